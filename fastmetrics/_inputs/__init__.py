@@ -1,0 +1,1 @@
+"""The one gate between users' array-likes and the kernels."""

@@ -1,0 +1,163 @@
+"""Any array-like to a NumPy array, and any NumPy array to a column that kernels can read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from numbers import Number
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastmetrics._inputs.errors import BadValue
+from fastmetrics._kernels.compile import Array
+
+ArrayLike: TypeAlias = Any
+"""A list, a NumPy array, a pandas, Polars or Arrow column or frame, or a CPU tensor."""
+
+CHUNK = 1 << 18
+"""Values that one task reads: enough to hide the hand-off, few enough to stay in cache."""
+
+BOOL, UINT8, INT8, INT32, INT64, UINT64, FLOAT32, FLOAT64 = map(
+    np.dtype, ("?", "u1", "i1", "i4", "i8", "u8", "f4", "f8")
+)
+NUMBERS = frozenset((FLOAT64, FLOAT32, INT64))
+
+
+class Lazy:
+    """A column that is computed from others a slice at a time, so that it never exists whole."""
+
+    __slots__ = ("compute", "dtype", "ndim", "shape", "sources")
+
+    def __init__(self, compute: Callable[..., Array], *sources: Column) -> None:
+        self.compute, self.sources = compute, sources
+        first = self[:1]
+        self.dtype, self.ndim = first.dtype, first.ndim
+        self.shape = (len(sources[0]), *first.shape[1:])
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice | Array) -> Array:
+        return self.compute(*[source[rows] for source in self.sources])
+
+
+Column: TypeAlias = "Array | Lazy"
+"""Rows whose slices are native, aligned and C-contiguous."""
+
+
+def derive(compute: Callable[..., Array], *sources: Column) -> Column:
+    """``compute(*sources)``: at once when that is small, otherwise as each slice is read."""
+    for source in sources:
+        if isinstance(source, Lazy) or source.size > CHUNK:
+            return Lazy(compute, *sources)
+    return compute(*sources)
+
+
+def native(array: Array, accepted: Collection[Any], otherwise: np.dtype[Any]) -> Column:
+    """``array`` itself if kernels can read it, or else a column in an accepted dtype."""
+    dtype = array.dtype
+    if dtype in accepted:
+        flags = array.flags
+        if flags.c_contiguous and flags.aligned:
+            return array
+    else:
+        dtype = dtype.newbyteorder("=")
+        dtype = dtype if dtype in accepted else otherwise
+    return derive(lambda rows: rows.astype(dtype, order="C"), array)
+
+
+def library(value: object) -> str:
+    """The top-level package that defines the value's type, or the nearest known base of it."""
+    for base in type(value).__mro__:
+        name = base.__module__.partition(".")[0]
+        if name in ("pandas", "polars", "pyarrow", "torch", "scipy", "dask"):
+            return name
+    return ""
+
+
+def is_sparse(value: object) -> bool:
+    return type(value) is not np.ndarray and library(value) == "scipy"
+
+
+def to_numpy(value: ArrayLike, name: str) -> Array:
+    """View ``value`` as a plain array of one or two dimensions, where (n, 1) counts as one."""
+    array = value if type(value) is np.ndarray else _convert(value, name)
+    if array.ndim == 1:
+        return array
+    if array.ndim == 0:
+        raise ValueError(f"{name} must be an array with one entry for each row, got {value!r:.60}.")
+    if array.ndim > 2 or array.shape[1] == 0:
+        raise ValueError(f"{name} must be a vector or a matrix with columns, got shape {array.shape}.")
+    return array[:, 0] if array.shape[1] == 1 else array
+
+
+def _convert(value: ArrayLike, name: str) -> Array:
+    if isinstance(value, np.ndarray):
+        if hasattr(value, "mask") and np.ma.is_masked(value):
+            raise BadValue(name, "a masked entry", int(np.ma.getmaskarray(value).nonzero()[0][0]))
+        return np.asarray(value)
+    source = library(value)
+    if source == "scipy":
+        raise ValueError(f"{name} is a sparse matrix, which only label indicators may be.")
+    if source == "torch":
+        value = value.detach().cpu()
+        return (value.float() if value.is_floating_point() and value.itemsize < 4 else value).numpy()
+    if source in ("pandas", "polars") and hasattr(value, "to_numpy"):
+        return value.to_numpy()
+    try:
+        return np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a regular array: {error}") from None
+
+
+def is_missing(value: object) -> bool:
+    """Whether one Python object is None, NaN, NaT or pandas' NA."""
+    same = value == value
+    return value is None or not (same is True or same is np.True_)
+
+
+def numeric(value: ArrayLike, name: str) -> Array:
+    """``to_numpy`` for an argument that must hold real numbers."""
+    array = to_numpy(value, name)
+    kind = array.dtype.kind
+    if kind in "fiub":
+        return array
+    if kind != "O":
+        raise ValueError(f"{name} must hold real numbers, got dtype {array.dtype}.")
+    items = array.ravel().tolist()
+    kinds = set(map(type, items))
+    strange = {kind for kind in kinds if not issubclass(kind, Number | np.bool_) or issubclass(kind, complex)}
+    if strange:
+        at = next(i for i, item in enumerate(items) if type(item) in strange)
+        found = "a missing value" if is_missing(items[at]) else f"the value {items[at]!r:.60}"
+        raise BadValue(name, found, at // (array.size // len(array)), "it must hold real numbers")
+    plain = np.array(items).reshape(array.shape)
+    return plain.astype(np.float64) if plain.dtype.kind == "O" else plain
+
+
+def vector(array: Array, name: str) -> Array:
+    if array.ndim != 1:
+        raise ValueError(f"{name} must have one value for each row, got shape {array.shape}.")
+    return array
+
+
+def same_length(rows: int, other: int, name: str, first: str = "y_true") -> None:
+    """Refuse an argument of another length than the first, and no rows at all."""
+    if rows != other:
+        raise ValueError(f"{first} and {name} have different lengths: {rows} and {other} rows.")
+    if not rows:
+        raise ValueError(f"{first} and {name} are empty: at least one row is needed.")
+
+
+def weights(value: ArrayLike | None, rows: int) -> Column | None:
+    """``sample_weight`` as float64. Kernels check its values."""
+    if value is None:
+        return None
+    array = vector(numeric(value, "sample_weight"), "sample_weight")
+    same_length(rows, len(array), "sample_weight")
+    return native(array, (FLOAT64,), FLOAT64)
+
+
+def cut(column: Column | None, start: int, stop: int) -> Array | None:
+    """A slice of an optional column."""
+    return None if column is None else column[start:stop]

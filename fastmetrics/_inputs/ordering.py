@@ -1,0 +1,41 @@
+"""Bring the rows of each code together, keeping their order: a counting sort on threads."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fastmetrics._inputs.arrays import CHUNK, Column
+from fastmetrics._kernels import codes as loops
+from fastmetrics._kernels.compile import Array
+from fastmetrics._kernels.pool import run
+
+
+class Ordering:
+    """After ``apply``, the rows with code c are ``bounds[c]:bounds[c + 1]``. Codes are 0 to ``size - 1``."""
+
+    def __init__(self, codes: Array, size: int) -> None:
+        self._codes = codes
+        parts = max(1, len(codes) // max(CHUNK, 32 * size))
+        self._cuts = [len(codes) * part // parts for part in range(parts + 1)]
+        counts = np.zeros((parts, size), np.int64)
+        run(lambda part: loops.histogram(codes[self._rows(part)], 0, counts[part]), parts)
+        self.bounds = np.zeros(size + 1, np.int64)
+        np.cumsum(counts.sum(axis=0), out=self.bounds[1:])
+        self._starts = counts.cumsum(axis=0) - counts + self.bounds[:-1]
+
+    def _rows(self, part: int) -> slice:
+        return slice(self._cuts[part], self._cuts[part + 1])
+
+    def apply(self, column: Column) -> Array:
+        """A reordered copy of a column of numbers."""
+        if column.ndim > 1:
+            return np.ascontiguousarray(column[self.apply(np.arange(len(column)))])
+        out = np.empty(len(column), column.dtype)
+        bits = f"u{out.itemsize}"
+
+        def move(part: int) -> None:
+            rows = self._rows(part)
+            loops.place(self._codes[rows], self._starts[part].copy(), column[rows].view(bits), out.view(bits))
+
+        run(move, len(self._starts))
+        return out
