@@ -161,3 +161,14 @@ def weights(value: ArrayLike | None, rows: int) -> Column | None:
 def cut(column: Column | None, start: int, stop: int) -> Array | None:
     """A slice of an optional column."""
     return None if column is None else column[start:stop]
+
+
+def targets(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[Array, Array]:
+    """The gate for a regression's truth and prediction."""
+    y, p = numeric(y_true, "y_true"), numeric(y_pred, "y_pred")
+    if y.shape != p.shape or not y.size:
+        same_length(len(y), len(p), "y_pred")
+        raise ValueError(
+            f"y_true and y_pred have different numbers of outputs: shapes {y.shape} and {p.shape}."
+        )
+    return y, p

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from fastmetrics._kernels.compile import In, Out, kernel
@@ -21,8 +23,8 @@ def span(values: In) -> tuple[int, int]:
 
 
 @kernel
-def first_other(values: In) -> int:
-    """The first row whose value differs from row 0's, or 0."""
+def first_two(values: In) -> tuple[Any, Any]:
+    """The first value, and the first that differs from it (or that value again)."""
     for start in range(0, values.size, 256):
         block = values[start : start + 256]
         differs = False
@@ -31,8 +33,8 @@ def first_other(values: In) -> int:
         if differs:
             for i in range(block.size):
                 if block[i] != values[0]:
-                    return start + i
-    return 0
+                    return np.int64(values[0]), np.int64(block[i])
+    return np.int64(values[0]), np.int64(values[0])
 
 
 @kernel

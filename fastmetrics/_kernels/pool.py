@@ -65,34 +65,56 @@ def serial() -> Iterator[None]:
         _local.serial = before
 
 
-def run(task: Callable[[int], T], count: int) -> list[T]:
-    """``[task(0), ..., task(count - 1)]``, started in that order by this thread and the pool's."""
+def run(task: Callable[[int], T], count: int, then: Callable[[T], object] | None = None) -> list[T]:
+    """``[task(0), ..., task(count - 1)]``, started in that order by this thread and the pool's.
+
+    With ``then``, results are not kept: each goes to ``then`` in order, on the thread that made it.
+    """
     others = min(get_num_threads(), count) - 1
+    results: list[Any] = []
     if others < 1 or getattr(_local, "serial", False):
-        return [task(index) for index in range(count)]
-    results: list[Any] = [None] * count
+        deliver = then or results.append
+        for index in range(count):
+            deliver(task(index))
+        return results
+    results = [None] * count
     waiting = list(range(count - 1, -1, -1))
+    stopped: list[bool] = []
+    turns = [threading.Lock() for _ in range(count + 1 if then else 0)]
+    for turn in turns[1:]:
+        turn.acquire()
 
     def work() -> None:
         _local.serial = True
         try:
-            while True:
+            while not stopped:
                 try:
                     index = waiting.pop()
                 except IndexError:
                     return
-                results[index] = task(index)
+                result = task(index)
+                if then is None:
+                    results[index] = result
+                    continue
+                while not turns[index].acquire(timeout=0.05):
+                    if stopped:
+                        return
+                then(result)
+                turns[index + 1].release()
+        except BaseException:  # After an error or Ctrl-C, the other threads stop too.
+            stopped.append(True)
+            raise
         finally:
             _local.serial = False
-            waiting.clear()  # After an error or Ctrl-C, the other threads stop too.
 
     futures = _start(work, others)
     try:
         work()
     finally:
         errors = [future.exception() for future in futures if not future.cancel()]
-    for error in filter(None, errors):
-        raise error
+    for error in errors:
+        if error is not None:
+            raise error
     return results
 
 

@@ -1,0 +1,39 @@
+"""What most loops share: optional weights and optional slots.
+
+``bounds`` cuts the rows into slots: slot s is ``bounds[s]:bounds[s + 1]``. None means one slot.
+Row numbers are unsigned, since a check for negative indices would stop a loop from vectorising.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._kernels.compile import In
+
+BLOCK = 1024
+ONE = np.uint64(1)
+
+
+def rows(start: Any, stop: Any) -> range:
+    return range(np.uint64(start), np.uint64(stop))
+
+
+def slot_rows(bounds: In | None, slot: int, size: int) -> tuple[int, int]:
+    if bounds is None:
+        return 0, size
+    return bounds[slot], bounds[slot + 1]
+
+
+def weight(weights: In | None, i: Any) -> float:
+    """The row's weight; NaN if it is negative, which spoils every sum that it enters."""
+    if weights is None:
+        return 1.0
+    return weights[i] if weights[i] >= 0 else np.nan
+
+
+def bad_weight(weights: In | None, i: Any) -> bool:
+    if weights is None:
+        return False
+    return not (weights[i] >= 0) & (weights[i] < np.inf)

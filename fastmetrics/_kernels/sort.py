@@ -1,0 +1,113 @@
+"""Order packed keys, with their weights, by recursive distribution into about one bucket for each key.
+
+A key's lowest bit is its label, and is left in any order among equal scores.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._kernels.compile import In, Out, kernel
+from fastmetrics._kernels.rows import ONE, rows
+
+FEW = 24
+"""A bucket up to this size is left to the insertion pass."""
+MAX_BUCKET_BITS = 17
+
+
+def _bit_length(x: Any) -> int:
+    """At least the number of bits in ``x``; one more if it rounds up to a power of two."""
+    return max(0, int(np.float64(x).view(np.int64) >> 52) - 1022)
+
+
+def _distribute(
+    keys: Out, w: Out | None, spare: Out, spare_w: Out | None, counts: Out, stack: Out, depth: int
+) -> int:
+    """Spread the stretch on top of ``stack`` over buckets, and push those that are still crowded."""
+    depth -= 1
+    start, stop = stack[2 * depth], stack[2 * depth + 1]
+    low = high = keys[start]
+    for i in rows(start, stop):
+        low, high = min(low, keys[i]), max(high, keys[i])
+    base = np.uint64(low) & ~ONE
+    if np.uint64(high) - base <= ONE:
+        return depth
+    bits = min(_bit_length(stop - start) + 1, MAX_BUCKET_BITS)
+    shift = np.uint64(max(1, _bit_length(np.uint64(high) - base) - bits))
+    buckets = (np.uint64(high) - base >> shift) + ONE
+    for b in rows(0, buckets):
+        counts[b] = 0
+    for i in rows(start, stop):
+        counts[keys[i] - base >> shift] += 1
+    fullest = counts[0]
+    for b in rows(0, buckets):
+        fullest = max(fullest, counts[b])
+    if fullest > FEW and shift > ONE:
+        at = start
+        for b in rows(0, buckets):
+            if counts[b] > FEW:
+                stack[2 * depth], stack[2 * depth + 1] = at, at + counts[b]
+                depth += 1
+            at += counts[b]
+    at = 0
+    for b in rows(0, buckets):
+        counts[b], at = at, at + counts[b]
+    for i in rows(start, stop):
+        key = keys[i]
+        b = key - base >> shift
+        to = counts[b]
+        counts[b] = to + ONE
+        spare[to] = key
+        if w is not None and spare_w is not None:
+            spare_w[to] = w[i]
+    for i in rows(0, stop - start):
+        keys[np.uint64(start) + i] = spare[i]
+        if w is not None and spare_w is not None:
+            w[np.uint64(start) + i] = spare_w[i]
+    return depth
+
+
+def _swap_pairs(keys: Out) -> None:
+    """Order each pair of neighbours without a branch, which spares the insertion pass most of its moves."""
+    for i in range(keys.size // 2):
+        a, b = keys[2 * i], keys[2 * i + 1]
+        keys[2 * i], keys[2 * i + 1] = min(a, b), max(a, b)
+
+
+def _insert(keys: Out, w: Out | None, start: int, stop: int) -> None:
+    for i in rows(start + 1, stop):
+        key = keys[i]
+        if keys[i - ONE] > key | ONE:
+            share = 0.0 if w is None else w[i]
+            j = np.uint64(i)
+            while j > np.uint64(start) and keys[j - ONE] > key | ONE:
+                keys[j] = keys[j - ONE]
+                if w is not None:
+                    w[j] = w[j - ONE]
+                j -= ONE
+            keys[j] = key
+            if w is not None:
+                w[j] = share
+
+
+@kernel
+def sort(
+    keys: Out, w: Out | None, cells: In, spare: Out, spare_w: Out | None, counts: Out, stack: Out
+) -> None:
+    """Order each of ``keys[cells[c]:cells[c + 1]]``.
+
+    For cells of up to n keys, ``spare`` needs n places, ``counts`` the lesser of 4 n and
+    ``2**MAX_BUCKET_BITS``, and ``stack`` 2 (n // FEW + 1).
+    """
+    for cell in range(cells.size - 1):
+        start, stop = cells[cell], cells[cell + 1]
+        stack[0], stack[1] = start, stop
+        depth = int(stop - start > FEW // 2)
+        while depth:
+            depth = _distribute(keys, w, spare, spare_w, counts, stack, depth)
+        if w is None and stop - start > 1:
+            for parity in range(4):
+                _swap_pairs(keys[start + (parity & 1) : stop])
+        _insert(keys, w, start, stop)

@@ -1,0 +1,84 @@
+"""Scored rows as the ranking kernels take them, and the order-keeping map between scores and keys."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmetrics._inputs.arrays import FLOAT32, FLOAT64, INT64, UINT64, Column, cut, derive, native
+from fastmetrics._kernels import keys as loops
+from fastmetrics._kernels.compile import Array
+from fastmetrics._kernels.pool import run_chunks
+from fastmetrics._summaries.slots import Check
+
+STEP = 1 << 19
+
+
+class Coding:
+    """How the bits of one dtype become keys that rise as the scores fall."""
+
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        self.dtype, self.key_dtype = dtype, np.dtype(f"u{dtype.itemsize}")
+        self.top = top = 1 << 8 * dtype.itemsize - 1
+        if dtype.kind == "f":
+            infinity = int(np.array(np.inf, dtype).view(self.key_dtype))
+            codes = [top, top - 1, 0, infinity, top]
+        else:
+            flip = top - 1 if dtype.kind == "i" else 2 * top - 1
+            codes = [top, flip, flip, top, 0]
+        self.codes = np.array(codes, self.key_dtype)
+        """The top bit; the bits to flip without and with it; the least bad magnitude; minus zero."""
+
+    def keys(self, scores: Array) -> Array:
+        keys = np.empty(len(scores), self.key_dtype)
+        loops.to_keys(scores.view(self.key_dtype), self.codes, keys)
+        return keys
+
+    def into_scores(self, keys: Array) -> Array:
+        """Overwrite keys with their scores."""
+        run_chunks(lambda a, b: loops.to_scores(keys[a:b], self.codes, keys[a:b]), len(keys), STEP)
+        return keys.view(self.dtype)
+
+
+CODINGS = {dtype: Coding(dtype) for dtype in (FLOAT64, FLOAT32, INT64, UINT64)}
+
+
+def as_scores(array: Array) -> Column:
+    """Scores in one of the dtypes that have a coding, without loss."""
+    dtype = array.dtype
+    if dtype in CODINGS:
+        return native(array, CODINGS, FLOAT64)
+    if dtype.itemsize > 8:
+        return derive(_exact_doubles, array)
+    return native(array, CODINGS, FLOAT32 if dtype.itemsize <= 2 else FLOAT64)
+
+
+def _exact_doubles(rows: Array) -> Array:
+    doubles = rows.astype(np.float64)
+    if ((doubles != rows) & (rows == rows)).any():
+        raise ValueError(
+            "The scores have more digits than float64 holds: round them with .astype(float) first."
+        )
+    return doubles
+
+
+class Scored(NamedTuple):
+    """Rows to be ranked. ``scores`` comes from ``as_scores``."""
+
+    flags: Column
+    scores: Column
+    weights: Column | None
+    check: Check
+
+    def part(self, start: int, stop: int) -> Scored:
+        """These rows only. Lazy columns are computed."""
+        return Scored(
+            self.flags[start:stop], self.scores[start:stop], cut(self.weights, start, stop), self.check
+        )
+
+    def scaled(self, scale: float) -> Scored:
+        """These rows with their weights multiplied."""
+        if self.weights is None or scale == 1:
+            return self
+        return self._replace(weights=derive(lambda weights: weights * scale, self.weights))

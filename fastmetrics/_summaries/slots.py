@@ -1,0 +1,61 @@
+"""Build a state from fixed chunks of rows on threads, and merge them in row order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from typing import TypeAlias
+
+import numpy as np
+
+from fastmetrics._kernels.compile import Array
+from fastmetrics._kernels.pool import run_chunks
+
+Merge: TypeAlias = Callable[[Array, Array], Array]
+Check: TypeAlias = Callable[[], None]
+"""Called when a kernel has met a bad value, to find it and raise the error."""
+
+MAX_CELLS = 1 << 28
+"""The most numbers in one summary (2 GB)."""
+
+
+def slot_count(bounds: Array | None) -> int:
+    return 1 if bounds is None else len(bounds) - 1
+
+
+def refuse_size(cells: int, what: str) -> None:
+    if cells > MAX_CELLS:
+        raise ValueError(f"{what} would need {cells:,} cells, and the limit is {MAX_CELLS:,}.")
+
+
+def slots_within(bounds: Array, start: int, stop: int) -> tuple[int, Array]:
+    """The first slot that has rows in ``start..stop``, and the bounds of those slots counted from ``start``."""
+    first, last = int(bounds.searchsorted(start, "right")) - 1, bounds.searchsorted(stop)
+    return first, bounds[first : last + 1].clip(start, stop) - start
+
+
+def fold_chunks(
+    build: Callable[[int, int, Array | None], Array], rows: int, bounds: Array | None, step: int, merge: Merge
+) -> Array:
+    """Merge ``build(start, stop, that chunk's bounds)`` over all chunks. A state of zeros must be empty."""
+    if rows <= step:
+        return build(0, rows, bounds)
+    if bounds is None:
+        return reduce(merge, run_chunks(lambda start, stop: build(start, stop, None), rows, step))
+
+    def part(start: int, stop: int) -> tuple[int, Array]:
+        first, local = slots_within(bounds, start, stop)
+        return first, build(start, stop, local)
+
+    parts = run_chunks(part, rows, step)
+    whole = np.zeros((len(bounds) - 1, *parts[0][1].shape[1:]), parts[0][1].dtype)
+    for first, state in parts:  # Only a chunk's first slot can have begun in an earlier one.
+        state[:1] = merge(whole[first : first + 1], state[:1])
+        whole[first : first + len(state)] = state
+    return whole
+
+
+def unexplained(check: Check) -> RuntimeError:
+    """Raise the error for the bad value that a kernel met. If it is gone, return an error for that."""
+    check()
+    return RuntimeError("The input changed while it was being read.")
