@@ -1,0 +1,88 @@
+"""Folds computed from a row's number or key alone. Users store the results: no constant here may change."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fastmetrics._kernels.compile import In, Out, kernel
+
+BLOCK = 1024
+MAX_FOLDS = 1 << 24
+
+
+def _mix32(value: int, key: int) -> np.uint32:
+    word = np.uint32(np.uint32(value ^ key) * np.uint32(0x9E3779B1))
+    return np.uint32(np.uint32(word ^ (word >> np.uint32(15))) * np.uint32(0x85EBCA6B))
+
+
+def _scramble(high: Out, low: Out, start: int, stop: int, height: int, bits: int, keys: In) -> None:
+    """A Feistel network: a keyed permutation of the pairs (high < height, low < 2**bits)."""
+    limit, shift = np.uint32(height), np.uint32((32 - bits) & 31)
+    for turn in range(keys.shape[0]):
+        first, second = keys[turn, 0], keys[turn, 1]
+        for i in range(stop - start):
+            at = np.uint64(start + i)
+            step = np.uint32((np.uint64(_mix32(low[at], first)) * np.uint64(limit)) >> np.uint64(32))
+            moved = np.uint32(high[at] + step)
+            moved = min(moved, np.uint32(moved - limit))
+            high[at] = moved
+            low[at] = np.uint32(low[at] + (_mix32(moved, second) >> shift)) & np.uint32((1 << bits) - 1)
+
+
+@kernel
+def permuted(first: int, rows: int, bits: int, folds: int, keys: In, high: Out, low: Out, out: Out) -> None:
+    """``permutation(row) % folds`` from row ``first`` on, for a keyed permutation of ``rows`` rows.
+
+    The few places past the last row are permuted again until they land on a row.
+    """
+    height, width, inverse = ((rows - 1) >> bits) + 1, float(1 << bits), 1.0 / folds
+    for start in range(0, out.size, BLOCK):
+        size = min(BLOCK, out.size - start)
+        for i in range(size):
+            high[i] = (first + start + i) >> bits
+            low[i] = (first + start + i) & ((1 << bits) - 1)
+        _scramble(high, low, 0, size, height, bits, keys)
+        highest = np.uint32(0)
+        for i in range(size):
+            highest = max(highest, high[i])
+        if highest == height - 1:
+            for i in range(size):
+                while (np.int64(high[i]) << bits) + low[i] >= rows:
+                    _scramble(high, low, i, i + 1, height, bits, keys)
+        for i in range(size):  # Floats hold these integers exactly, and divide them in vectors.
+            place = np.int32(high[i]) * width + np.int32(low[i])
+            out[np.uint64(start + i)] = np.int32(place - np.floor((place + 0.5) * inverse) * folds)
+
+
+def _mix64(word: np.uint64) -> np.uint64:
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return word ^ (word >> np.uint64(31))
+
+
+def _fold(state: np.uint64, salt: np.uint64, folds: int) -> np.uint64:
+    return ((_mix64(state + salt) >> np.uint64(24)) * np.uint64(folds)) >> np.uint64(40)
+
+
+@kernel
+def of_integers(values: In, salts: In, folds: int, out: Out) -> None:
+    """The fold of each 64-bit integer."""
+    inner, outer = salts[0], salts[1]
+    for i in range(values.size):
+        out[i] = _fold(_mix64(np.uint64(values[i]) ^ inner), outer, folds)
+
+
+@kernel
+def of_text(points: In, salts: In, folds: int, out: Out) -> None:
+    """The fold of each row of code points. Zeros at the end are padding, and change nothing."""
+    for row in range(out.size):
+        size = points.shape[1]
+        while size and not points[row, size - 1]:
+            size -= 1
+        state = _mix64(salts[0] + np.uint64(size))
+        for i in range(0, size, 3):  # A code point has 21 bits.
+            word = np.uint64(0)
+            for j in range(i, min(i + 3, size)):
+                word = (word << np.uint64(21)) | np.uint64(points[row, j])
+            state = _mix64(state ^ word)
+        out[row] = _fold(state, salts[1], folds)

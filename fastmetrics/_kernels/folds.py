@@ -1,0 +1,123 @@
+"""Loops that give rows their folds, and turn folds into index arrays."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fastmetrics._kernels.compile import In, Out, kernel
+
+_BLOCK = 64
+
+
+@kernel
+def count_up(first: int, out: Out) -> None:
+    """``first, first + 1, ...``"""
+    for i in range(out.size):
+        out[i] = first + i
+
+
+@kernel
+def count(ids: In, fold: int) -> int:
+    """The rows in a fold, among fewer than 2**31."""
+    total = np.int32(0)
+    for i in range(ids.size):
+        total = np.int32(total + (np.int32(ids[i]) == np.int32(fold)))
+    return int(total)
+
+
+@kernel
+def separate(ids: In, fold: int, first: int, train: Out, test: Out) -> None:
+    """Fill ``test`` with the fold's rows and ``train`` with the others, numbered from ``first``.
+
+    Each row is written to both and one cursor moves on, so the loop has no branch to mispredict.
+    """
+    row = tests = 0
+    sparse = test.size * _BLOCK < ids.size
+    while tests < test.size and row - tests < train.size:
+        size = min(test.size - tests, train.size - row + tests)  # Neither can overflow in this many rows.
+        if sparse:
+            if row + _BLOCK <= ids.size:
+                found = False
+                for i in range(_BLOCK):
+                    found |= np.int32(ids[np.uint64(row + i)]) == np.int32(fold)
+                if not found:
+                    for i in range(_BLOCK):
+                        train[np.uint64(row - tests + i)] = first + row + i
+                    row += _BLOCK
+                    continue
+            size = min(size, _BLOCK)
+        for at in range(row, row + size):
+            test[np.uint64(tests)] = train[np.uint64(at - tests)] = first + at
+            tests += ids[np.uint64(at)] == fold
+        row += size
+    for i in range(test.size - tests):
+        test[np.uint64(tests + i)] = first + row + i
+    for i in range(train.size - row + tests):
+        train[np.uint64(row - tests + i)] = first + row + i
+
+
+@kernel
+def deal(runs: In, folds: int, out: Out) -> None:
+    """Fill each (start, size) run with ascending folds, in the shares of one round-robin over all runs."""
+    turn = 0
+    for run in range(runs.shape[0]):
+        at, size = runs[run, 0], runs[run, 1]
+        share, extra = size // folds, size % folds
+        for fold in range(folds):
+            length = share + (turn <= fold < turn + extra or fold + folds < turn + extra)
+            for i in range(length):
+                out[np.uint64(at + i)] = fold
+            at += length
+        turn = (turn + extra) % folds
+
+
+@kernel
+def pick(codes: In, cursors: Out, values: In, out: Out) -> None:
+    """Read each row's value at its code's cursor, and advance that: a counting sort undone."""
+    for i in range(codes.size):
+        code = np.uint64(codes[i])
+        at = cursors[code]
+        cursors[code] = at + 1
+        out[i] = values[np.uint64(at)]
+
+
+@kernel
+def appear(codes: In, seen: Out, found: int, order: Out) -> int:
+    """Append the codes not yet seen to the ``found`` in ``order``, until it is full."""
+    for i in range(codes.size):
+        code = np.uint64(codes[i])
+        if not seen[code]:
+            seen[code] = True
+            order[found] = code
+            found += 1
+            if found == order.size:
+                break
+    return found
+
+
+@kernel
+def join(values: In, starts: In, sizes: In, out: Out) -> None:
+    """Copy runs of ``values`` end to end."""
+    at = 0
+    for run in range(starts.size):
+        start, size = starts[run], sizes[run]
+        for i in range(size):
+            out[np.uint64(at + i)] = values[np.uint64(start + i)]
+        at += size
+
+
+@kernel
+def fill_lightest(order: In, sizes: In, heap: Out, out: Out) -> None:
+    """Put each group into the first fold with fewest rows. ``heap`` holds ``rows << 31 | fold``."""
+    for i in range(order.size):
+        group = order[i]
+        out[group] = heap[0] & 0x7FFFFFFF
+        entry = heap[0] + (sizes[group] << 31)
+        at, child = 0, 1
+        while child < heap.size:
+            child += heap[min(child + 1, heap.size - 1)] < heap[child]
+            if entry < heap[child]:
+                break
+            heap[at] = heap[child]
+            at, child = child, 2 * child + 1
+        heap[at] = entry

@@ -1,0 +1,79 @@
+"""Index arrays, filled on threads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastmetrics._inputs.arrays import CHUNK, INT32, UINT8
+from fastmetrics._kernels import folds as loops
+from fastmetrics._kernels.compile import Array
+from fastmetrics._kernels.pool import run_chunks
+
+Split: TypeAlias = "tuple[Array, Array]"
+Splits: TypeAlias = "Iterator[Split]"
+
+
+def id_dtype(folds: int) -> np.dtype[Any]:
+    return UINT8 if folds <= 256 else INT32
+
+
+def count_up(rows: int, dtype: Any = np.int64, first: int = 0) -> Array:
+    """``np.arange(first, first + rows)``."""
+    out = np.empty(rows, dtype)
+    if rows <= CHUNK:
+        loops.count_up(first, out)
+    else:
+        run_chunks(lambda start, stop: loops.count_up(first + start, out[start:stop]), rows, CHUNK)
+    return out
+
+
+def widen(indices: Array) -> Array:
+    """An int64 copy."""
+    if len(indices) <= CHUNK:
+        return indices.astype(np.int64)
+    out = np.empty(len(indices), np.int64)
+    run_chunks(lambda start, stop: np.copyto(out[start:stop], indices[start:stop]), len(out), CHUNK)
+    return out
+
+
+def hold_out_range(rows: int, start: int, stop: int) -> Split:
+    """(the other rows, the rows ``start..stop``)."""
+    gap = stop - start
+    train = np.empty(rows - gap, np.int64)
+
+    def fill(first: int, last: int) -> None:
+        cut = min(max(start, first), last)
+        loops.count_up(first, train[first:cut])
+        loops.count_up(cut + gap, train[cut:last])
+
+    run_chunks(fill, rows - gap, CHUNK)
+    return train, count_up(gap, first=start)
+
+
+def hold_out(ids: Array, fold: int) -> Split:
+    """(the other rows, the rows whose id is ``fold``), both ascending."""
+    rows = len(ids)
+    if rows <= CHUNK:
+        size = loops.count(ids, fold)
+        train, test = np.empty(rows - size, np.int64), np.empty(size, np.int64)
+        loops.separate(ids, fold, 0, train, test)
+        return train, test
+    counts = run_chunks(lambda start, stop: loops.count(ids[start:stop], fold), rows, CHUNK)
+    before = [0, *accumulate(counts)]
+    train, test = np.empty(rows - before[-1], np.int64), np.empty(before[-1], np.int64)
+
+    def fill(start: int, stop: int) -> None:
+        low, high = before[start // CHUNK], before[start // CHUNK + 1]
+        loops.separate(ids[start:stop], fold, start, train[start - low : stop - high], test[low:high])
+
+    run_chunks(fill, rows, CHUNK)
+    return train, test
+
+
+def each_fold(ids: Array, folds: int) -> Splits:
+    for fold in range(folds):
+        yield hold_out(ids, fold)

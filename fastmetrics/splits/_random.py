@@ -1,0 +1,109 @@
+"""Shuffles that equal ``RandomState.shuffle``, and leave a RandomState in the state that it would."""
+
+from __future__ import annotations
+
+import contextlib
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastmetrics._inputs.arrays import CHUNK
+from fastmetrics._kernels import folds, shuffles
+from fastmetrics._kernels.compile import Array
+from fastmetrics._kernels.pool import run
+from fastmetrics.splits._indices import count_up, id_dtype
+
+Seed: TypeAlias = "int | np.random.RandomState | None"
+
+MAX_ROWS = 2**32 - 1
+_STEP = 1 << 22
+_NO_LOCK = contextlib.nullcontext()
+
+
+def as_runs(starts: Array, sizes: Array) -> Array:
+    """Stretches of rows as the (start, size) pairs that a shuffle takes."""
+    runs = np.empty((len(starts), 2), np.int64)
+    runs[:, 0], runs[:, 1] = starts, sizes
+    return runs
+
+
+def check_shuffled(rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise ValueError(f"At most {MAX_ROWS} rows can be shuffled, got {rows}. fold_ids takes more.")
+
+
+class Stream:
+    """The random numbers of a ``random_state``: a seed, a RandomState, or None for NumPy's global one."""
+
+    def __init__(self, random_state: Any) -> None:
+        self._words = np.empty(shuffles.WORDS, np.uint32)
+        self._state: Array | None = None
+        self._lock: Any = _NO_LOCK
+        if type(random_state) is int or isinstance(random_state, Integral):
+            if not 0 <= int(random_state) < 2**32:
+                raise ValueError(f"random_state must be between 0 and 2**32 - 1, got {random_state}.")
+            self._state = np.empty(shuffles.WORDS + 1, np.uint32)
+            shuffles.seed(int(random_state), self._state)
+            return
+        if random_state is None or random_state is np.random:
+            random_state = np.random.mtrand._rand
+        if not isinstance(random_state, np.random.RandomState):
+            raise ValueError(f"random_state must be an integer, a RandomState or None, got {random_state!r}.")
+        self._owner = random_state
+        self._bits = bits = random_state._bit_generator  # Held, because it owns the memory viewed below.
+        if type(bits) is np.random.MT19937:
+            import ctypes
+
+            # The state is advanced where it lies, under its own lock. A copy written back later would
+            # cost more than a small shuffle, and would make other threads draw their numbers twice.
+            memory = (ctypes.c_uint32 * (shuffles.WORDS + 1)).from_address(bits.ctypes.state_address)
+            self._state, self._lock = np.frombuffer(memory, np.uint32), bits.lock
+
+    def _partners(self, rows: int, runs: Array) -> Array:
+        partners = np.empty(rows, np.uint32)
+        if self._state is None:  # A RandomState on another generator than the Mersenne Twister.
+            for start, size in runs.tolist():
+                partners[start : start + size] = start + self._owner.randint(np.arange(size, 0, -1))[::-1]
+            return partners
+        at, left = -1, 0
+        with self._lock:
+            while at < len(runs):
+                at, left = shuffles.draw(self._state, self._words, runs, at, left, partners)
+        return partners
+
+    def shuffle(self, values: Array, runs: Array) -> None:
+        """Shuffle each run in place, drawing for them in the order given. The runs must tile ``values``."""
+        rows = len(values)
+        partners = self._partners(rows, runs)
+        if rows <= CHUNK:
+            shuffles.swap(values, partners, rows - 1, rows, -1)
+            return
+        starts = np.sort(runs[:, 0])
+        cuts = [*starts[np.unique(starts // CHUNK, return_index=True)[1]].tolist(), rows]
+
+        def swap(part: int) -> None:
+            for stop in range(cuts[part + 1], cuts[part], -_STEP):
+                shuffles.swap(values, partners, stop - 1, min(_STEP, stop - cuts[part]), -1)
+
+        run(swap, len(cuts) - 1)
+
+    def permutation(self, rows: int) -> Array:
+        """``RandomState.permutation(rows)``, as uint32: half the memory to jump around in."""
+        check_shuffled(rows)
+        values = count_up(rows, np.uint32)
+        self.shuffle(values, np.array(((0, rows),), np.int64))
+        return values
+
+    def folds(self, rows: int, count: int) -> Array:
+        """Each row's fold, when a permutation of the rows is cut into ``count`` even folds.
+
+        Undoing the shuffle on the folds themselves moves a byte for each row, where shuffling moves an index.
+        """
+        check_shuffled(rows)
+        ids, runs = np.empty(rows, id_dtype(count)), np.array(((0, rows),), np.int64)
+        folds.deal(runs, count, ids)
+        partners = self._partners(rows, runs)
+        for start in range(rows // count, rows, _STEP):  # Swaps inside the first fold change nothing.
+            shuffles.swap(ids, partners, start, min(_STEP, rows - start), 1)
+        return ids

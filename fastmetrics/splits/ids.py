@@ -1,0 +1,111 @@
+"""Folds that any process can compute on its own, from a row's number or from its key."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._inputs.arrays import CHUNK, INT64, ArrayLike, native, to_numpy, vector
+from fastmetrics._inputs.domains import Domain
+from fastmetrics._inputs.factorize import dictionary, factorize, refuse_missing
+from fastmetrics._kernels import fold_hashes as loops
+from fastmetrics._kernels.compile import Array
+from fastmetrics._kernels.pool import run_chunks
+from fastmetrics.splits._base import integer
+
+MAX_ROWS = 1 << 48
+
+
+def fold_ids(
+    n_rows: int, n_splits: int, *, random_state: int = 0, start: int = 0, stop: int | None = None
+) -> Array:
+    """A random fold for each of the rows ``start..stop`` out of ``n_rows``, in the smallest unsigned dtype.
+
+    Fold sizes differ by at most one, and any slice equals that slice of the whole.
+    """
+    rows, folds, start = integer(n_rows, "n_rows", 1), _folds(n_splits), integer(start, "start", 0)
+    stop = rows if stop is None else integer(stop, "stop", 0)
+    if not folds <= rows <= MAX_ROWS:
+        raise ValueError(f"n_rows must be between n_splits={folds} and 2**48, got {rows}.")
+    if not start <= stop <= rows:
+        raise ValueError(f"start={start} and stop={stop} must be in order, and at most n_rows={rows}.")
+    turns = 3 if rows > 1 << 14 else 12  # A small network needs more turns to look random.
+    keys = _salts(f"rows {rows}", random_state, 2 * turns, "u4").reshape(turns, 2)
+    bits, out = rows.bit_length() // 2, np.empty(stop - start, np.min_scalar_type(folds - 1))
+
+    def fill(first: int, last: int) -> None:
+        high, low = np.empty(loops.BLOCK, np.uint32), np.empty(loops.BLOCK, np.uint32)
+        loops.permuted(start + first, rows, bits, folds, keys, high, low, out[first:last])
+
+    run_chunks(fill, len(out), CHUNK)
+    return out
+
+
+def fold_ids_by_key(keys: ArrayLike, n_splits: int, *, random_state: int = 0) -> Array:
+    """A random fold for each integer or string key, which follows from its value and the seed alone.
+
+    Equal keys share a fold in any container, process or later batch. Folds are even only on average.
+    """
+    folds = _folds(n_splits)
+    codes, values = _read_keys(keys)
+    out = np.empty(len(values), np.min_scalar_type(folds - 1))
+    if not len(values):
+        return out
+    if values.dtype.kind in "SU":
+        salts = _salts("text", random_state, 2, "u8")
+        values = np.char.decode(values, "utf-8", "surrogateescape") if values.dtype.kind == "S" else values
+
+        def hash_text(start: int, stop: int) -> None:
+            text = np.require(values[start:stop], values.dtype.newbyteorder("="), "CA")
+            loops.of_text(text.view(np.uint32).reshape(stop - start, -1), salts, folds, out[start:stop])
+
+        run_chunks(hash_text, len(out), CHUNK // 4)
+        return out if codes is None else out[codes]
+    if codes is not None:
+        values, out = values[codes], np.empty(len(codes), out.dtype)
+    if values.dtype.kind == "f":
+        exact = 2.0 ** min(np.finfo(values.dtype).nmant + 1, 53) - 1
+        rule = "a float key must be a whole number that is too small to have been rounded"
+        Domain(-exact, exact, rule, whole=True).check(values, "keys")
+    elif values.dtype.kind not in "biu":
+        raise ValueError(f"keys must hold integers or strings, got dtype {values.dtype}.")
+    salts, column = _salts("integers", random_state, 2, "u8"), native(values, (INT64,), INT64)
+    run_chunks(lambda a, b: loops.of_integers(column[a:b], salts, folds, out[a:b]), len(out), CHUNK)
+    return out
+
+
+def _folds(n_splits: int) -> int:
+    if integer(n_splits, "n_splits", 2) > loops.MAX_FOLDS:
+        raise ValueError(f"n_splits must be at most {loops.MAX_FOLDS}, got {n_splits}.")
+    return int(n_splits)
+
+
+def _salts(purpose: str, random_state: int, count: int, dtype: str) -> Array:
+    """Unrelated words for each seed, the same on every machine."""
+    import hashlib
+
+    text = f"{purpose} {integer(random_state, 'random_state', 0)}"
+    return np.frombuffer(hashlib.shake_128(text.encode()).digest(8 * count), f"<{dtype}", count).astype(dtype)
+
+
+def _read_keys(keys: Any) -> tuple[Array | None, Array]:
+    """(None, each row's key), or (codes, the keys that they stand for)."""
+    if not isinstance(keys, list | tuple):
+        coded = dictionary(keys, "keys", nullable=True)
+        if coded is not None:
+            refuse_missing(coded[0], "keys")
+            return coded
+        array = vector(to_numpy(keys, "keys"), "keys")
+        if array.dtype.kind not in "OT":
+            return None, array
+        keys = array.tolist()
+    if not all(issubclass(kind, Integral) for kind in set(map(type, keys))):
+        return factorize(keys, "keys")
+    try:
+        return None, np.array(keys, np.int64)
+    except OverflowError:  # NumPy would round a mix of signed and unsigned integers to floats.
+        if not all(-(2**63) <= int(key) < 2**64 for key in keys):
+            raise ValueError("keys must fit in 64 bits: pass longer integers as strings.") from None
+        return None, np.array([int(key) % 2**64 for key in keys], np.uint64)
