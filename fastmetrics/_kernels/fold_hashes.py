@@ -10,7 +10,7 @@ BLOCK = 1024
 MAX_FOLDS = 1 << 24
 
 
-def _mix32(value: int, key: int) -> np.uint32:
+def _mix32(value: np.uint32, key: np.uint32) -> np.uint32:
     word = np.uint32(np.uint32(value ^ key) * np.uint32(0x9E3779B1))
     return np.uint32(np.uint32(word ^ (word >> np.uint32(15))) * np.uint32(0x85EBCA6B))
 

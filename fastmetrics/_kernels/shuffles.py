@@ -33,7 +33,7 @@ def draw(state: Out, words: Out, runs: In, run: int, left: int, partners: Out) -
     Stops after some millions of words, and returns the run reached and its rows left, to resume
     from. Begin with -1 and 0; the work is done when the run is past the last.
     """
-    used = np.int64(state[WORDS])
+    used = int(np.int64(state[WORDS]))
     for _ in range(4096):
         for i in range(WORDS):
             word = np.uint32(state[i] ^ (state[i] >> 11))
@@ -60,7 +60,7 @@ def draw(state: Out, words: Out, runs: In, run: int, left: int, partners: Out) -
             while used < WORDS and top > mask >> 1:
                 partner = words[np.uint64(used)] & mask
                 partners[np.uint64(start + top)] = start + partner
-                top -= np.uint64(partner) <= np.uint64(top)
+                top -= int(np.uint64(partner) <= np.uint64(top))
                 used += 1
             left = top + 1
         for i in range(WORDS - _LAG):

@@ -71,7 +71,8 @@ def part_size(size: Any, name: str, total: int, unit: str = "rows", *, round_up:
         if 0 < size < total and not isinstance(size, bool):
             return int(size)
     elif isinstance(size, float | Real) and 0 < float(size) < 1:
-        return math.ceil(size * total) if round_up else math.floor(size * total)
+        exact: Any = size * total
+        return math.ceil(exact) if round_up else math.floor(exact)
     raise ValueError(
         f"{name} must be a fraction between 0 and 1 or a positive count below the {total} {unit}, "
         f"got {size!r}."

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK, ArrayLike, to_numpy
@@ -84,7 +86,7 @@ def strata(y: ArrayLike, name: str) -> tuple[Array, Array]:
     """(codes, values) of labels, where a row of a matrix is one label, ordered as its text is."""
     if y is None:
         raise ValueError(f"{name} is None, but a stratified splitter needs each row's class.")
-    shape = np.shape(y[:1]) if isinstance(y, list | tuple) else getattr(y, "shape", ())
+    shape: Any = np.shape(y[:1]) if isinstance(y, list | tuple) else getattr(y, "shape", ())
     if len(shape) != 2 or shape[1] == 1:
         return factorize(y, name)
     matrix = to_numpy(y, name)

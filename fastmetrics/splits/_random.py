@@ -57,7 +57,7 @@ class Stream:
 
             # The state is advanced where it lies, under its own lock. A copy written back later would
             # cost more than a small shuffle, and would make other threads draw their numbers twice.
-            memory = (ctypes.c_uint32 * (shuffles.WORDS + 1)).from_address(bits.ctypes.state_address)
+            memory: Any = (ctypes.c_uint32 * (shuffles.WORDS + 1)).from_address(bits.ctypes.state_address)
             self._state, self._lock = np.frombuffer(memory, np.uint32), bits.lock
 
     def _partners(self, rows: int, runs: Array) -> Array:

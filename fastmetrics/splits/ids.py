@@ -58,7 +58,7 @@ def fold_ids_by_key(keys: ArrayLike, n_splits: int, *, random_state: int = 0) ->
         values = np.char.decode(values, "utf-8", "surrogateescape") if values.dtype.kind == "S" else values
 
         def hash_text(start: int, stop: int) -> None:
-            text = np.require(values[start:stop], values.dtype.newbyteorder("="), "CA")
+            text = np.require(values[start:stop], values.dtype.newbyteorder("="), ["C", "A"])
             loops.of_text(text.view(np.uint32).reshape(stop - start, -1), salts, folds, out[start:stop])
 
         run_chunks(hash_text, len(out), CHUNK // 4)

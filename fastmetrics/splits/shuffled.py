@@ -129,13 +129,12 @@ def _apportion(sizes: Array, total: int, wanted: int, stream: Stream) -> Array:
     short = wanted - int(shares.sum())
     if short > 0:
         debts = shares - exact
-        order = debts.argsort(kind="stable")
+        order: Array = debts.argsort(kind="stable")
         debts = debts[order]
         ends = debts.searchsorted(debts[:short], "right")
         if ends[-1] > short or (ends[1:] == ends[:-1]).any():
             bounds = np.unique(np.append(0, ends))
-            lots = order[: bounds[-1]].astype(np.uint32)
-            stream.shuffle(lots, as_runs(bounds[:-1], bounds[1:] - bounds[:-1]))
-            order = lots
+            order = order[: bounds[-1]].astype(np.uint32)
+            stream.shuffle(order, as_runs(bounds[:-1], bounds[1:] - bounds[:-1]))
         shares[order[:short]] += 1
     return shares
