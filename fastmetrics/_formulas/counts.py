@@ -47,7 +47,7 @@ def margins(counts: Counts, classes: Array | None = None, dtype: type | None = f
         result = np.maximum(total - tp - fp - fn if multilabel else others(tp) + (others(fn) - fp), 0)
         return result if at is None else np.where(at >= 0, result[:, at], total)
 
-    counted = chosen[..., SEEN] > 0 if at is None and len(cells) > 1 else None
+    counted = chosen[..., SEEN] > 0 if at is None else None
     return Margins(chosen[..., TP], chosen[..., FP], chosen[..., FN], tn, counted)
 
 
@@ -92,6 +92,12 @@ def fbeta(m: Margins, beta: float = 1.0) -> Fraction:
         return recall(m)
     hits = (1 + square) * m.tp
     return hits, hits + square * m.fn + m.fp
+
+
+def youden(m: Margins) -> Fraction:
+    """TPR - FPR."""
+    tn = m.tn
+    return m.tp * tn - m.fp * m.fn, (m.tp + m.fn) * (tn + m.fp)
 
 
 def positive_likelihood_ratio(m: Margins) -> Fraction:

@@ -8,7 +8,16 @@ import numpy as np
 
 from fastmetrics._formulas.arithmetic import ratio, weighted_mean
 from fastmetrics._kernels.compile import Array
-from fastmetrics._kernels.curves import CONCORDANT, DISCORDANT, NEGATIVE, PARTIAL, POSITIVE, PRECISION
+from fastmetrics._kernels.curves import (
+    CONCORDANT,
+    DISCORDANT,
+    NEGATIVE,
+    PARTIAL,
+    POSITIVE,
+    PRECISION,
+    SPREAD_NEGATIVE,
+    SPREAD_POSITIVE,
+)
 
 
 def roc_auc(fields: Array) -> Any:
@@ -29,8 +38,18 @@ def average_precision(fields: Array) -> Any:
     return np.minimum(ratio(fields[PRECISION], fields[POSITIVE]), 1.0)
 
 
+def delong_variance(fields: Array) -> Any:
+    """DeLong's variance of the AUC, from the spread of each row's share of the other class above it."""
+    positive, negative, area = fields[POSITIVE], fields[NEGATIVE], roc_auc(fields)
+    of_positives = ratio(fields[SPREAD_POSITIVE], positive * negative**2) - (1 - area) ** 2
+    of_negatives = ratio(fields[SPREAD_NEGATIVE], negative * positive**2) - area**2
+    return ratio(of_positives, positive - 1) + ratio(of_negatives, negative - 1)
+
+
 def mean_over_contests(values: Array, fields: Array, weighted: bool, one_vs_one: bool = False) -> Array:
     """The mean of (contests, slots) values. One-vs-one leaves out the classes that do not occur."""
+    if len(values) == 1:
+        return values[0]
     positive, negative = fields[POSITIVE], fields[NEGATIVE]
     if one_vs_one:
         weights = ((positive > 0) & (negative > 0)) * (positive + negative if weighted else 1.0)

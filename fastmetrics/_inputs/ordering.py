@@ -28,14 +28,15 @@ class Ordering:
 
     def apply(self, column: Column) -> Array:
         """A reordered copy of a column of numbers."""
-        if column.ndim > 1:
+        if column.ndim > 1 or column.dtype.itemsize > 8:
             return np.ascontiguousarray(column[self.apply(np.arange(len(column)))])
         out = np.empty(len(column), column.dtype)
         bits = f"u{out.itemsize}"
 
         def move(part: int) -> None:
             rows = self._rows(part)
-            loops.place(self._codes[rows], self._starts[part].copy(), column[rows].view(bits), out.view(bits))
+            values = np.require(column[rows], requirements=["C", "A"]).view(bits)
+            loops.place(self._codes[rows], self._starts[part].copy(), values, out.view(bits))
 
         run(move, len(self._starts))
         return out

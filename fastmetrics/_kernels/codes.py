@@ -126,3 +126,11 @@ def intern(
                 break
             at = (at + np.uint64(1)) & mask
     return stop, count
+
+
+@kernel
+def within(values: In, low: float, high: float) -> bool:
+    inside = True
+    for i in range(values.size):
+        inside &= (values[i] >= low) & (values[i] <= high)
+    return inside

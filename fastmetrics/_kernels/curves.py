@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics._kernels.compile import In, Out, kernel, reorder
-from fastmetrics._kernels.rows import ONE, rows
+from fastmetrics._kernels.rows import ONE, rows, weight
 
 POSITIVE, NEGATIVE, CONCORDANT, DISCORDANT, PRECISION, SPREAD_POSITIVE, SPREAD_NEGATIVE, PARTIAL = range(8)
 """Places in a record of rank sums. Partial areas, one for each limit, start at PARTIAL."""
@@ -159,3 +159,27 @@ def trapezoids(x: In, y: In) -> tuple[float, bool, bool]:
         rises |= x[i] > x[i - ONE]
         falls |= x[i] < x[i - ONE]
     return _pairs(y, x, 0, x.size)[0], rises, falls
+
+
+@kernel
+def unpack(keys: In, payload: In, cells: In, order: Out, flags: Out, ends: Out) -> None:
+    """From ordered cells whose weights are row numbers from 1: those rows, their labels, and where ties end."""
+    for cell in range(cells.size - 1):
+        stop = np.uint64(cells[cell + 1])
+        for i in rows(cells[cell], stop):
+            order[i], flags[i] = payload[i] - 1, keys[i] & ONE
+            ends[i] = i + ONE == stop or keys[i] >> ONE != keys[i + ONE] >> ONE
+
+
+@kernel
+def placements(order: In, flags: In, ends: In, w: In | None, out: Out) -> None:
+    """For each row, the weight of the other class above it, a tie counting half. ``w`` is in that order."""
+    tp = fp = rise = run = 0.0
+    start = 0
+    for i in range(order.size):
+        share = weight(w, i) * flags[i]
+        rise, run = rise + share, run + (weight(w, i) - share)
+        if ends[i]:
+            for j in rows(start, i + 1):
+                out[order[j]] = fp + 0.5 * run if flags[j] else tp + 0.5 * rise
+            tp, fp, rise, run, start = tp + rise, fp + run, 0.0, 0.0, i + 1

@@ -181,3 +181,12 @@ def gather(keys: In, w: In | None, offsets: In, block: int, r: int, out: Out, ou
             if w is not None and out_w is not None:
                 out_w[at + i] = w[start + i]
         at += size
+
+
+@kernel
+def route(bits: In, slots: In | None, codes: In, first: In, last: In, edges: In, out: Out) -> None:
+    """Each row's range, where slot s has the ranges ``first[s]..last[s]`` and ``edges[r]`` ends range r."""
+    coding = _unpack_coding(codes)
+    for i in range(bits.size):
+        slot = np.uint64(0 if slots is None else slots[i])
+        out[i] = edges_up_to(_key(bits, i, coding), edges, first[slot], last[slot])

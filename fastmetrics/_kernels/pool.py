@@ -6,7 +6,7 @@ import contextlib
 import operator
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -15,7 +15,19 @@ MAX_THREADS = 1024
 
 _threads: int | None = None
 _executor: Any = None
-_local = threading.local()
+
+
+class _Local(threading.local):
+    serial = False
+    stopped: Sized = ()
+    """Not empty once the call that this thread is helping has failed."""
+
+
+class _Abandoned(Exception):
+    """Ends a long task early, because another one has failed."""
+
+
+_local = _Local()
 
 
 def _forget_executor() -> None:
@@ -58,7 +70,7 @@ def _default_threads() -> int:
 @contextlib.contextmanager
 def serial() -> Iterator[None]:
     """Keep this thread's calls off the pool, for callers that already run one task on each core."""
-    before, _local.serial = getattr(_local, "serial", False), True
+    before, _local.serial = _local.serial, True
     try:
         yield
     finally:
@@ -72,9 +84,11 @@ def run(task: Callable[[int], T], count: int, then: Callable[[T], object] | None
     """
     others = min(get_num_threads(), count) - 1
     results: list[Any] = []
-    if others < 1 or getattr(_local, "serial", False):
+    if others < 1 or _local.serial:
         deliver = then or results.append
         for index in range(count):
+            if _local.stopped:
+                raise _Abandoned
             deliver(task(index))
         return results
     results = [None] * count
@@ -85,7 +99,7 @@ def run(task: Callable[[int], T], count: int, then: Callable[[T], object] | None
         turn.acquire()
 
     def work() -> None:
-        _local.serial = True
+        _local.serial, _local.stopped = True, stopped
         try:
             while not stopped:
                 try:
@@ -101,11 +115,13 @@ def run(task: Callable[[int], T], count: int, then: Callable[[T], object] | None
                         return
                 then(result)
                 turns[index + 1].release()
+        except _Abandoned:
+            pass
         except BaseException:  # After an error or Ctrl-C, the other threads stop too.
             stopped.append(True)
             raise
         finally:
-            _local.serial = False
+            _local.serial, _local.stopped = False, ()
 
     futures = _start(work, others)
     try:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK, INT64, ArrayLike, Column, cut, native, numeric, weights
 from fastmetrics._inputs.factorize import span
-from fastmetrics._inputs.labels import Labels, common_dtype, locate, same_family, share_names, union
+from fastmetrics._inputs.labels import Labels, common_dtype, locate, share_names, union
 from fastmetrics._kernels import counts as loops
 from fastmetrics._kernels.compile import Array
 from fastmetrics._summaries.slots import Check, fold_chunks, refuse_size, slot_count, unexplained
@@ -62,11 +62,14 @@ class Counts:
     def aligned(self, other: Counts) -> tuple[Counts, Counts]:
         """Both with the same classes, matched by value, and the same layout, so that their cells add."""
         a, b = (self, other) if self.square == other.square else (self.as_margins(), other.as_margins())
-        same_family(a.classes.dtype, "one batch", b.classes.dtype, "another")
         classes = union(a.classes, b.classes)
-        if classes is a.classes:
-            return a, b
-        return a.select(classes), b.select(classes)
+        a, b = (
+            Counts(classes, side.cells, side.square)
+            if len(side.classes) == len(classes)
+            else side.select(classes)
+            for side in (a, b)
+        )
+        return a, b
 
 
 class _Outside(Exception):
@@ -138,9 +141,9 @@ def count(
     w: Column | None,
     check: Check,
     bounds: Array | None = None,
-    square: bool = False,
+    square: float = 0,
 ) -> Counts:
-    """The counts of two columns of labels. With ``square``, they have a matrix whatever its size."""
+    """The counts of two columns of labels. They have a matrix if it is small, or has up to ``square`` classes."""
     if truth.names is not None or pred.names is not None:
         truth, pred = share_names(truth, pred)
     t, p, names = truth.codes, pred.codes, truth.names
@@ -158,11 +161,12 @@ def count(
         else:
             low, high = 0, len(names) - 1
         size = high - low + 1
-        as_matrix = square or size * (size + 1) * min(slots, 256) <= SMALL_MATRIX
-        if slots * size * (size if as_matrix else 4) > max(16 * SMALL_MATRIX, len(t) // 2):
+        small = size * (size + 1) * min(slots, 256) <= SMALL_MATRIX
+        if slots * size * (size if square else 4) > max(16 * SMALL_MATRIX, len(t) // 2) or 0 < square < size:
             truth, pred = share_names(truth, pred)  # Leave out the labels that do not occur.
             names = union(truth.present(), pred.present())
             t, p, low, size = truth.positions(names), pred.positions(names), 0, len(names)
+        as_matrix = small or size <= square
         cells = _count_span(t, p, w, bounds, low, size, as_matrix)
         if cells is not None:
             classes = (np.arange(size) + low).astype(dtype) if names is None else names

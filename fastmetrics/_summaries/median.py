@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK, FLOAT64, NUMBERS, Column, cut, native
+from fastmetrics._inputs.domains import LARGEST
 from fastmetrics._kernels import median as loops
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
@@ -23,6 +24,9 @@ def errors_as_scores(y: Array, p: Array, w: Array | None, check: Check) -> Score
     """Absolute errors as the scores of positive rows, so that their curve is their distribution."""
     with np.errstate(all="ignore"):
         errors = np.abs(np.subtract(y, p, dtype=np.float64))
+    if len(errors) and errors.max() == math.inf:
+        check()
+        errors = np.minimum(errors, LARGEST)  # Finite values, whose difference has overflowed.
     return Scored(np.ones(len(errors), bool), errors, w, check)
 
 
@@ -83,7 +87,7 @@ def _median_within(y: Column, p: Column, w: Column | None, check: Check, low: fl
     errors, weights, below, total = zip(*run_chunks(sift, len(y), CHUNK // 4))
     if not math.isfinite(sum(total)):
         check()
-        return np.full(1, math.inf)
+        return _medians(errors_as_scores(y[:], p[:], cut(w, 0, len(y)), check), None)
     inside, out = np.concatenate(errors), np.empty(1)
     rows = Scored(np.ones(len(inside), bool), inside, None if w is None else np.concatenate(weights), check)
     values, tps, _ = curve(rows)

@@ -47,11 +47,11 @@ class Workspace:
         return Points(self.spare, self.tps, self.fps, bounds)
 
 
-def points_of(rows: Scored, bounds: Array | None = None, room: Workspace | None = None) -> Points:
-    """The points of each slot of some rows, whose columns are plain arrays."""
+def ordered_cells(rows: Scored, bounds: Array | None) -> tuple[Workspace, Array]:
+    """The packed keys of some rows in order within each slot, and their cells. The columns are plain arrays."""
     flags, scores, weights, check = rows
     coding, size, slots = CODINGS[scores.dtype], len(scores), slot_count(bounds)
-    room = room or Workspace(size, slots, coding.key_dtype, weights is not None)
+    room = Workspace(size, slots, coding.key_dtype, weights is not None)
     cells, bits = np.empty(2 * slots + 1, np.int64), scores[:].view(coding.key_dtype)
     if not keys.pack(bits, flags, weights, bounds, coding.codes, room.keys, room.weights, cells):  # type: ignore[arg-type]
         raise unexplained(check)
@@ -62,4 +62,9 @@ def points_of(rows: Scored, bounds: Array | None = None, room: Workspace | None 
             room.keys[split:size].sort()
     else:
         room.sort(cells)
+    return room, cells
+
+
+def points_of(rows: Scored, bounds: Array | None = None) -> Points:
+    room, cells = ordered_cells(rows, bounds)
     return room.tally(cells)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import threading
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
+from fastmetrics._inputs.arrays import cut
 from fastmetrics._kernels import keys as loops
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
@@ -95,7 +95,7 @@ class Ranges:
             for start in range(first, last, block):
                 flags, scores, weights, _ = rows.part(start, start + block)
                 out = self._keys[start:], None if self._weights is None else self._weights[start:]
-                source: Any = scores[:].view(coding.key_dtype), flags, weights, coding.codes
+                source = scores[:].view(coding.key_dtype), flags[:], cut(weights, 0, block), coding.codes
                 if not loops.deal(
                     *source, layout, table, edges, packed, ranges, *out, self._offsets[start // block], totals
                 ):
@@ -108,8 +108,9 @@ class Ranges:
         self._ranges = np.flatnonzero(totals.any(axis=1))
         self.totals = totals[self._ranges]
         sizes = np.diff(self._offsets[:, :-1].sum(axis=0, dtype=np.int64))
-        sizes[:-1][np.diff(lowest) == 1] = 0  # A single score needs no ordering.
-        self._lowest, self._sizes, self._top = lowest.tolist(), sizes.tolist(), coding.top
+        self.sizes, self._lowest, self._top = sizes[self._ranges], lowest[self._ranges].tolist(), coding.top
+        self._single = np.append(np.diff(lowest) == 1, False)[self._ranges]
+        self._room_size = int(self.sizes[~self._single].max(initial=0))
         self._rooms: dict[int, Workspace] = {}
 
     def __len__(self) -> int:
@@ -117,20 +118,25 @@ class Ranges:
 
     def points(self, index: int) -> Points:
         """One range's points, counted from its own start. They last until this thread asks again."""
-        r = int(self._ranges[index])
-        size = self._sizes[r]
-        if not size:
-            return single_score(self._lowest[r], self._keys.dtype, *self.totals[index])
-        room = self._rooms.get(threading.get_ident())
-        if room is None:
-            room = Workspace(max(self._sizes), 1, self._keys.dtype, self._weights is not None)
-            self._rooms[threading.get_ident()] = room
-        loops.gather(self._keys, self._weights, self._offsets, self._block, r, room.keys, room.weights)
-        cells = np.array([0, size if self._lowest[r] < self._top else 0, size])
-        room.sort(cells)
+        if self._single[index]:
+            return single_score(self._lowest[index], self._keys.dtype, *self.totals[index])
+        room, cells = self.ordered_cells(index)
         return room.tally(cells)
+
+    def ordered_cells(self, index: int) -> tuple[Workspace, Array]:
+        """One range's packed keys in order, and their cells."""
+        size, room = self.sizes.item(index), self._rooms.get(threading.get_ident())
+        if room is None or size >= len(room.keys):
+            room = Workspace(max(size, self._room_size), 1, self._keys.dtype, self._weights is not None)
+            self._rooms[threading.get_ident()] = room
+        source = self._keys, self._weights, self._offsets
+        loops.gather(*source, self._block, self._ranges.item(index), room.keys, room.weights)
+        cells = np.array([0, size if self._lowest[index] < self._top else 0, size])
+        room.sort(cells)
+        return room, cells
 
 
 def single_score(key: int, dtype: np.dtype[np.unsignedinteger], positive: float, negative: float) -> Points:
     """The points of rows that all have the same score."""
-    return Points(np.full(2, key, dtype), np.array([0, positive]), np.array([0, negative]), np.array([0, 2]))
+    tps, fps = np.array([0.0, positive]), np.array([0.0, negative])
+    return Points(np.full(2, key, dtype), tps, fps, np.array([0, 2 if positive or negative else 1]))

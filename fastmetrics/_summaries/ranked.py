@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,10 +14,11 @@ from fastmetrics._kernels import curves as loops
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.curves import CONCORDANT, DISCORDANT, NEGATIVE, PARTIAL, POSITIVE
 from fastmetrics._kernels.pool import run
+from fastmetrics._summaries.counts import count_flags
 from fastmetrics._summaries.points import Points, points_of
 from fastmetrics._summaries.ranges import RANGE_ROWS, Ranges
-from fastmetrics._summaries.scores import CODINGS, Scored, as_scores
-from fastmetrics._summaries.slots import Check
+from fastmetrics._summaries.scores import CODINGS, Coding, Scored, as_scores
+from fastmetrics._summaries.slots import Check, unexplained
 
 T = TypeVar("T")
 
@@ -136,6 +138,28 @@ def walk(rows: Scored, visit: Callable[[Points], object]) -> None:
     else:
         ranges = Ranges(rows)
         run(ranges.points, len(ranges), then=visit)
+
+
+class Ranking(NamedTuple):
+    """One slot's scored rows, wherever they are kept: a way to ``walk`` them, and their class weights."""
+
+    walk: Callable[[Callable[[Points], object]], None]
+    totals: tuple[float, float]
+    coding: Coding
+    weighted: bool
+
+
+def class_totals(rows: Scored, bounds: Array | None = None) -> Array:
+    """The positive and the negative weight in each slot."""
+    cells = count_flags(rows.flags, rows.flags, rows.weights, bounds)
+    if cells is None:
+        raise unexplained(rows.check)
+    return cells[:, [1, 0], [1, 0]].astype(float)
+
+
+def ranking_of(rows: Scored) -> Ranking:
+    totals = tuple(class_totals(rows)[0].tolist())
+    return Ranking(partial(walk, rows), totals, CODINGS[rows.scores.dtype], rows.weights is not None)
 
 
 def curve(rows: Scored, keep: int = loops.KEEP_ALL, fixed: int = 2) -> Iterable[Array]:

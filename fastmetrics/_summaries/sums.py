@@ -144,3 +144,8 @@ def tweedie(power: float) -> Sum:
 def bins(edges: Array) -> Sum:
     """Outcomes and forecasts in each bin. A forecast on an edge belongs to the bin below."""
     return Sum(None, *edges.tolist(), pred=PROBABILITY, step=loops.add_to_bins, width=3 * (len(edges) - 1))
+
+
+@lru_cache(64)
+def equal_bins(count: int) -> Sum:
+    return bins(np.linspace(0, 1, count + 1))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from fastmetrics._inputs.arrays import ArrayLike, Column, is_sparse, numeric, same_length, weights
@@ -20,7 +22,9 @@ def count_labels(
     truth, pred = as_labels(y_true, "y_true"), as_labels(y_pred, "y_pred")
     same_length(len(truth.codes), len(pred.codes), "y_pred")
     w = None if sample_weight is None else count_weights(sample_weight, len(truth.codes))
-    return _with_weight(count(truth, pred, w, lambda: WEIGHT.check(w, "sample_weight"), None, square), w)
+    return _with_weight(
+        count(truth, pred, w, lambda: WEIGHT.check(w, "sample_weight"), None, math.inf if square else 0), w
+    )
 
 
 def count_indicators(

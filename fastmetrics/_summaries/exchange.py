@@ -1,0 +1,144 @@
+"""Rank rows that do not fit in one place, by sending each to a range that can be finished alone.
+
+A range holds several small slots whole, or one stretch of scores of a large slot.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmetrics._inputs.arrays import CHUNK
+from fastmetrics._inputs.ordering import Ordering
+from fastmetrics._kernels import keys as loops
+from fastmetrics._kernels.compile import Array
+from fastmetrics._kernels.pool import run_chunks
+from fastmetrics._summaries.contests import by_slot
+from fastmetrics._summaries.kept import Kept
+from fastmetrics._summaries.points import Points
+from fastmetrics._summaries.ranges import edges_from, sample_rows, single_score
+from fastmetrics._summaries.ranked import (
+    Wanted,
+    class_totals,
+    contexts_of,
+    join,
+    range_records,
+    rank_sums,
+    safe_scale,
+    walk,
+)
+from fastmetrics._summaries.scores import CODINGS
+
+SAMPLES = 128
+"""Sampled rows for each range: enough to keep a range within half as much again as planned."""
+
+
+def sample_of(rows: Kept, range_rows: int, skipped: int) -> Kept:
+    """This part's share of a sample of all rows, when ``skipped`` rows come before it."""
+    count = (skipped + rows.size) * SAMPLES // range_rows - skipped * SAMPLES // range_rows
+    at = sample_rows(rows.size, min(count, rows.size))
+    return rows.apply(lambda column: column[at])
+
+
+def slot_sums(rows: Kept, first: int, count: int, wanted: Wanted) -> Array:
+    """The records of the ``count`` slots from ``first`` on, which hold all these rows."""
+    if rows.slots is None:
+        return rank_sums(rows.scored(), wanted)
+    scored, bounds = by_slot(rows.scored(), rows.slots - first if first else rows.slots, count)
+    return rank_sums(scored, wanted, bounds)
+
+
+class Range(NamedTuple):
+    first: int
+    slots: int
+    """How many whole slots it holds, from ``first`` on; 0 for a stretch of the slot ``first``."""
+    key: int | None = None
+    """The key of its only score, if it has just one. Then its class totals say all about it."""
+
+
+class Routes:
+    """The ranges that a sample suggests for ``slots`` slots."""
+
+    def __init__(self, sample: Kept, slots: int) -> None:
+        self.coding = coding = CODINGS[sample.scores.dtype]
+        self.weighted = sample.weights is not None
+        by_slot = Ordering(np.zeros(sample.size, np.int32) if sample.slots is None else sample.slots, slots)
+        keys, sampled = by_slot.apply(coding.keys(sample.scores)), by_slot.bounds
+        large = (np.diff(sampled) > SAMPLES // 2) | (slots == 1)
+        starts = np.flatnonzero(
+            np.diff(sampled[:-1] // SAMPLES, prepend=-1) | large | np.roll(large, 1)
+        ).tolist()
+        self.ranges: list[Range] = []
+        self._first, self._last, edges = np.empty(slots, np.int32), np.empty(slots, np.int32), []
+        for start, stop in zip(starts, [*starts[1:], slots]):
+            self._first[start:stop], own = len(self.ranges), []
+            if large[start]:
+                found = edges_from(np.sort(keys[sampled[start] : sampled[stop]]), SAMPLES // 2, coding)
+                own = sorted({*found[0][1::2].tolist(), *found[1][:-1].tolist()} - {0})
+                lows = [0, *own]
+                self.ranges += [
+                    Range(start, 0, a if b == a + 1 else None) for a, b in zip(lows, [*own, 2 * coding.top])
+                ]
+            else:
+                self.ranges.append(Range(start, stop - start))
+            self._last[start:stop] = len(self.ranges) - 1
+            edges += [*own, 0]
+        self._edges = np.array(edges, coding.key_dtype)
+
+    def split(self, rows: Kept) -> tuple[Kept, Array, Array]:
+        """The rows in the order of their ranges, the ranges' bounds, and their class totals."""
+        bits, out = rows.scores.view(self.coding.key_dtype), np.empty(rows.size, np.int32)
+
+        def route(start: int, stop: int) -> None:
+            tables = self.coding.codes, self._first, self._last, self._edges
+            loops.route(bits[start:stop], rows.part(start, stop).slots, *tables, out[start:stop])
+
+        run_chunks(route, rows.size, CHUNK)
+        order = Ordering(out, len(self.ranges))
+        ordered = rows.apply(order.apply)
+        return ordered, order.bounds, class_totals(ordered.scored(), order.bounds)
+
+    def contexts(self, totals: Array) -> Array:
+        """For each range: its context within its slot, its own class totals, and the weights' scale."""
+        scale = safe_scale(totals.max())
+        contexts = np.column_stack([np.zeros((len(totals), 3)), totals * scale, np.full(len(totals), scale)])
+        for part in self._stretches():
+            contexts[part, :3] = contexts_of(contexts[part, 3:5])
+        return contexts
+
+    def _stretches(self) -> list[slice]:
+        """For each large slot, and each batch of small ones, its ranges."""
+        starts = sorted({int(self._first[own.first]) for own in self.ranges})
+        return list(map(slice, starts, [*starts[1:], len(self.ranges)]))
+
+    def records(self, r: int, load: Callable[[], Kept], context: Array, wanted: Wanted) -> Array:
+        """One range's records: one for each of its slots, or for each part of its stretch."""
+        own = self.ranges[r]
+        if own.slots:
+            return slot_sums(load(), own.first, own.slots, wanted)
+        if own.key is not None or not context[3:5].any():
+            return wanted.measure(single_score(own.key or 0, self.coding.key_dtype, *context[3:5]), context)
+        return range_records(load().scored().scaled(context[5]), wanted, context)
+
+    def assemble(self, records: Sequence[Array]) -> Array:
+        """A record for each slot, from the records of all ranges."""
+        return np.concatenate(
+            [
+                records[part.start]
+                if self.ranges[part.start].slots
+                else join(np.concatenate(records[part]), self.weighted)[None]
+                for part in self._stretches()
+            ]
+        )
+
+    def walk(
+        self, r: int, load: Callable[[], Kept], totals: Array, visit: Callable[[Points], object]
+    ) -> None:
+        """Show ``visit`` one stretch's points in order."""
+        key = self.ranges[r].key
+        if totals.any() and key is not None:
+            visit(single_score(key, self.coding.key_dtype, *totals))
+        elif totals.any():
+            walk(load().scored(), visit)

@@ -1,0 +1,82 @@
+import os
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import fastmetrics as fm
+from tests.evaluation.cases import STREAMED, assert_same_reports
+from tests.metrics import sample, sample_weights
+
+METRICS = ["roc_auc", "average_precision", "roc_auc(max_fpr=0.1)", "f1", "log_loss", "r2"]
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.mark.parametrize("case", STREAMED, ids=str)
+def test_arrays_on_the_local_scheduler(case):
+    (y, p), w, by = case.data(2500), sample_weights(2500), np.arange(2500) // 900
+    lazy = da.from_array(y, chunks=700), da.from_array(p, chunks=(1000, 2)[: p.ndim])
+    report = fm.evaluate(*lazy, case.metric, sample_weight=w, by=da.from_array(by), **case.options)
+    assert_same_reports(report, fm.evaluate(y, p, case.metric, sample_weight=w, by=by, **case.options))
+
+
+def test_series_on_a_cluster_with_groups_and_empty_partitions(client):
+    y, p = sample("probabilities", 60_000)
+    lands = np.random.default_rng(0).choice(["se", "de", None], 60_000, p=[0.9, 0.09, 0.01])
+    frame = pd.DataFrame({"y": y, "p": np.where(p < 0.5, 0.25, p), "land": lands, "row": range(60_000)})
+    lazy = dd.from_pandas(frame, npartitions=12).query("row >= 11_000")
+    frame = frame.query("row >= 11_000")
+    with client.as_current():
+        report = fm.evaluate(lazy.y, lazy.p, METRICS, by=lazy.land)
+    expected = fm.evaluate(frame.y, frame.p, METRICS, by=frame.land)
+    assert_same_reports(report, expected)
+    assert report["roc_auc"] == expected["roc_auc"]
+    assert any(prefix.startswith("fastmetrics") for prefix in client.cluster.scheduler.task_prefixes)
+
+
+def test_a_worker_that_dies_while_ranges_are_finished(client, tmp_path):
+    marker = str(tmp_path / "died")
+
+    def die_at_the_first_range():
+        from fastmetrics._summaries.exchange import Routes
+
+        records = Routes.records
+
+        def dying(*args):
+            if not os.path.exists(marker):
+                open(marker, "w").close()
+                os._exit(1)
+            return records(*args)
+
+        Routes.records = dying
+
+    y, p = sample("probabilities", 80_000)
+    client.run(die_at_the_first_range)
+    with client.as_current():
+        report = fm.evaluate(da.from_array(y, chunks=10_000), da.from_array(p, chunks=10_000), METRICS)
+    assert os.path.exists(marker)
+    assert_same_reports(report, fm.evaluate(y, p, METRICS))
+
+
+def test_refusals():
+    y, p = (
+        da.from_array(np.array([0, 1, 0, 1]), chunks=2),
+        da.from_array(np.array([0, 1, 0, np.nan]), chunks=2),
+    )
+    for arguments, options, message in [
+        ((y, p, "roc_auc"), {}, "partition 1: y_pred has NaN.* row 1"),
+        ((y, p[:3], "mse"), {}, "different lengths"),
+        ((y, y, "median_absolute_error"), {}, "all rows at once"),
+        ((y, y, "mse"), {"ci": 0.95}, "in memory"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            fm.evaluate(*arguments, **options)

@@ -1,0 +1,74 @@
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastmetrics as fm
+from tests.evaluation.cases import assert_same_reports
+from tests.evaluation.test_spill import scored
+
+FIXTURE = Path(__file__).with_name("format-1.fmev")
+METRICS = ["roc_auc", "average_precision", "fbeta(beta=2)", "log_loss", "brier", "ece"]
+Y = np.array(["ham", "spam", "spam", "ham", "spam", "ham"])
+P, W = np.array([0.1, 0.8, 0.35, 0.35, 0.9, 0.6]), np.array([1, 2, 0.5, 1, 1, 3])
+BY = {"land": ["se", "se", None, None, "de", "se"], "day": np.array(["2024-01-01"] * 6, "M8[D]")}
+SUMS_FIXTURE = Path(__file__).with_name("format-1-sums.fmev")
+SUMS = ["mse", "mae", "mape", "rmsle", "r2", "max_error", "pinball(alpha=0.9)", "poisson_deviance"]
+SUMS += ["gamma_deviance", "tweedie_deviance(power=1.5)"]
+
+
+def example():
+    return fm.Evaluator(METRICS, threshold=0.4, pos_label="spam").update(Y, P, sample_weight=W, by=BY)
+
+
+def test_files_of_format_1_open_and_take_more_rows():
+    loaded = fm.Evaluator.load(FIXTURE)
+    assert_same_reports(loaded.result(), example().result())
+    assert loaded.confusion() == (3, 3, 0.5, 2)
+    assert_same_reports(loaded.merge(example()).result(), example().merge(example()).result())
+    assert_same_reports(fm.Evaluator.load(SUMS_FIXTURE).result(), fm.evaluate(W, P, SUMS))
+
+
+def test_spilled_rows_are_saved(tmp_path):
+    y, p = scored("plain")
+    with fm.Evaluator("roc_auc", memory_limit="1MB") as evaluator:
+        evaluator.update(y, p).save(tmp_path / "state")
+    assert [path.name for path in tmp_path.iterdir()] == ["state"]
+    assert fm.Evaluator.load(tmp_path / "state").result()["roc_auc"] == fm.roc_auc_score(y, p)
+
+
+def test_an_empty_evaluator_round_trips(tmp_path):
+    fm.Evaluator("recall", threshold=-np.inf, pos_label=0).save(tmp_path / "state")
+    assert fm.Evaluator.load(tmp_path / "state").update([0], [-5.0]).result()["recall"] == 1
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    (tmp_path / "state").write_bytes(b"old")
+
+    def fail(*args, **options):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(np.lib.format, "write_array", fail)
+    with pytest.raises(OSError, match="No space.*state"):
+        example().save(tmp_path / "state")
+    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("state", b"old")]
+
+
+def test_truncated_damaged_and_foreign_files_are_refused_by_name(tmp_path):
+    data, path = FIXTURE.read_bytes(), tmp_path / "odd.bin"
+    at = data.index(P.tobytes())
+    np.savez(tmp_path / "other.npz", a=P)
+    damaged = data[:at] + b"\1" + data[at + 1 :]
+    for content in (b"", data[:100], data[:-1], damaged, b"y,p\n", (tmp_path / "other.npz").read_bytes()):
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match="odd.bin is truncated, damaged or not a saved"):
+            fm.Evaluator.load(path)
+
+
+def test_a_newer_file_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "new", "w") as archive:
+        archive.writestr("fastmetrics.json", json.dumps({"format": "fastmetrics-evaluator", "version": 2}))
+    with pytest.raises(ValueError, match="new has format version 2"):
+        fm.Evaluator.load(tmp_path / "new")
