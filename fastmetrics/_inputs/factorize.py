@@ -227,7 +227,7 @@ def _plain(values: list[Any], codes: Array, name: str) -> Array:
             raise BadValue(name, f"the value {values[code]!r:.60}", int(np.argmax(codes == code)), rule)
         if isinstance(values[0], datetime.date | np.datetime64):
             return np.array(values, "M8")
-        array = np.array(values)
+        array = np.array(list(map(str.__str__, values)) if family is str else values)  # An enum's own text.
         if array.dtype.kind in "Of" and array.astype(np.float64).tolist() != values:
             break
         return array.astype(np.float64) if array.dtype.kind == "O" else array

@@ -67,7 +67,10 @@ class Labels:
         """Each row's place in the sorted ``classes``; -1 where its label is not one of them."""
         named = self.named()
         assert named.names is not None
-        return _recode(named.codes, locate(named.names, classes))
+        places = _recode(named.codes, locate(named.names, classes))
+        if places.dtype == BOOL:  # Kernels cannot index with a boolean.
+            return derive(lambda rows: rows.astype(np.int8), places)
+        return places
 
 
 def as_labels(value: ArrayLike, name: str) -> Labels:

@@ -11,6 +11,7 @@ from fastmetrics._inputs.arrays import (
     ArrayLike,
     Column,
     is_sparse,
+    library,
     native,
     numeric,
     same_length,
@@ -29,7 +30,11 @@ def is_matrix(value: ArrayLike) -> bool:
         return value.ndim == 2 and value.shape[1] > 1
     if isinstance(value, list | tuple):
         return bool(value) and np.ndim(value[0]) == 1 and len(value[0]) > 1
-    shape: Any = getattr(value, "shape", ())
+    shape: Any = getattr(value, "shape", None)
+    if shape is None:
+        shape = () if library(value) else np.shape(value)
+    elif type(value).__module__ == "polars.series.series":  # A column of arrays has their shape too.
+        shape = (*shape, *getattr(value.dtype, "shape", ()))
     return len(shape) == 2 and shape[1] > 1
 
 

@@ -17,6 +17,8 @@ from fastmetrics._inputs.options import one_of, real
 from fastmetrics.classification._counting import count_any, count_labels
 from fastmetrics.classification._matrices import square_counts
 
+_ONE_LABEL = "Only one label occurs in y_true and y_pred, so the score says nothing about the predictions."
+
 
 def _share(fraction: Fraction, normalize: bool = True) -> float:
     return fraction[0].item() / (fraction[1].item() if normalize else 1.0)
@@ -48,6 +50,8 @@ def balanced_accuracy_score(
     m = margins(count_labels(y_true, y_pred, sample_weight))
     if not (m.tp + m.fn).all():
         warn("y_pred has classes that are not in y_true. They are left out of the mean.", UserWarning)
+    elif m.tp.size == 1:
+        warn(_ONE_LABEL, UserWarning)
     score = formulas.balanced_accuracy(m, adjusted).item()
     return -math.inf if math.isnan(score) and m.fn.any() else score
 
@@ -56,8 +60,13 @@ def matthews_corrcoef(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None
 ) -> float:
     """The correlation of truth and prediction, from -1 to 1; 0 if either has only one class."""
-    score = formulas.matthews(margins(count_labels(y_true, y_pred, sample_weight))).item()
-    return 0.0 if math.isnan(score) else score
+    m = margins(count_labels(y_true, y_pred, sample_weight))
+    score = formulas.matthews(m).item()
+    if not math.isnan(score):
+        return score
+    if m.tp.size == 1:
+        warn(_ONE_LABEL, UserWarning)
+    return 0.0
 
 
 def cohen_kappa_score(
@@ -74,9 +83,9 @@ def cohen_kappa_score(
     if replace_undefined_by == replace_undefined_by:
         real(replace_undefined_by, "replace_undefined_by", -1, 1)
     if labels is None and weights is None:
-        counts = count_labels(y1, y2, sample_weight)
+        counts = count_labels(y1, y2, sample_weight, False, "y1", "y2")
     else:
-        counts = square_counts(y1, y2, labels, sample_weight)
+        counts = square_counts(y1, y2, labels, sample_weight, "y1", "y2")
     if weights is None:
         score = formulas.kappa(margins(counts)).item()
     else:

@@ -16,11 +16,16 @@ from fastmetrics._summaries.indicators import count_dense, count_sparse
 
 
 def count_labels(
-    y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None, square: bool = False
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    sample_weight: ArrayLike | None,
+    square: bool = False,
+    first: str = "y_true",
+    second: str = "y_pred",
 ) -> Counts:
-    """The counts of two vectors of labels."""
-    truth, pred = as_labels(y_true, "y_true"), as_labels(y_pred, "y_pred")
-    same_length(len(truth.codes), len(pred.codes), "y_pred")
+    """The counts of two vectors of labels, which errors call ``first`` and ``second``."""
+    truth, pred = as_labels(y_true, first), as_labels(y_pred, second)
+    same_length(len(truth.codes), len(pred.codes), second, first)
     w = None if sample_weight is None else count_weights(sample_weight, len(truth.codes))
     return _with_weight(
         count(truth, pred, w, lambda: WEIGHT.check(w, "sample_weight"), None, math.inf if square else 0), w
@@ -87,10 +92,6 @@ def chosen_classes(counts: Counts, labels: ArrayLike | None) -> Array | None:
     return classes.astype(np.int64)
 
 
-def count_dtype(counts: Counts, sample_weight: ArrayLike | None) -> type:
+def count_dtype(sample_weight: ArrayLike | None) -> type:
     """The dtype in which scikit-learn returns counts for each class."""
-    if sample_weight is None or (
-        counts.multilabel and numeric(sample_weight, "sample_weight").dtype.kind != "f"
-    ):
-        return np.int64
-    return np.float64
+    return np.int64 if sample_weight is None else np.float64

@@ -27,21 +27,28 @@ _AXES = {"true": 1, "pred": 0, "all": None}
 
 
 def square_counts(
-    y_true: ArrayLike, y_pred: ArrayLike, labels: ArrayLike | None, sample_weight: ArrayLike | None
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    labels: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+    first: str = "y_true",
+    second: str = "y_pred",
 ) -> Counts:
     """Counts with a matrix, of the rows whose truth and prediction are both among ``labels``."""
     if labels is None:
-        return count_labels(y_true, y_pred, sample_weight, square=True)
-    truth, pred = as_labels(y_true, "y_true"), as_labels(y_pred, "y_pred")
+        return count_labels(y_true, y_pred, sample_weight, True, first, second)
+    truth, pred = as_labels(y_true, first), as_labels(y_pred, second)
     classes = label_list(labels, truth.dtype if len(truth.codes) else None)
     wanted = np.unique(classes)
     if len(wanted) < len(classes):
         raise ValueError(f"labels must be distinct, got {show(classes)}.")
     if len(truth.codes) and (locate(wanted, truth.present()) < 0).all():
-        raise ValueError(f"None of labels ({show(classes)}) occurs in y_true.")
+        raise ValueError(f"None of labels ({show(classes)}) occurs in {first}.")
     label_list(classes, pred.dtype if len(pred.codes) else None)
     places = [column.positions(wanted)[:] if len(column.codes) else () for column in (truth, pred)]
-    counts = count_labels(places[0], places[1], sample_weight, square=True)  # All other labels count as -1.
+    counts = count_labels(
+        places[0], places[1], sample_weight, True, first, second
+    )  # Other labels count as -1.
     return Counts(classes, counts.select(wanted.searchsorted(classes)).cells, True)
 
 
@@ -82,14 +89,18 @@ def multilabel_confusion_matrix(
     if not samplewise:
         counts = count_any(y_true, y_pred, w)
         m = margins(counts, chosen_classes(counts, labels), dtype=None)
-        cells = np.stack([m.tn[0], m.fp[0], m.fn[0], m.tp[0]], axis=-1)
+        cells: Array = np.stack([m.tn[0], m.fp[0], m.fn[0], m.tp[0]], axis=-1).astype(
+            count_dtype(w), copy=False
+        )
     elif is_matrix(y_true):
         counts, (tp, fp, fn) = count_indicators(y_true, y_pred, w, labels)
         size = len(counts.classes if labels is None else labels)
         cells = np.stack([size - tp - fp - fn, fp, fn, tp], axis=-1)
-        cells = cells if w is None else cells * w[:, None].astype(float)
+        whole = w is None or (w.dtype.kind != "f" and int(w.max()) * size < 2**63)
+        cells = cells.astype(np.int64 if whole else np.float64, copy=False)
+        cells = cells if w is None else cells * w[:, None].astype(cells.dtype)
     else:
         raise ValueError(
             "samplewise=True needs matrices of label indicators, but y_true is a vector of labels."
         )
-    return cells.astype(count_dtype(counts, w), copy=False).reshape(-1, 2, 2)
+    return cells.reshape(-1, 2, 2)

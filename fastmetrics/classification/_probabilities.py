@@ -78,7 +78,12 @@ def log_loss(
     p = numeric(y_proba, "y_proba")
     if p.ndim == 2:
         return _mean(_of_columns(y_true, p, labels, sample_weight, brier=False), normalize)
-    flags = two_columns(_labels(y_true, p), labels, "y_proba")
+    try:
+        flags = two_columns(_labels(y_true, p), labels, "y_proba")
+    except ValueError:
+        if not is_matrix(y_true):
+            raise
+        flags = Flags(as_labels(one_hot_columns(y_true, np.stack([p, p], axis=1), "y_proba"), "y_true"))
     return _mean(_of_flags(sums.log_loss(p.dtype), flags, p, weights(sample_weight, len(p))), normalize)
 
 

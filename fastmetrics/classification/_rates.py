@@ -55,7 +55,9 @@ class Rates:
         self.average, self.zero_division, self.shares = average, zero_division, None
         if average == "samples":
             if not is_matrix(y_true):
-                raise ValueError("average='samples' needs matrices of label indicators.")
+                raise ValueError(
+                    "average='samples' needs matrices of label indicators, but y_true is not one."
+                )
             self.counts, per_row = count_indicators(y_true, y_pred, sample_weight, labels)
             tp, fp, fn = per_row[:, None]
             self.margins = Margins(tp, fp, fn, lambda: len(self.counts.classes) - tp - fp - fn)
@@ -74,7 +76,9 @@ class Rates:
             raise ValueError(f"The labels are {kind}, but average='binary'. Choose another average, or None.")
         if pos_label is None and len(classes) == 2:
             raise ValueError(f"pos_label=None is not a valid label: the labels are {show(classes)}.")
-        self.margins = margins(counts, np.array([positive_label(classes, pos_label)]))
+        positive = positive_label(classes, pos_label)
+        at = classes.index(positive) if positive in classes else -1
+        self.margins = margins(counts, np.array([positive]) if at < 0 else counts.classes[at : at + 1])
 
     def of(self, rate: Rate, name: str, warns: bool = True) -> Any:
         """One rate: an array if ``average`` is None, and otherwise a float."""
@@ -96,7 +100,7 @@ class Rates:
 
     def support(self, sample_weight: ArrayLike | None) -> Array:
         """The weight of each class in the truth."""
-        return (self.margins.tp + self.margins.fn)[0].astype(count_dtype(self.counts, sample_weight))
+        return (self.margins.tp + self.margins.fn)[0].astype(count_dtype(sample_weight))
 
 
 class Averaged(Protocol):

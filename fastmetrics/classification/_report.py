@@ -8,8 +8,9 @@ from typing import Any, Literal, overload
 from fastmetrics._formulas import counts as formulas
 from fastmetrics._inputs.arrays import ArrayLike
 from fastmetrics._inputs.errors import warn
-from fastmetrics._inputs.labels import locate
+from fastmetrics._inputs.labels import as_labels, locate
 from fastmetrics._inputs.options import integer
+from fastmetrics._kernels.compile import Array
 from fastmetrics.classification._rates import Rates, ZeroDivision
 
 _COLUMNS = ("precision", "recall", "f1-score", "support")
@@ -47,6 +48,13 @@ def classification_report(  # type: ignore[misc]
         warn(problem, UserWarning)
 
     support = rates.support(sample_weight)
+    if (
+        labels is None
+        and target_names is None
+        and classes.dtype.kind in "biuf"
+        and not rates.counts.multilabel
+    ):
+        classes = _as_in_truth(classes, y_true)
     names = list(map(str, classes) if target_names is None else target_names)
     lines = list(zip(names, zip(*_three(rates), support)))
     complete = not rates.counts.multilabel and len(set(locate(classes, present).tolist()) - {-1}) == len(
@@ -67,6 +75,17 @@ def classification_report(  # type: ignore[misc]
     if complete:
         report["accuracy"] = report["accuracy"]["precision"]
     return report
+
+
+def _as_in_truth(classes: Array, y_true: ArrayLike) -> Array:
+    """A class is spelt as the truth spells it: 1, 1.0 or True."""
+    truth = as_labels(y_true, "y_true")
+    if truth.dtype.kind == classes.dtype.kind:
+        return classes
+    if truth.dtype.kind == "f":
+        return classes.astype(float)
+    own = truth.present()
+    return own if len(own) == len(classes) else classes
 
 
 def _three(rates: Rates) -> list[Any]:

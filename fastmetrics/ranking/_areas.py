@@ -32,7 +32,7 @@ from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._summaries.classes import largest_sum_error
 from fastmetrics._summaries.contests import Pairing, blocks, contest_sums
 from fastmetrics._summaries.ranked import PAIRS, Wanted, rank_sums
-from fastmetrics.ranking._scoring import labels_and_scores, scored
+from fastmetrics.ranking._scoring import labels_and_scores, ranks, scored
 
 Average: TypeAlias = Literal["micro", "macro", "weighted", "samples"]
 _AVERAGES = (None, "micro", "macro", "weighted", "samples")
@@ -85,6 +85,7 @@ def _over_columns(
     if w is not None and not w[:].any():
         raise no_weight()
     pairing: Pairing = "ovo" if one_vs_one else average if average in ("micro", "samples") else "ovr"
+    scores = scores if scores.itemsize <= 8 else ranks(scores)
     by_row = pairing == "samples"
     fields = contest_sums(blocks(truth, scores, pairing), None if by_row else w, check, wanted).T
     if one_vs_one:
@@ -111,7 +112,8 @@ def _indicators(
 
 def _probability_columns(truth: Labels, scores: Array, labels: ArrayLike | None) -> Column:
     codes = class_columns(truth, labels, scores.shape[1], "y_score")[1]
-    if not largest_sum_error(scores) <= 1.001e-5:
+    tolerance = 2.0**-10 if scores.itemsize == 2 else 1.001e-5  # float16 cannot come any closer.
+    if not largest_sum_error(scores) <= tolerance:
         FINITE.check(scores, "y_score")
         raise ValueError("Multiclass AUC needs probabilities, but the rows of y_score do not sum to 1.")
     return codes

@@ -9,7 +9,7 @@ import numpy as np
 from fastmetrics._inputs.arrays import CHUNK, ArrayLike
 from fastmetrics._inputs.domains import no_weight
 from fastmetrics._inputs.errors import warn
-from fastmetrics._inputs.labels import first_two, one_against_rest
+from fastmetrics._inputs.labels import Flags, first_two, one_against_rest
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.curves import KEEP_ALL, KEEP_CORNERS, KEEP_RECALL_STEPS
 from fastmetrics._kernels.pool import run_chunks
@@ -27,10 +27,15 @@ def _curve(
 ) -> tuple[Array, Array, Array]:
     truth, scores, w = labels_and_scores(y_true, y_score, sample_weight)
     if det and (len(set(first_two(truth.codes))) != 2 or len(truth.present()) != 2):
+        Flags(truth, greater=True).check()
         raise ValueError("A DET curve needs exactly two classes in y_true.")
     thresholds, tps, fps = curve(scored(one_against_rest(truth, pos_label), scores, w), keep, 1 if det else 2)
     if len(tps) == 1:
         raise no_weight()
+    if thresholds.dtype == scores.dtype:
+        return thresholds, tps, fps
+    thresholds[0] = 0  # The first point has no score, and what stands there may not fit the dtype.
+    thresholds = thresholds if scores.itemsize <= 8 else np.unique(scores)[thresholds]
     return thresholds.astype(scores.dtype.newbyteorder("="), copy=False), tps, fps
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from fastmetrics._inputs.arrays import ArrayLike, Column, numeric, same_length, weights
 from fastmetrics._inputs.domains import FINITE
 from fastmetrics._inputs.labels import Flags, Labels, as_labels
@@ -17,9 +19,16 @@ def labels_and_scores(
     return truth, scores, weights(sample_weight, len(scores))
 
 
+def ranks(scores: Array) -> Array:
+    """Integers in the order of scores that have more digits than kernels read."""
+    FINITE.check(scores, "y_score")
+    return np.unique(scores, return_inverse=True)[1].reshape(scores.shape)
+
+
 def scored(flags: Flags, scores: Array, w: Column | None) -> Scored:
     if scores.ndim != 1:
         raise ValueError(
             f"y_score must have one value for each row, got shape {scores.shape}: pass the positive class's column."
         )
-    return Scored(flags.column, as_scores(scores), w, lambda: flags.check_with(FINITE, scores, "y_score", w))
+    column = as_scores(scores if scores.itemsize <= 8 else ranks(scores))
+    return Scored(flags.column, column, w, lambda: flags.check_with(FINITE, scores, "y_score", w))

@@ -11,7 +11,10 @@ from fastmetrics._inputs.matrices import class_columns
 from fastmetrics._inputs.options import integer
 from fastmetrics._summaries import sums
 from fastmetrics._summaries.classes import top_hits
-from fastmetrics.ranking._scoring import labels_and_scores
+from fastmetrics.ranking._scoring import labels_and_scores, ranks
+
+_TOO_WIDE = "LQg"
+"""uint64 and long double, whose close scores would tie as float64."""
 
 
 def top_k_accuracy_score(
@@ -34,7 +37,9 @@ def top_k_accuracy_score(
     if k >= len(classes):
         warn(f"k={k} covers all {len(classes)} classes, so every row is a hit.")
     if scores.ndim == 2:
-        hits = top_hits(codes, scores, min(k, len(classes)))
+        hits = top_hits(
+            codes, ranks(scores) if scores.dtype.char in _TOO_WIDE else scores, min(k, len(classes))
+        )
     else:
         low, high = scores.min(), scores.max()
         if not (np.isfinite(low) and np.isfinite(high)):

@@ -35,7 +35,9 @@ def root_mean_squared_error(
     multioutput: Any = UNIFORM,
 ) -> Any:
     """The root of the mean squared error, taken for each output before any average over outputs."""
-    return over_outputs(root_mean(summarise(sums.SQUARED, y_true, y_pred, sample_weight)), multioutput)
+    return over_outputs(
+        root_mean(summarise(sums.SQUARED, y_true, y_pred, sample_weight)), multioutput, None, 1
+    )
 
 
 @per_output

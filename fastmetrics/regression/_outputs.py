@@ -68,8 +68,8 @@ def single_output(fields: Array, metric: str) -> Array:
     return fields
 
 
-def over_outputs(values: Any, multioutput: Any, variances: Any = None) -> Any:
-    """Combine the outputs' values as ``multioutput`` says."""
+def over_outputs(values: Any, multioutput: Any, variances: Any = None, fewest: int = 2) -> Any:
+    """Combine the outputs' values as ``multioutput`` says. Weights need at least ``fewest`` outputs."""
     if multioutput is UNIFORM and isinstance(values, float):
         return float(values)
     values, shares = np.atleast_1d(values), None
@@ -85,7 +85,7 @@ def over_outputs(values: Any, multioutput: Any, variances: Any = None) -> Any:
             shares = np.atleast_1d(variances)
     elif multioutput is not None:
         shares = vector(numeric(multioutput, "multioutput"), "multioutput").astype(float)
-        if len(shares) != len(values) or len(values) == 1:
+        if len(shares) != len(values) or len(values) < fewest:
             raise ValueError(
                 f"multioutput needs a weight for each of several outputs, got {len(shares)} for {len(values)}."
             )
