@@ -1,9 +1,12 @@
 """The one table of metrics that drives every sweep, and the inputs that they share."""
 
+import contextlib
+import functools
 import inspect
 from typing import NamedTuple
 
 import numpy as np
+import pytest
 
 import fastmetrics as fm
 from tests import reference
@@ -17,6 +20,11 @@ SCORE_KINDS = ("scores", "probabilities", "class_probabilities")
 
 def sample(kind, rows, seed=0):
     """(truth, prediction) of one kind. From 16 rows up, every class is both hit and missed."""
+    return tuple(array.copy() for array in _sample(kind, rows, seed))
+
+
+@functools.lru_cache(maxsize=24)
+def _sample(kind, rows, seed):
     rng = np.random.default_rng(seed)
     if kind in ("real", "positive", "outputs"):
         shape = (rows, 3) if kind == "outputs" else rows
@@ -28,7 +36,8 @@ def sample(kind, rows, seed=0):
         y[np.arange(rows), np.arange(rows) % CLASSES] = 1
         y[np.arange(rows), np.arange(1, rows + 1) % CLASSES] = 0
         noisy = y + rng.normal(size=y.shape)
-        return y, (noisy > 0.5).astype(np.int64) if kind == "indicators" else noisy.round(2)
+        said = (noisy > 0.5) | (noisy == noisy.max(axis=1, keepdims=True))
+        return y, said.astype(np.int64) if kind == "indicators" else noisy.round(2)
     classes = CLASSES if kind in ("multiclass", "class_probabilities") else 2
     y = rng.integers(0, classes, rows)
     y[:16] = np.arange(16)[:rows] % classes
@@ -162,6 +171,21 @@ METRICS = [
     Metric("mean_gamma_deviance", "positive", {}, "gamma_deviance"),
     Metric("mean_tweedie_deviance", "positive", {"power": 1.5}, "tweedie_deviance"),
 ]
+
+
+def each(metrics):
+    """Run a test once for each of these rows of the table."""
+    return pytest.mark.parametrize("metric", metrics, ids=lambda metric: metric.id)
+
+
+@contextlib.contextmanager
+def threads(count):
+    before = fm.get_num_threads()
+    fm.set_num_threads(count)
+    try:
+        yield
+    finally:
+        fm.set_num_threads(before)
 
 
 def flatten(result):

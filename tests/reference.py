@@ -62,7 +62,8 @@ def _codes(y_true, y_pred):
 def confusion_matrix(y_true, y_pred, *, sample_weight=None):
     classes, true, pred = _codes(y_true, y_pred)
     size = len(classes)
-    return np.bincount(true * size + pred, sample_weight, size * size).reshape(size, size)
+    w = None if sample_weight is None else _floats(sample_weight)
+    return np.bincount(true * size + pred, w, size * size).reshape(size, size)
 
 
 def _cells(y_true, y_pred, sample_weight):
