@@ -92,7 +92,7 @@ def cohen_kappa_score(
         score = formulas.weighted_kappa(counts, formulas.KAPPA_POWERS[weights], all_classes=True).item()
     if math.isnan(score):
         warn(f"Kappa is undefined when chance gives no disagreement, and is set to {replace_undefined_by}.")
-        return replace_undefined_by
+        return float(replace_undefined_by)
     return score
 
 
