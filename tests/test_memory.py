@@ -1,0 +1,44 @@
+"""One-pass metrics allocate nothing of the input's size, and AUC little more than one copy of the scores."""
+
+import tracemalloc
+
+import numpy as np
+
+import fastmetrics as fm
+from tests.metrics import METRICS, each, sample, threads
+
+ROWS = 2**22
+ONE_PASS = [
+    metric
+    for metric in METRICS
+    if metric.kind in ("binary", "multiclass", "probabilities", "real", "positive")
+    and metric.function not in ("median_absolute_error", "calibration_curve")
+]
+
+
+def _bytes_a_row(call):
+    with threads(2):
+        call()  # Compiles.
+        tracemalloc.start()
+        try:
+            call()
+            return tracemalloc.get_traced_memory()[1] / ROWS
+        finally:
+            tracemalloc.stop()
+
+
+@each(ONE_PASS)
+def test_one_pass_metrics(metric):
+    y, p = (np.tile(array, ROWS // 1024) for array in sample(metric.kind, 1024))
+    assert _bytes_a_row(lambda: metric(y, p)) < 0.5
+
+
+def test_unusual_layouts_are_converted_a_chunk_at_a_time():
+    y = np.arange(ROWS, dtype=">f4")
+    assert _bytes_a_row(lambda: fm.mean_squared_error(y, y[::-1])) < 2
+
+
+def test_auc():
+    rng = np.random.default_rng(0)
+    y, scores = rng.integers(0, 2, ROWS), rng.random(ROWS)
+    assert _bytes_a_row(lambda: fm.roc_auc_score(y, scores)) < 12
