@@ -131,7 +131,6 @@ def test_the_domain_of_deviances(power, y, p, name):
         fm.mean_tweedie_deviance([1, 1, y], [1, 1, p], power=power)
 
 
-@pytest.mark.xfail(raises=RuntimeError, reason="The median takes an infinite error for a bad input.")
 def test_errors_beyond_float64():
     y, p = [1e308, 1, 1], [-1e308, 0, 0]
     assert fm.mean_absolute_error(y, p) == fm.max_error(y, p) == math.inf
