@@ -1,0 +1,80 @@
+"""What the benchmark scripts share: a timer, Markdown tables, and the sections of the performance page."""
+
+import argparse
+import math
+import platform
+from collections.abc import Callable, Iterable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from time import perf_counter
+
+from cpuinfo import get_cpu_info
+
+import fastmetrics as fm
+
+PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+
+
+def best_time(call: Callable[[], object], budget: float = 0.0, rounds: int = 1) -> float:
+    """The fastest call in seconds, of at least ``rounds`` and as many more as start within ``budget``."""
+    best, deadline = math.inf, perf_counter() + budget
+    while rounds > 0 or perf_counter() < deadline:
+        start = perf_counter()
+        call()
+        best, rounds = min(best, perf_counter() - start), rounds - 1
+    return best
+
+
+def figure(value: float) -> str:
+    """Three significant digits, or all the digits before the point."""
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def duration(seconds: float) -> str:
+    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+    return f"{figure(seconds * scale)} {unit}"
+
+
+def speedup(theirs: float, ours: float) -> str:
+    """How many times faster we are; in bold for a loss."""
+    text = f"{figure(theirs / ours)}×"
+    return text if theirs >= ours else f"**{text}**"
+
+
+def table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
+    rows = [header, *lines]
+    widths = [max(3, *map(len, column)) for column in zip(*rows)]
+    rows.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+
+
+def machine(*packages: str) -> str:
+    """The processor, and the versions of Python, the required packages and ``packages``."""
+    cpu = get_cpu_info()
+    vectors = [name for name in ("avx512f", "avx2", "asimd") if name in cpu.get("flags", ())][:1]
+    processor = ", ".join([cpu["brand_raw"], *map(str.upper, vectors), f"{fm.get_num_threads()} threads"])
+    versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", *packages))
+    return f"{processor}. Python {platform.python_version()}, {versions}."
+
+
+def count(text: str) -> int:
+    """A whole number from the command line, such as 1e6."""
+    return int(float(text))
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    options.add_argument("--write", action="store_true", help=f"also write the tables into docs/{PAGE.name}")
+    return options
+
+
+def publish(section: str, text: str, write: bool) -> None:
+    """Print ``text``. With ``write``, put it between the page's two markers for ``section`` too."""
+    print(text, end="\n\n", flush=True)
+    if write:
+        opening, closing = f"<!-- bench:{section} -->", f"<!-- /bench:{section} -->"
+        before, _, rest = PAGE.read_text(encoding="utf-8").partition(opening)
+        _, closed, after = rest.partition(closing)
+        if not closed:
+            raise SystemExit(f"{PAGE} lacks the markers {opening} and {closing}.")
+        PAGE.write_text(f"{before}{opening}\n\n{text}\n\n{closing}{after}", encoding="utf-8")
