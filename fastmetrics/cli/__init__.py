@@ -1,0 +1,60 @@
+"""The ``fastmetrics`` command. See docs/cli.md."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from fastmetrics.cli._errors import DataError, Failure, UsageError, printable
+from fastmetrics.cli._options import Options, parse
+
+_EXTRAS = {"duckdb": "cli", "jinja2": "cli", "matplotlib": "cli", "pyarrow": "cli", "rich": "cli"}
+_EXTRAS |= {"dask": "dask", "distributed": "dask"}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status. Without ``argv``, the process is taken to be its own."""
+    try:
+        options = parse(argv)
+        if argv is None:
+            _own_process(options)
+        from fastmetrics.cli._command import score
+
+        return score(options)
+    except Failure as error:
+        return _fail(error)
+    except ModuleNotFoundError as error:
+        name = (error.name or "").partition(".")[0]
+        if name not in _EXTRAS:
+            raise
+        return _fail(UsageError(f"This needs {name}, of the extra '{_EXTRAS[name]}': pip install {name}"))
+    except BrokenPipeError:  # The reader, such as head, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        return _fail(DataError(str(error)))
+    except MemoryError:
+        return _fail(DataError("Out of memory. Lower --memory-limit; --ci holds all rows in memory."))
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        if argv is None:
+            gc.freeze()  # Or leaving would search all of Numba for cycles.
+
+
+def _own_process(options: Options) -> None:
+    """Clean up when terminated, and spare a short run what would take a third of its time."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    gc.set_threshold(200_000)
+    if options.scheduler is None:
+        for unused in ("pandas", "scipy"):  # PyArrow and Numba import these wherever they are installed.
+            sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
+
+
+def _fail(error: Failure) -> int:
+    print(f"fastmetrics: {printable(str(error))}", file=sys.stderr)
+    return error.status

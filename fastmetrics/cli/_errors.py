@@ -1,0 +1,33 @@
+"""The ways in which the command fails, each with its exit status."""
+
+from __future__ import annotations
+
+
+class Failure(Exception):
+    """Its text is the whole message."""
+
+    status: int
+
+
+class UsageError(Failure):
+    status = 2
+
+
+class DataError(Failure):
+    status = 3
+
+
+class BadCell(Exception):
+    """A refused value, by its place in a column. Whoever knows the file turns it into a ``DataError``."""
+
+    def __init__(self, index: int, problem: str) -> None:
+        self.index, self.problem = index, problem
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelt out, so that a file cannot steer the terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".")

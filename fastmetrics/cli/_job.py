@@ -1,0 +1,362 @@
+"""What to compute: the options, completed by a look at the first rows."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+import fastmetrics as fm
+from fastmetrics._inputs.labels import show
+from fastmetrics._kernels.compile import Array
+from fastmetrics.cli._batches import Origin, Source, raw_batches
+from fastmetrics.cli._errors import BadCell, DataError, UsageError
+from fastmetrics.cli._files import locate, matches, plain
+from fastmetrics.cli._options import Options, Probabilities
+from fastmetrics.cli._values import MISSING, WORDS, Labels, Numbers, is_whole, spelling, spellings
+
+SAMPLE_ROWS = 1 << 16
+_OF_LABELS = ["accuracy", "precision", "recall", "f1"]
+_OF_CLASSES = ["accuracy", "balanced_accuracy", "f1_macro", "mcc"]
+
+
+class Model(NamedTuple):
+    """``kind`` is "number" or "label". With ``classes``, there is a column of scores for each."""
+
+    name: str
+    columns: list[str]
+    kind: str = "number"
+    classes: list[Any] | None = None
+
+
+class Job(NamedTuple):
+    options: Options
+    task: str
+    models: list[Model]
+    metrics: list[fm.Metric]
+    labels: Labels
+    positive: Any
+    positive_name: str | None
+    """The positive class as the file spells it."""
+
+    def uses(self) -> list[tuple[str, str]]:
+        """Each column with the kind that it is read as, the truth first."""
+        options = self.options
+        uses = [(options.truth, "number" if self.task == "regression" else "label")]
+        uses += [(column, model.kind) for model in self.models for column in model.columns]
+        uses += [
+            (options.weight, "number"),
+            (options.cluster, "cluster"),
+            *((key, "key") for key in options.by),
+        ]
+        return [use for use in dict.fromkeys(uses) if use[0] is not None]
+
+    @property
+    def batch_rows(self) -> int:
+        """Few enough that a batch is a small part of the memory limit."""
+        return min(max(self.options.memory_limit // (256 * len(self.uses())), 1 << 12), 1 << 20)
+
+    @property
+    def streamed(self) -> list[fm.Metric]:
+        return [metric for metric in self.metrics if metric.recipe.summary != "median"]
+
+    @property
+    def holds_rows(self) -> bool:
+        return self.options.ci is not None or self.streamed != self.metrics
+
+    def is_scored(self, model: Model) -> bool:
+        """Whether a model gives scores for two classes, which a threshold turns into labels."""
+        return self.task == "binary" and model.kind == "number"
+
+    def settings(self, model: Model) -> dict[str, Any]:
+        """The arguments for ``Evaluator``, ``evaluate`` and ``compare``."""
+        return {"threshold": self.options.threshold, "pos_label": self.positive, "labels": model.classes}
+
+    def computed(self, model: Model, metrics: list[fm.Metric]) -> list[Any]:
+        """``metrics``, and those that make the library keep what the other options need."""
+        options, extra = self.options, ["mae"] * (not metrics)
+        scored = self.is_scored(model)
+        if scored and (options.best_threshold or options.report):
+            extra.append("roc_auc")
+        elif scored and all(metric.reads != "scores" for metric in metrics):
+            extra.append("roc_auc" if options.threshold is None and model.classes else "accuracy")
+            extra += ["brier"] * (options.threshold is None)  # Marks the column as scores, to be cut at 0.5.
+        if options.report and self.task != "regression":
+            names = {metric.name for metric in metrics}
+            forecasts = bool(names & {"log_loss", "brier"})
+            extra += ["ece"] * (forecasts and "ece" not in names) + ["accuracy"] * (forecasts or not scored)
+        return [*metrics, *extra]
+
+
+class _Column:
+    """What the first rows of a column look like. ``numbers`` is None unless all of them are numbers."""
+
+    def __init__(self, name: str, raw: Any, read: Numbers, origin: Origin) -> None:
+        self.name, self._raw = name, raw
+        self.numbers: Array | None = None
+        self.error: DataError | None = None
+        try:
+            values = np.asarray(read(raw))
+            self.numbers = values[np.isfinite(values)]
+        except BadCell as bad:
+            self.error = origin.error(name, bad.index, bad.problem)
+            if not spellings_fit(raw):
+                raise self.error from None
+        self.fractions = self.numbers is not None and bool((self.numbers % 1).any())
+        self.labels = set() if self.fractions else spellings(raw)
+        self.present = {label for label in self.labels if label.lower() not in MISSING}
+        if self.error is not None and sum(bool(re.search(r"\d[.,]\d", x)) for x in self.present) * 2 > len(
+            self.present
+        ):
+            self.fractions = True  # Numbers with a slip among them, which reading will name.
+
+    @property
+    def in_unit(self) -> bool:
+        return self.numbers is None or bool(((self.numbers >= 0) & (self.numbers <= 1)).all())
+
+
+def spellings_fit(raw: Any) -> bool:
+    return not pa.types.is_nested(raw.type) and not pa.types.is_binary(raw.type)
+
+
+def _class_columns(text: str, header: list[str], taken: list[str]) -> Model:
+    """The model of a ``--proba``, with its classes as they were typed."""
+    if "*" in text and "," not in text:
+        before, _, after = map(re.escape, text.partition("*"))
+        found = [re.fullmatch(f"{before}(.+){after}", name.strip(), re.IGNORECASE) for name in header]
+        pairs = [(m[1], name) for m, name in zip(found, header) if m and plain(name) not in map(plain, taken)]
+    else:
+        pairs = [(item.split("=")[0].strip(), item.split("=", 1)[-1].strip()) for item in text.split(",")]
+    if len(pairs) < 2:
+        raise UsageError(f"--proba {text!r} must name two or more of the columns {show(header)}.")
+    return Model(str(text), [column for _, column in pairs], classes=[label for label, _ in pairs])
+
+
+def _named_classes(model: Model, truth: _Column) -> Model:
+    """Columns such as p0,p1,p2 are for the classes 0, 1 and 2, if the truth has no class p0."""
+    assert model.classes is not None
+    prefix = os.path.commonprefix(model.classes)
+    known = {plain(label): label for label in truth.labels}
+    for size in range(len(prefix) + 1):
+        classes = [spelling(label[size:]) or "" for label in model.classes]
+        if truth.present and {plain(label) for label in truth.present} <= set(map(plain, classes)):
+            return model._replace(
+                classes=[x if x in truth.labels else known.get(plain(x), x) for x in classes]
+            )
+    if not any(spelling(label) in truth.labels for label in model.classes) and truth.present:
+        raise UsageError(
+            f"--proba {model.name!r} is for the classes {show(model.classes)}, but {truth.name!r} has "
+            f"{show(truth.present)}. Pair them, as in --proba 'CLASS=COLUMN,CLASS=COLUMN'."
+        )
+    return model._replace(classes=list(map(spelling, model.classes)))
+
+
+def _sample(sources: Iterable[Source], options: Options) -> tuple[list[Model], dict[str, _Column]]:
+    """The models' columns, and the first rows of the truth and of the predictions."""
+    models: list[Model] = []
+    for source in sources:
+        header = [*source.header, *(key for key in source.file.partition if not matches(key, source.header))]
+        if not models:
+            taken = [options.truth, options.weight, options.cluster, *options.by]
+            taken = [name for name in taken + options.pred if name is not None and type(name) is str]
+            models = [
+                _class_columns(text, header, taken)
+                if isinstance(text, Probabilities)
+                else Model(text, [text])
+                for text in options.pred
+            ]
+            for name in taken + [column for model in models for column in model.columns]:
+                locate(name, header, source.file, first=True)
+        names = list(
+            dict.fromkeys([options.truth, *(column for model in models for column in model.columns)])
+        )
+        with contextlib.closing(raw_batches(source, names, [], SAMPLE_ROWS)) as found:
+            for raw, origin, _ in found:
+                if len(raw[options.truth]):
+                    read = [Numbers(options.decimal, source.delimiter) for _ in names]
+                    return models, {
+                        name: _Column(name, raw[name], own, origin) for name, own in zip(names, read)
+                    }
+    raise DataError(f"{source.file.name} has no rows.")
+
+
+def _task(options: Options, truth: _Column, models: list[Model], preds: list[_Column]) -> str:
+    reads = {metric.reads for metric in options.metrics or ()}
+    for_two = options.positive is not None or options.threshold is not None or options.best_threshold
+    if options.task:
+        return options.task
+    if widths := [len(model.classes) for model in models if model.classes]:
+        known = {label for model in models for label in model.classes or ()}
+        return "binary" if max(widths) == 2 and (for_two or _has_positive(known)) else "multiclass"
+    if reads == {"numbers"} or (truth.fractions and not reads and not for_two):
+        return "regression"
+    fractions = any(pred.fractions for pred in preds)
+    words = truth.present.union(
+        *(pred.present for pred in preds if pred.numbers is None and not pred.fractions)
+    )
+    if (
+        for_two
+        or "scores" in reads
+        or len({WORDS.get(label, label) for label in words} - {0, 1, "0", "1"}) == 0
+    ):
+        return "binary"
+    if len(words) <= 2 and (len(truth.present) == 2 or not reads or fractions):
+        return "binary"
+    if truth.numbers is None or reads:
+        return "binary" if fractions else "multiclass"
+    if fractions and not all(pred.in_unit for pred in preds):
+        return "regression"
+    raise UsageError(
+        f"The task is unclear: {truth.name!r} has the whole numbers {show(set(map(int, map(float, truth.present))))}. "
+        "Pass --task multiclass, --task regression or --task binary."
+    )
+
+
+def _has_positive(labels: set[str]) -> bool:
+    numbers = {str(WORDS.get(label, label)) for label in labels}
+    return numbers <= {"0", "1"} or numbers <= {"-1", "1"}
+
+
+def _kind(options: Options, task: str, truth: _Column, pred: _Column) -> str:
+    """Whether a model's one column holds numbers or labels."""
+    if task != "binary":
+        return "number" if task == "regression" else "label"
+    wanted = [*(options.metrics or ()), *(rule.metric for rule in options.require)]
+    if options.threshold is not None or options.best_threshold or any(m.reads == "scores" for m in wanted):
+        return "number"
+    like_truth = pred.present <= truth.present or _has_positive(pred.present | truth.present)
+    return (
+        "label" if not pred.fractions and pred.present and (pred.numbers is None or like_truth) else "number"
+    )
+
+
+def _labels(task: str, truth: _Column, models: list[Model], columns: dict[str, _Column]) -> Labels:
+    classes = {label for model in models for label in model.classes or ()}
+    predicted = [columns[model.name].present for model in models if model.kind == "label"]
+    seen = truth.present.union(classes, *predicted)
+    if _has_positive(seen) or all(map(is_whole, seen)):
+        return Labels(True)
+    if classes or (task == "binary" and len(truth.present) >= 2):  # Then NA cannot be a class.
+        return Labels(False, tuple(set(MISSING) - {label.lower() for label in classes}))
+    return Labels(False, ("",))
+
+
+def _positive(options: Options, task: str, truth: _Column, labels: Labels) -> tuple[Any, str | None]:
+    if task != "binary":
+        return None, None
+    present = {labels.one(label) for label in truth.labels} - {None}
+    if options.positive is None:
+        if (
+            not labels.numbered
+            and len(present) <= 2
+            or (len(present) == 2 and not _has_positive(truth.present))
+        ):
+            raise UsageError(
+                f"{truth.name!r} has the labels {show(present)}. Name the positive one with --positive."
+            )
+        return None, min((label for label in truth.present if labels.one(label) == 1), default="1")
+    positive = labels.one(options.positive)
+    if positive not in present and (len(present) >= 2 or isinstance(positive, int) != labels.numbered):
+        raise UsageError(f"--positive {options.positive!r} is not among the labels {show(truth.labels)}.")
+    return positive, options.positive
+
+
+def _default_metrics(
+    options: Options, task: str, models: list[Model], columns: dict[str, _Column]
+) -> list[str]:
+    if task == "regression":
+        return ["rmse", "mae", "r2"]
+    if any(model.kind == "label" for model in models):
+        return [*_OF_LABELS, "mcc"] if task == "binary" else _OF_CLASSES
+    forecasts = ["log_loss", "brier"] * all(
+        columns[name].in_unit for model in models for name in model.columns
+    )
+    if task == "multiclass":
+        return [*_OF_CLASSES, "roc_auc", *forecasts]
+    return [
+        "roc_auc",
+        "average_precision",
+        *forecasts,
+        *_OF_LABELS * bool(forecasts or options.threshold is not None),
+    ]
+
+
+def model_named(name: str, models: list[Model], flag: str) -> str:
+    names = [model.name for model in models]
+    found = matches(name, names)
+    if len(found) != 1:
+        raise UsageError(f"{flag} names {name!r}, which is not one of the models {show(names)}.")
+    return names[found[0]]
+
+
+def _check(job: Job) -> None:
+    """Refuse options that do not fit the task."""
+    options, task = job.options, job.task
+    for flag in ("positive", "threshold", "best_threshold"):
+        if task != "binary" and getattr(options, flag) is not None:
+            raise UsageError(f"--{flag.replace('_', '-')} is for two classes, but the task is {task}.")
+    for model in job.models:
+        if model.classes and (task == "regression" or (task == "binary" and len(model.classes) > 2)):
+            raise UsageError(
+                f"--proba {model.name!r} has {len(model.classes)} classes, but the task is {task}."
+            )
+        for metric in job.metrics:
+            if task == "regression" and metric.reads != "numbers":
+                raise UsageError(f"{metric} is for classes, but the task is regression. See --task.")
+            if (
+                metric.reads == "numbers"
+                and task != "regression"
+                and (model.classes or not job.labels.numbered)
+            ):
+                raise UsageError(f"{metric} is for numbers, but the task is {task}. See --task.")
+            if task == "multiclass" and metric.reads == "scores" and not model.classes:
+                raise UsageError(f"{metric} needs a column of scores for each class: name them with --proba.")
+    if options.ci and options.baseline and len({(m.kind, str(m.classes)) for m in job.models}) > 1:
+        raise UsageError("--baseline with --ci needs models of one kind: all labels, or all scores.")
+
+
+def make_job(options: Options, sources: Iterable[Source]) -> Job:
+    models, columns = _sample(sources, options)
+    truth = columns[options.truth]
+    models = [_named_classes(model, truth) if model.classes else model for model in models]
+    task = _task(options, truth, models, [columns[model.name] for model in models if not model.classes])
+    if task != "regression" and truth.fractions:
+        raise truth.error or UsageError(
+            f"{truth.name!r} has fractions, not classes. See --task and --metrics."
+        )
+    models = [
+        m if m.classes else m._replace(kind=_kind(options, task, truth, columns[m.name])) for m in models
+    ]
+    for model in models:
+        if model.kind == "label" and columns[model.name].fractions:
+            raise UsageError(
+                f"{model.name!r} has fractions, not classes. Name a column per class with --proba."
+            )
+    labels = _labels(task, truth, models, columns)
+    for at, model in enumerate(models):
+        if model.classes:
+            pairs: Any = dict(zip(map(labels.one, model.classes), model.columns))
+            if len(pairs) < len(model.columns) or None in pairs:
+                raise UsageError(f"--proba {model.name!r} needs one column for each class.")
+            models[at] = model._replace(
+                classes=sorted(pairs), columns=[pairs[label] for label in sorted(pairs)]
+            )
+    if options.baseline is not None:
+        options.baseline = model_named(options.baseline, models, "--baseline")
+    options.require = [
+        rule._replace(model=name)
+        for rule in options.require
+        for name in (
+            [model_named(rule.model, models, "--require")] if rule.model else [m.name for m in models]
+        )
+    ]
+    chosen = options.metrics or list(map(fm.metric, _default_metrics(options, task, models, columns)))
+    metrics = list(dict.fromkeys([*chosen, *(rule.metric for rule in options.require)]))
+    job = Job(options, task, models, metrics, labels, *_positive(options, task, truth, labels))
+    _check(job)
+    return job
