@@ -45,14 +45,21 @@ def main(argv: Sequence[str] | None = None) -> int:
             gc.freeze()  # Or leaving would search all of Numba for cycles.
 
 
+class _Unused:
+    """Hides pandas and SciPy, which PyArrow and Numba import wherever they are installed."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name in ("pandas", "scipy"):
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+
+
 def _own_process(options: Options) -> None:
     """Clean up when terminated, and spare a short run what would take a third of its time."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     gc.set_threshold(200_000)
     if options.scheduler is None:
-        for unused in ("pandas", "scipy"):  # PyArrow and Numba import these wherever they are installed.
-            sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, _Unused())
 
 
 def _fail(error: Failure) -> int:

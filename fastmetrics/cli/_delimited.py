@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import csv
 import functools
 import glob
@@ -12,7 +13,7 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Collection, Iterator
-from typing import IO, Any
+from typing import Any, TextIO
 
 import duckdb
 import numpy as np
@@ -52,7 +53,7 @@ def _fields(lines: list[str], delimiter: str) -> tuple[list[str], int]:
 class Delimited:
     """One file. Its separator is the one that finds the most ``wanted`` names in the header."""
 
-    start = 0
+    start, _whole = 0, True
 
     def __init__(self, file: File, wanted: list[str], encoding: str, skip: int, scratch: str | None) -> None:
         self.file, self._scratch = file, scratch
@@ -93,7 +94,7 @@ class Delimited:
         self._above = skipped + own
 
     @contextlib.contextmanager
-    def _text(self) -> Iterator[IO[str]]:
+    def _text(self) -> Iterator[TextIO]:
         opener: Any = gzip.open if self._gzip else open
         try:
             with opener(self.file.path, "rt", encoding=self._encoding) as text:
@@ -107,27 +108,40 @@ class Delimited:
     def split(self, rows: int) -> Iterator[Delimited]:
         yield self
 
+    def head(self) -> Delimited:
+        """A reader for a look at the first batch, which does not prepare the whole file."""
+        head = copy.copy(self)
+        head._whole = False
+        return head
+
     @contextlib.contextmanager
-    def _clean(self) -> Iterator[str]:
-        """The path of the rows as UTF-8 with one kind of line end, below one line of header."""
-        if self._plain and not self._gzip:
-            yield self.file.path
+    def _clean(self) -> Iterator[tuple[str, int]]:
+        """The path and the size of the rows as UTF-8 with one kind of line end, below one line of header."""
+        if self._plain:
+            size = self.file.size
+            if self._gzip and self._whole:
+                with self._text() as text:  # DuckDB would take a truncated file for a whole one.
+                    size = text.buffer.seek(0, os.SEEK_END)
+            yield self.file.path, size
             return
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
             path = os.path.join(folder, "rows.csv")
-            with self._text() as text, open(path, "w", encoding="utf-8", newline="") as copy:
+            with self._text() as text, open(path, "w", encoding="utf-8", newline="") as clean:
                 for _ in range(self._above):
                     text.readline()
-                copy.write(self.delimiter.join("c" * len(self.header)) + "\n")
-                shutil.copyfileobj(text, copy, 1 << 20)
-            yield path
+                clean.write(self.delimiter.join("c" * len(self.header)) + "\n")
+                if self._whole:
+                    shutil.copyfileobj(text, clean, 1 << 20)
+                else:
+                    clean.writelines(text.readlines(1 << 23))
+            yield path, os.path.getsize(path)
 
     def read(
         self, places: list[int], coded: Collection[int], rows: int
     ) -> Iterator[tuple[list[Any], Any, float]]:
         """For each batch: the columns at ``places``, a mask of empty rows or None, and its share of the file."""
-        with self._clean() as path:
-            share, done = self._line_size / os.path.getsize(path), 0
+        with self._clean() as (path, size):
+            share, done = self._line_size / size, 0
             for columns in self._scan(path, places, rows):
                 if all(column.null_count for column in columns):
                     break  # Only the other columns can tell an empty row from missing values.
@@ -146,16 +160,19 @@ class Delimited:
         chosen = [names[at] for at in places]
         if resume is not None:
             chosen.append(f"trim(concat({', '.join(names)})) = ''")
+        literal = glob.escape(path).replace("'", "''")
+        compression = "gzip" if self._gzip and self._plain else "none"
         query = f"""
             SELECT {", ".join(chosen)} FROM read_csv(
-                ?, delim=?, compression='none', columns={dict.fromkeys(names, "VARCHAR")}, auto_detect=false,
+                '{literal}', delim='{self.delimiter}', compression='{compression}',
+                columns={dict.fromkeys(names, "VARCHAR")}, auto_detect=false,
                 header=true, quote='"', escape='"', comment='', skip=0, strict_mode=true,
                 hive_partitioning=false, store_rejects=true, rejects_limit={_MOST_REJECTS}, buffer_size={1 << 23}
             ) {f"OFFSET {resume}" if resume else ""}"""
         try:
             with _database().cursor() as cursor:
                 cursor.execute("SET enable_progress_bar = false")
-                for batch in cursor.execute(query, [glob.escape(path), self.delimiter]).to_arrow_reader(rows):
+                for batch in cursor.sql(query).to_arrow_reader(rows):
                     self._refuse_header(batch.columns, places)
                     yield batch.columns
                 self._refuse_rejects(cursor)

@@ -175,7 +175,7 @@ def _sample(sources: Iterable[Source], options: Options) -> tuple[list[Model], d
         names = list(
             dict.fromkeys([options.truth, *(column for model in models for column in model.columns)])
         )
-        with contextlib.closing(raw_batches(source, names, [], SAMPLE_ROWS)) as found:
+        with contextlib.closing(raw_batches(source.head(), names, [], SAMPLE_ROWS)) as found:
             for raw, origin, _ in found:
                 if len(raw[options.truth]):
                     read = [Numbers(options.decimal, source.delimiter) for _ in names]

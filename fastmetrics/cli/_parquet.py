@@ -46,6 +46,9 @@ class Parquet:
                 yield piece
                 first, start, size = stop, start + size, 0
 
+    def head(self) -> Parquet:
+        return self
+
     def read(
         self, places: list[int], coded: Collection[int], rows: int
     ) -> Iterator[tuple[list[Any], Any, float]]:

@@ -1,0 +1,142 @@
+"""Time the whole ``fastmetrics score`` process beside its peers, and print a Markdown table.
+
+    python bench/command_line.py [parquet] [csv] [memory] [start]
+
+The data are generated in a temporary folder: up to 2 GB, and about twice that again while scores spill.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+ROOT = Path(__file__).resolve().parent.parent
+ROWS, MANY_ROWS = 20_000_000, 200_000_000
+COMMAND = [sys.executable, "-m", "fastmetrics", "score"]
+METRICS = [
+    "--truth",
+    "y",
+    "--pred",
+    "p",
+    "--metrics",
+    "roc_auc,average_precision,log_loss",
+    "--format",
+    "json",
+]
+PEERS = {
+    "pandas + scikit-learn": """
+import sys, pandas
+from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
+rows = pandas.read_{format}(sys.argv[1])
+print([f(rows.y, rows.p) for f in (roc_auc_score, average_precision_score, log_loss)])
+""",
+    "Polars + polars-ds": """
+import sys, polars as pl, polars_ds as pds
+rows = pl.scan_{format}(sys.argv[1])
+found = rows.select(pds.query_binary_metrics("y", "p").struct.unnest(), pds.query_log_loss("y", "p").alias("loss"))
+print(list(found.collect().select("roc_auc", "avg_precision", "loss").row(0)))
+""",
+}
+# A small parent, because a child's peak memory starts from that of the process that made it.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+"""
+
+
+def predictions(rows: int, seed: int = 0) -> pa.Table:
+    random = np.random.default_rng(seed)
+    p = 1 / (1 + np.exp(-random.normal(-1, 1.5, rows)))
+    return pa.table({"y": (random.random(rows) < p).astype(np.int64), "p": p})
+
+
+def run(command: list[str], repeats: int) -> tuple[float, str]:
+    """The best time of some runs, with bytecode cached as it is after an installation, and the output."""
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        done = subprocess.run(
+            command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True, check=True
+        )
+        times.append(time.perf_counter() - start)
+    return min(times), done.stdout
+
+
+def values(output: str) -> list[float]:
+    return list(json.loads(output)["models"]["p"]["metrics"].values())
+
+
+def line(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def beside_peers(path: Path, title: str) -> None:
+    ours, output = run([*COMMAND, str(path), *METRICS], 5)
+    line(f"{title} to AUC, AP and log loss, {ROWS:,} rows", "fastmetrics", f"{ours:.2f} s", "")
+    for name, script in PEERS.items():
+        command = [sys.executable, "-c", script.format(format=path.suffix[1:]), str(path)]
+        theirs, found = run(command, 1 if "pandas" in name else 3)
+        np.testing.assert_allclose(values(output), json.loads(found), rtol=1e-6)
+        line("", name, f"{theirs:.2f} s", f"{theirs / ours:.1f}× as long")
+
+
+def parquet(folder: Path) -> None:
+    pq.write_table(predictions(ROWS), folder / "rows.parquet")
+    beside_peers(folder / "rows.parquet", "Parquet")
+
+
+def csv(folder: Path) -> None:
+    pyarrow.csv.write_csv(predictions(ROWS), folder / "rows.csv")
+    beside_peers(folder / "rows.csv", "CSV")
+
+
+def memory(folder: Path) -> None:
+    for part in range(MANY_ROWS // ROWS):
+        pq.write_table(predictions(ROWS, part), folder / f"part-{part}.parquet", use_dictionary=["y"])
+    command = [*COMMAND, str(folder), *METRICS, "--memory-limit"]
+    seconds, output = run([sys.executable, "-c", MEASURE, *command, "512MB"], 1)
+    result, _, peak = output.strip().rpartition("\n")
+    unlimited = values(run([*command, "16GB"], 1)[1])
+    np.testing.assert_equal(values(result)[0], unlimited[0])
+    np.testing.assert_allclose(values(result), unlimited, rtol=1e-12)
+    title = f"Parquet folder, {MANY_ROWS:,} rows, `--memory-limit 512MB`"
+    line(title, "fastmetrics", f"{seconds:.1f} s", f"{int(peak) / 1e9:.2f} GB at the peak")
+
+
+def start(folder: Path) -> None:
+    small = [
+        *COMMAND,
+        "examples/cancer.csv",
+        "--truth",
+        "malignant",
+        "--pred",
+        "logistic",
+        "--pred",
+        "forest",
+    ]
+    line("A small CSV file, default metrics", "fastmetrics", f"{run(small, 5)[0]:.2f} s", "")
+    line("`--help`", "fastmetrics", f"{run([*COMMAND, '--help'], 5)[0]:.2f} s", "")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (parquet, csv, memory, start)}
+    chosen = sys.argv[1:] or list(parts)
+    if not set(chosen) <= set(parts):
+        sys.exit(__doc__)
+    line("whole process", "tool", "time", "")
+    line("---", "---", "---:", "---")
+    for name in chosen:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](Path(folder))
