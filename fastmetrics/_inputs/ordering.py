@@ -15,7 +15,7 @@ class Ordering:
 
     def __init__(self, codes: Array, size: int) -> None:
         self._codes = codes
-        parts = max(1, len(codes) // max(CHUNK, 32 * size))
+        parts = 1 << (len(codes) // max(CHUNK, 8 * size) >> 1).bit_length()  # Threads share these evenly.
         self._cuts = [len(codes) * part // parts for part in range(parts + 1)]
         counts = np.zeros((parts, size), np.int64)
         run(lambda part: loops.histogram(codes[self._rows(part)], 0, counts[part]), parts)

@@ -16,37 +16,60 @@ from fastmetrics._kernels.rows import ONE, rows, weight
 POSITIVE, NEGATIVE, CONCORDANT, DISCORDANT, PRECISION, SPREAD_POSITIVE, SPREAD_NEGATIVE, PARTIAL = range(8)
 """Places in a record of rank sums. Partial areas, one for each limit, start at PARTIAL."""
 KEEP_ALL, KEEP_CORNERS, KEEP_RECALL_STEPS = range(3)
+HALF = np.uint64(32)
+
+
+def _count_cell(
+    keys: In, start: int, stop: int, lost: Any, at: Any, distinct: Out, tps: Out, fps: Out
+) -> Any:
+    """Append a cell's points after point ``at``, and return the last one's place."""
+    both, first = tps.view(np.uint64), at + ONE
+    previous, count = ~np.uint64(0), np.uint64(0)  # Rows so far in the high half, positives in the low.
+    for i in rows(start, stop):
+        key = np.uint64(keys[i])
+        count += (key & ONE) + (ONE << HALF)
+        at += np.uint64(key >> ONE != previous)  # A tie overwrites its point, so there is no branch.
+        previous = key >> ONE
+        distinct[at], both[at] = previous, count
+    tp, fp = tps[first - ONE], fps[first - ONE]
+    for j in rows(first, at + ONE):
+        count = np.float64(tps[j]).view(np.uint64)
+        positives, total = np.int32(count), np.int32(count >> HALF)
+        distinct[j] |= lost
+        tps[j], fps[j] = tp + positives, fp + np.int32(total - positives)
+    return at
+
+
+def _weigh_cell(
+    keys: In, w: In, start: int, stop: int, lost: Any, at: Any, distinct: Out, tps: Out, fps: Out
+) -> Any:
+    previous, tp, fp = ~np.uint64(0), tps[at], fps[at]
+    for i in rows(start, stop):
+        if w[i]:
+            key = np.uint64(keys[i])
+            share = w[i] * np.int64(key & ONE)
+            tp, fp = tp + share, fp + (w[i] - share)
+            at += np.uint64(key >> ONE != previous)
+            previous = key >> ONE
+            distinct[at], tps[at], fps[at] = previous | lost, tp, fp
+    return at
 
 
 @kernel
 def tally(keys: In, w: In | None, cells: In, distinct: Out, tps: Out, fps: Out, points: Out) -> None:
     """Make each slot's points from its two ordered cells. Scores that carry no weight make none."""
-    top = ONE << np.uint64(8 * keys.itemsize - 1)
-    at = np.uint64(0)
     points[0] = 0
     for slot in range(points.size - 1):
-        tps[at] = fps[at] = tp = fp = 0.0
-        at += ONE
-        ones, first = np.uint64(0), np.uint64(cells[2 * slot])
+        at = np.uint64(points[slot])
+        tps[at] = fps[at] = 0.0
         for half in range(2):
             start, stop = cells[2 * slot + half], cells[2 * slot + half + 1]
-            lost = top if half else np.uint64(0)
-            previous, step = ~np.uint64(0), np.uint64(0)
-            for i in rows(start, stop):
-                score, label = np.uint64(keys[i]) >> ONE, np.uint64(keys[i]) & ONE
-                if w is None:
-                    ones += label
-                    tp, fp = float(np.int64(ones)), float(np.int64(i + ONE - first - ones))
-                else:
-                    if w[i] == 0:
-                        continue
-                    share = w[i] * np.int64(label)
-                    tp, fp = tp + share, fp + (w[i] - share)
-                at += step & np.uint64(score != previous)  # A tie overwrites its point: no branch.
-                distinct[at], tps[at], fps[at] = score | lost, tp, fp
-                previous, step = score, ONE
-            at += step
-        points[slot + 1] = at
+            lost = np.uint64(half) << np.uint64(8 * keys.itemsize - 1)
+            if w is None:
+                at = _count_cell(keys, start, stop, lost, at, distinct, tps, fps)
+            else:
+                at = _weigh_cell(keys, w, start, stop, lost, at, distinct, tps, fps)
+        points[slot + 1] = at + ONE
 
 
 def _step(values: In, i: Any) -> tuple[float, float]:

@@ -13,43 +13,60 @@ from fastmetrics._kernels.compile import fuse
 LN2 = math.log(2)
 LN2_HIGH = 0.6931471803691238  # ln 2 to 32 bits, so that its product with an exponent is exact.
 LN2_LOW = 1.9082149292705877e-10
-SQRT2 = math.sqrt(2)
 SMALLEST_NORMAL = sys.float_info.min
-ATANH = tuple(2 / (2 * n + 1) for n in range(9, -1, -1))
-EXP = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
-
-
-def _split(x: float) -> tuple[Any, Any]:
-    """A positive number's mantissa in [1, 2), and its exponent plus 1023."""
-    subnormal = x < SMALLEST_NORMAL
-    bits = np.float64(x * (2.0**54 if subnormal else 1.0)).view(np.int64)
-    mantissa = np.int64(bits & 0xFFFFFFFFFFFFF | 0x3FF0000000000000).view(np.float64)
-    return mantissa, (bits >> 52) - (54 if subnormal else 0)
+ATANH = (
+    2.0,
+    0.6666666666666696,
+    0.3999999999929388,
+    0.2857142884986201,
+    0.2222218112856853,
+    0.18184697986234472,
+    0.1528157284825945,
+    0.15137730825316933,
+)
+"""2 atanh(s) / s in powers of s²: a Chebyshev fit for |s| up to 0.2, good to 2e-16."""
+EXP = tuple(1 / math.factorial(n) for n in range(14))
+ONE_BITS = 1023 << 52
 
 
 @fuse
 def _polynomial(x: float, coefficients: tuple[float, ...]) -> float:
-    total = coefficients[0]
-    for coefficient in coefficients[1:]:
-        total = total * x + coefficient
-    return total
+    """Horner's rule on the even and the odd powers apart, which halves the chain of waits."""
+    even, odd, square = coefficients[-2], coefficients[-1], x * x
+    for n in range(len(coefficients) - 4, -1, -2):
+        even, odd = even * square + coefficients[n], odd * square + coefficients[n + 1]
+    return even + x * odd
 
 
 @fuse
+def _log_of_bits(a: Any, b: Any, difference: float, total: float) -> float:
+    """log(a / b) = k log 2 + 2 atanh(s), where 2**k brings b near a. If k is 0, s is difference / total."""
+    k = (a >> 1) - (b >> 1) + (1 << 50) >> 51
+    top = a & 0xFFFFFFFFFFFFF | ONE_BITS
+    x, y = np.int64(top).view(np.float64), np.int64(b + (k << 52) + (top - a)).view(np.float64)
+    near = (k == 0) & (total < np.inf)
+    s = (difference if near else x - y) / (total if near else x + y)
+    return np.float64(np.int32(k)) * LN2 + s * _polynomial(s * s, ATANH)
+
+
+def _bits(x: float) -> Any:
+    """A positive number's bits, with an exponent that goes on falling below the normal numbers."""
+    subnormal = x < SMALLEST_NORMAL
+    return np.float64(x * (2.0**54 if subnormal else 1.0)).view(np.int64) - (54 << 52 if subnormal else 0)
+
+
 def log_ratio(a: float, b: float, difference: float) -> float:
     """log(a / b) for positive, finite a and b. ``difference`` is a - b before either was rounded."""
-    top, top_exponent = _split(a)
-    bottom, bottom_exponent = _split(b)
-    up, down = top > SQRT2 * bottom, SQRT2 * top < bottom
-    bottom *= 2.0 if up else (0.5 if down else 1.0)
-    exponent = top_exponent - bottom_exponent + np.int64(up) - np.int64(down)
-    near = (exponent == 0) & (a < 1e300)
-    s = (difference if near else top - bottom) / (a + b if near else top + bottom)
-    return np.float64(np.int32(exponent)) * LN2 + s * _polynomial(s * s, ATANH)
+    return _log_of_bits(_bits(a), _bits(b), difference, a + b)
 
 
 def log(x: float) -> float:
     return log_ratio(x, 1.0, x - 1.0)
+
+
+def log_of_normal(x: float, excess: float) -> float:
+    """log(x) for a positive x that is not subnormal. ``excess`` is x - 1 before x was rounded."""
+    return _log_of_bits(np.float64(x).view(np.int64), ONE_BITS, excess, x + 1.0)
 
 
 @fuse

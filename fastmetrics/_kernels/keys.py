@@ -13,9 +13,7 @@ import numpy as np
 
 from fastmetrics._kernels.compile import In, Out, kernel, reorder
 from fastmetrics._kernels.rows import ONE, bad_weight, rows, slot_rows
-
-SEARCH = 0x8000
-"""Marks a bin of the range table that has a range's edge inside it."""
+from fastmetrics._kernels.trie import bin_of, descend, layout_of
 
 
 def _unpack_coding(coding: In) -> Any:
@@ -83,27 +81,16 @@ def pack(
     return not bad
 
 
-def _bin(key: Any, layout: Any) -> Any:
-    """The key's place in the range table, which covers ``low..high`` without the gap between."""
-    low, gap_start, gap_stop, high, shift = layout
-    return (min(max(key, low), gap_start) - low) + (min(max(key, gap_stop), high) - gap_stop) >> shift
-
-
-@kernel
-def to_bins(keys: In, layouts: In, bins: Out) -> None:
-    layout = _unpack_coding(layouts)
-    for i in range(keys.size):
-        bins[i] = _bin(keys[i], layout)
-
-
-def edges_up_to(key: Any, edges: In, first: Any, last: Any) -> Any:
-    """``first`` plus the number of ``edges[first:last]`` that are at most ``key``."""
-    at, size = np.uint64(first), np.uint64(last) - np.uint64(first) + ONE
-    while size > ONE:
-        half = size >> ONE
-        at += half * np.uint64(edges[at + half - ONE] <= key)
-        size -= half
-    return at
+def _resolve(bits: In, coding: Any, nodes: In, table: In, ranges: Out, unsure: Out, left: Any) -> None:
+    """Take the first ``left`` rows in ``unsure`` down the trie, level by level so that no branch is random."""
+    while left:
+        count, left = left, np.uint64(0)
+        for j in rows(0, count):
+            i = unsure[j]
+            ranges[i] = descend(ranges[i], _key(bits, i, coding), nodes, table)
+        for j in rows(0, count):
+            unsure[left] = i = unsure[j]
+            left += np.uint64(ranges[i] < 0)
 
 
 @reorder
@@ -126,11 +113,11 @@ def deal(
     flags: In,
     w: In | None,
     codes: In,
-    layouts: In,
+    nodes: In,
     table: In,
-    edges: In,
     packed: Out,
     ranges: Out,
+    unsure: Out,
     keys: Out,
     out_w: Out | None,
     offsets: Out,
@@ -139,27 +126,27 @@ def deal(
     """Group one block's packed keys by score range: range r becomes ``keys[offsets[r]:offsets[r + 1]]``.
 
     Adds each range's positive and negative weight to ``totals``. ``offsets`` starts as zeros and
-    has two places more than there are ranges; ``packed`` and ``ranges`` are scratch.
+    has two places more than there are ranges; ``packed``, ``ranges`` and ``unsure`` are scratch.
     """
-    coding, layout, bad = _unpack_coding(codes), _unpack_coding(layouts), False
+    coding, layout, bad = _unpack_coding(codes), layout_of(nodes, 0), False
     for i in range(bits.size):
         key = _key(bits, i, coding)
-        packed[i], ranges[i] = _packed(key, flags[i]), _bin(key, layout)
+        packed[i], ranges[i] = _packed(key, flags[i]), bin_of(key, layout)
         bad |= _is_bad(bits, flags, w, i, coding)
-    counts, cursors = offsets[2:], offsets[1:]
+    counts, cursors, left = offsets[2:], offsets[1:], np.uint64(0)
     for i in range(bits.size):
-        r = np.uint64(table[ranges[i]])
-        if r >= SEARCH:
-            r = edges_up_to(
-                _key(bits, i, coding), edges, r - np.uint64(SEARCH), table[ranges[i] + ONE] % SEARCH
-            )
-        ranges[i] = r
-        counts[r] += 1
+        entry = table[np.uint32(ranges[i])]
+        ranges[i], unsure[left] = entry, i
+        left += np.uint64(entry < 0)
+    _resolve(bits, coding, nodes, table, ranges, unsure, left)
+    for i in range(bits.size):
+        counts[np.uint32(ranges[i])] += 1
     for j in range(1, counts.size):
         counts[j] += counts[j - 1]
     for i in range(bits.size):
-        to = cursors[ranges[i]]
-        cursors[ranges[i]] = to + ONE
+        r = np.uint32(ranges[i])
+        to = cursors[r]
+        cursors[r] = to + ONE
         keys[to] = packed[i]
         if w is not None and out_w is not None:
             out_w[to] = w[i]
@@ -184,9 +171,13 @@ def gather(keys: In, w: In | None, offsets: In, block: int, r: int, out: Out, ou
 
 
 @kernel
-def route(bits: In, slots: In | None, codes: In, first: In, last: In, edges: In, out: Out) -> None:
-    """Each row's range, where slot s has the ranges ``first[s]..last[s]`` and ``edges[r]`` ends range r."""
-    coding = _unpack_coding(codes)
+def route(
+    bits: In, slots: In | None, codes: In, entries: In, nodes: In, table: In, unsure: Out, out: Out
+) -> None:
+    """Each row's range, from its slot's entry in a trie. ``unsure`` is scratch."""
+    left = np.uint64(0)
     for i in range(bits.size):
-        slot = np.uint64(0 if slots is None else slots[i])
-        out[i] = edges_up_to(_key(bits, i, coding), edges, first[slot], last[slot])
+        entry = entries[0 if slots is None else np.uint32(slots[i])]
+        out[i], unsure[left] = entry, i
+        left += np.uint64(entry < 0)
+    _resolve(bits, _unpack_coding(codes), nodes, table, out, unsure, left)

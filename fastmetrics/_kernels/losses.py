@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fastmetrics._kernels.compile import fuse
-from fastmetrics._kernels.elementary import exp, log, log_ratio
+from fastmetrics._kernels.elementary import exp, log, log_of_normal, log_ratio
 
 EPSILON = 2.0**-52
 
@@ -72,7 +72,7 @@ def log_loss(y: float, p: float, epsilon: float) -> float:
     """-log of the probability given to what happened, which is kept ``epsilon`` away from 0 and 1."""
     clipped = p if p > epsilon else epsilon
     clipped = clipped if clipped < 1 - epsilon else 1 - epsilon
-    loss = -log_ratio(clipped if y == 1 else 1 - clipped, 1.0, clipped - 1 if y == 1 else -clipped)
+    loss = -log_of_normal(clipped if y == 1 else 1 - clipped, clipped - 1 if y == 1 else -clipped)
     return loss if is_forecast(y, p) else np.nan
 
 

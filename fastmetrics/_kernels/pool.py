@@ -7,6 +7,8 @@ import operator
 import os
 import threading
 from collections.abc import Callable, Iterator, Sized
+from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -14,7 +16,8 @@ T = TypeVar("T")
 MAX_THREADS = 1024
 
 _threads: int | None = None
-_executor: Any = None
+_jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+_workers: list[threading.Thread] = []
 
 
 class _Local(threading.local):
@@ -30,13 +33,13 @@ class _Abandoned(Exception):
 _local = _Local()
 
 
-def _forget_executor() -> None:
-    global _executor
-    _executor = None
+def _forget_workers() -> None:
+    global _jobs, _workers
+    _jobs, _workers = SimpleQueue(), []
 
 
 if hasattr(os, "register_at_fork"):  # Threads do not survive a fork.
-    os.register_at_fork(after_in_child=_forget_executor)
+    os.register_at_fork(after_in_child=_forget_workers)
 
 
 def get_num_threads() -> int:
@@ -93,7 +96,7 @@ def run(task: Callable[[int], T], count: int, then: Callable[[T], object] | None
         return results
     results = [None] * count
     waiting = list(range(count - 1, -1, -1))
-    stopped: list[bool] = []
+    stopped: list[BaseException] = []
     turns = [threading.Lock() for _ in range(count + 1 if then else 0)]
     for turn in turns[1:]:
         turn.acquire()
@@ -117,20 +120,22 @@ def run(task: Callable[[int], T], count: int, then: Callable[[T], object] | None
                 turns[index + 1].release()
         except _Abandoned:
             pass
-        except BaseException:  # After an error or Ctrl-C, the other threads stop too.
-            stopped.append(True)
-            raise
+        except BaseException as error:  # After an error or Ctrl-C, the other threads stop too.
+            stopped.append(error)
         finally:
             _local.serial, _local.stopped = False, ()
 
-    futures = _start(work, others)
+    claims = [threading.Lock() for _ in range(others)]
     try:
+        _offer(work, claims)
         work()
-    finally:
-        errors = [future.exception() for future in futures if not future.cancel()]
-    for error in errors:
-        if error is not None:
-            raise error
+        for claim in claims:  # Waits for a thread that has started, and turns away one that has not.
+            claim.acquire()
+    except BaseException as error:
+        stopped.append(error)
+        raise
+    if stopped:
+        raise stopped.pop(0)
     return results
 
 
@@ -141,14 +146,25 @@ def run_chunks(task: Callable[[int, int], T], rows: int, step: int) -> list[T]:
     return run(lambda index: task(index * step, min(rows, (index + 1) * step)), -(-rows // step))
 
 
-def _start(work: Callable[[], None], copies: int) -> list[Any]:
-    global _executor
-    futures = []
+def _offer(work: Callable[[], None], claims: list[Any]) -> None:
+    """Offer ``work`` to one thread for each claim. This is half the cost of a hand-off through futures."""
     with contextlib.suppress(RuntimeError):  # At interpreter exit no thread starts: the caller works alone.
-        if _executor is None:
-            from concurrent.futures import ThreadPoolExecutor
+        while len(_workers) < len(claims):
+            worker = threading.Thread(target=_serve, args=(_jobs,), name="fastmetrics", daemon=True)
+            worker.start()
+            _workers.append(worker)
+        for claim in claims:
+            _jobs.put(partial(_if_unclaimed, claim, work))
 
-            _executor = ThreadPoolExecutor(MAX_THREADS, "fastmetrics")
-        for _ in range(copies):
-            futures.append(_executor.submit(work))
-    return futures
+
+def _serve(jobs: SimpleQueue[Callable[[], None]]) -> None:
+    while True:
+        jobs.get()()
+
+
+def _if_unclaimed(claim: Any, work: Callable[[], None]) -> None:
+    if claim.acquire(blocking=False):
+        try:
+            work()
+        finally:
+            claim.release()

@@ -22,6 +22,16 @@ def _bit_length(x: Any) -> int:
     return max(0, int(np.float64(x).view(np.int64) >> 52) - 1022)
 
 
+def _into_starts(counts: Out, buckets: Any) -> None:
+    """Replace counts by the sums of those before them. One multiplication sums all counts in a word."""
+    bits, words = np.uint64(8 * counts.itemsize), counts.view(np.uint64)
+    ones, before = ~np.uint64(0) // ((ONE << bits) - ONE), np.uint64(0)
+    for i in rows(0, (buckets * bits >> np.uint64(6)) + ONE):
+        sums = words[i] * ones
+        words[i] = (sums << bits) + before
+        before += (sums >> np.uint64(64) - bits) * ones
+
+
 def _distribute(
     keys: Out, w: Out | None, spare: Out, spare_w: Out | None, counts: Out, stack: Out, depth: int
 ) -> int:
@@ -51,9 +61,7 @@ def _distribute(
                 stack[2 * depth], stack[2 * depth + 1] = at, at + counts[b]
                 depth += 1
             at += counts[b]
-    at = 0
-    for b in rows(0, buckets):
-        counts[b], at = at, at + counts[b]
+    _into_starts(counts, buckets)
     for i in rows(start, stop):
         key = keys[i]
         b = key - base >> shift
@@ -98,8 +106,8 @@ def sort(
 ) -> None:
     """Order each of ``keys[cells[c]:cells[c + 1]]``.
 
-    For cells of up to n keys, ``spare`` needs n places, ``counts`` the lesser of 4 n and
-    ``2**MAX_BUCKET_BITS``, and ``stack`` 2 (n // FEW + 1).
+    For cells of up to n keys, ``spare`` needs n places, ``counts`` (of a dtype that holds n) 4 more
+    than the lesser of 4 n and ``2**MAX_BUCKET_BITS``, and ``stack`` 2 (n // FEW + 1).
     """
     for cell in range(cells.size - 1):
         start, stop = cells[cell], cells[cell + 1]

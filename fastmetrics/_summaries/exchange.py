@@ -6,6 +6,7 @@ A range holds several small slots whole, or one stretch of scores of a large slo
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._summaries.contests import by_slot
 from fastmetrics._summaries.kept import Kept
 from fastmetrics._summaries.points import Points
-from fastmetrics._summaries.ranges import edges_from, sample_rows, single_score
+from fastmetrics._summaries.ranges import edges_from, sample_rows, single_score, trie_of
 from fastmetrics._summaries.ranked import (
     Wanted,
     class_totals,
@@ -71,28 +72,28 @@ class Routes:
             np.diff(sampled[:-1] // SAMPLES, prepend=-1) | large | np.roll(large, 1)
         ).tolist()
         self.ranges: list[Range] = []
-        self._first, self._last, edges = np.empty(slots, np.int32), np.empty(slots, np.int32), []
+        self._entries, edges, roots = np.empty(slots, np.int32), list[int](), list[tuple[int, int]]()
         for start, stop in zip(starts, [*starts[1:], slots]):
-            self._first[start:stop], own = len(self.ranges), []
-            if large[start]:
-                found = edges_from(np.sort(keys[sampled[start] : sampled[stop]]), SAMPLES // 2, coding)
-                own = sorted({*found[0][1::2].tolist(), *found[1][:-1].tolist()} - {0})
-                lows = [0, *own]
-                self.ranges += [
-                    Range(start, 0, a if b == a + 1 else None) for a, b in zip(lows, [*own, 2 * coding.top])
-                ]
-            else:
-                self.ranges.append(Range(start, stop - start))
-            self._last[start:stop] = len(self.ranges) - 1
+            own = (
+                edges_from(np.sort(keys[sampled[start] : sampled[stop]]), SAMPLES).tolist()
+                if large[start]
+                else []
+            )
+            self._entries[start:stop] = ~len(roots) if own else len(edges)
+            roots += [(len(edges), len(edges) + len(own))] if own else []
             edges += [*own, 0]
-        self._edges = np.array(edges, coding.key_dtype)
+            for low, high in pairwise([0, *own, 2 * coding.top]):
+                self.ranges.append(
+                    Range(start, 0 if large[start] else stop - start, low if high == low + 1 else None)
+                )
+        self._trie = trie_of(np.array(edges, coding.key_dtype), roots)
 
     def split(self, rows: Kept) -> tuple[Kept, Array, Array]:
         """The rows in the order of their ranges, the ranges' bounds, and their class totals."""
         bits, out = rows.scores.view(self.coding.key_dtype), np.empty(rows.size, np.int32)
 
         def route(start: int, stop: int) -> None:
-            tables = self.coding.codes, self._first, self._last, self._edges
+            tables = self.coding.codes, self._entries, *self._trie, np.empty(stop - start, np.uint32)
             loops.route(bits[start:stop], rows.part(start, stop).slots, *tables, out[start:stop])
 
         run_chunks(route, rows.size, CHUNK)
@@ -110,7 +111,7 @@ class Routes:
 
     def _stretches(self) -> list[slice]:
         """For each large slot, and each batch of small ones, its ranges."""
-        starts = sorted({int(self._first[own.first]) for own in self.ranges})
+        starts = [r for r, own in enumerate(self.ranges) if r == 0 or own.first != self.ranges[r - 1].first]
         return list(map(slice, starts, [*starts[1:], len(self.ranges)]))
 
     def records(self, r: int, load: Callable[[], Kept], context: Array, wanted: Wanted) -> Array:

@@ -33,13 +33,15 @@ class Workspace:
         self.weights = np.empty(rows) if weighted else None
         self.sorting: tuple[Array, Array] | None = None
 
-    def sort(self, cells: Array) -> None:
+    def sort(self, cells: Array, largest: int) -> None:
+        """Order the cells, none of which has more than ``largest`` keys."""
         if self.sorting is None:
             size = len(self.keys)
-            buckets = min(4 * size, 1 << sort.MAX_BUCKET_BITS)
+            buckets = min(4 * size, 1 << sort.MAX_BUCKET_BITS) + 4
             self.sorting = np.empty(buckets, np.uint32), np.empty(2 * (size // sort.FEW + 1), np.int64)
-        spare_weights = None if self.weights is None else self.tps
-        sort.sort(self.keys, self.weights, cells, self.spare, spare_weights, *self.sorting)
+        (counts, stack), spare_weights = self.sorting, None if self.weights is None else self.tps
+        counts = counts.view(np.uint16) if largest < 1 << 16 else counts
+        sort.sort(self.keys, self.weights, cells, self.spare, spare_weights, counts, stack)
 
     def tally(self, cells: Array) -> Points:
         bounds = np.empty(len(cells) // 2 + 1, np.int64)
@@ -61,7 +63,7 @@ def ordered_cells(rows: Scored, bounds: Array | None) -> tuple[Workspace, Array]
         if split < size:
             room.keys[split:size].sort()
     else:
-        room.sort(cells)
+        room.sort(cells, size)
     return room, cells
 
 

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from fastmetrics._inputs.arrays import cut
 from fastmetrics._kernels import keys as loops
+from fastmetrics._kernels import trie
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._summaries.points import Points, Workspace
-from fastmetrics._summaries.scores import CODINGS, Coding, Scored
+from fastmetrics._summaries.scores import CODINGS, Scored
 from fastmetrics._summaries.slots import unexplained
 
 RANGE_ROWS = 1 << 15
 MAX_RANGES = 1024
 SAMPLES_PER_RANGE = 32
-BINS_PER_RANGE = 64
+BINS_PER_RANGE = 256
 
 
 @lru_cache(8)
@@ -34,42 +36,40 @@ def sample_rows(rows: int, count: int) -> Array:
     return (_fractions(count) * rows).astype(np.int64)
 
 
-def edges_from(sample: Array, step: int, coding: Coding) -> tuple[Array, Array]:
-    """Every ``step``-th of some sorted keys, and the edges that must be kept exactly.
-
-    Those are where the top bit changes, and on both sides of each score that fills a range by itself.
-    """
+def edges_from(sample: Array, step: int) -> Array:
+    """Every ``step``-th of some sorted keys, and the key after one that fills a range by itself."""
     quantiles = sample[step::step]
-    heavy = quantiles[1:][quantiles[1:] == quantiles[:-1]]
-    return quantiles, np.concatenate([heavy, heavy + 1, coding.codes[:1]])
+    halves = sample[:: step // 2]
+    heavy = halves[2:][halves[2:] == halves[:-2]]
+    edges = np.unique(np.concatenate([quantiles, heavy, heavy + 1]))
+    return edges[edges > 0]
 
 
-def _plan(sample: Array, coding: Coding) -> tuple[Array, Array, Array]:
-    """The ranges' edges, and a layout and table through which ``deal`` finds a key's range in one step."""
+def trie_of(
+    edges: Array, roots: Sequence[Sequence[int]], layout: Sequence[int] = (), bins: int = 0
+) -> tuple[Array, Array]:
+    """Nodes and table for roots that each have some of the edges. ``layout`` and ``bins`` are the first's."""
+    nodes = np.zeros((len(roots) + 2 * len(edges), trie.FIELDS), edges.dtype)
+    nodes[: len(roots), trie.FIRST :], nodes[0, : len(layout)] = (
+        np.reshape(roots, (-1, 2)),
+        np.array(layout, edges.dtype),
+    )
+    depth = 8 * edges.itemsize // 5 + 1  # Each level takes at least five bits off a stretch.
+    table = np.empty(
+        bins + depth * trie.BINS_PER_EDGE * len(edges), np.int16 if len(nodes) < 1 << 15 else np.int32
+    )
+    trie.build(edges, len(roots), int(bins > 0), nodes, table)
+    return nodes, table
+
+
+def _root(sample: Array) -> tuple[list[int], int]:
+    """A layout whose bins cover the sample but not its widest gap, such as that between the two signs."""
     low, high = int(sample[1]), int(sample[-2])
-    widest = 1 + int(np.diff(sample[1:-1]).argmax())  # Such as the gap between the two signs.
+    widest = 1 + int(np.diff(sample[1:-1]).argmax())
     gap_start, gap_stop = int(sample[widest]), int(sample[widest + 1])
     covered = high - low - (gap_stop - gap_start)
-    shift = (covered // (len(sample) * BINS_PER_RANGE // SAMPLES_PER_RANGE * 2)).bit_length()
-    layout = np.array([low, gap_start, gap_stop, high, shift], sample.dtype)
-    starts = (np.arange((covered >> shift) + 1, dtype=sample.dtype) << layout[4]) + layout[0]
-    starts[starts > layout[1]] += layout[2] - layout[1]
-    starts[0] = 0
-
-    bins = np.empty(len(sample), np.uint32)
-    loops.to_bins(sample, layout, bins)
-    quantiles, exact = edges_from(sample, SAMPLES_PER_RANGE, coding)
-    at = bins[SAMPLES_PER_RANGE::SAMPLES_PER_RANGE]
-    crowded = np.bincount(bins)[at] > 2 * SAMPLES_PER_RANGE
-    edges = np.unique(np.concatenate([np.where(crowded, quantiles, starts[at]), exact]))
-    edges = edges[edges > 0]
-
-    at = np.empty(len(edges), np.uint32)
-    loops.to_bins(edges, layout, at)
-    inside = edges != starts[at]
-    table = np.bincount(at + inside, minlength=len(starts) + 1).cumsum().astype(np.uint16)
-    table[at[inside]] |= loops.SEARCH
-    return edges, layout, table
+    shift = (covered // (len(sample) // SAMPLES_PER_RANGE * BINS_PER_RANGE)).bit_length()
+    return [low, gap_start, gap_stop, high, shift], (covered >> shift) + 1
 
 
 class Ranges:
@@ -79,26 +79,24 @@ class Ranges:
         size, coding = len(rows.scores), CODINGS[rows.scores.dtype]
         wanted = min(max(size // RANGE_ROWS, 8), MAX_RANGES)
         sample = np.sort(coding.keys(rows.scores[sample_rows(size, wanted * SAMPLES_PER_RANGE)]))
-        edges, layout, table = _plan(sample, coding)
-        count = len(edges) + 1
+        edges = np.union1d(
+            edges_from(sample, SAMPLES_PER_RANGE), coding.codes[:1]
+        )  # A range has one top bit.
+        (nodes, table), count = trie_of(edges, [(0, len(edges))], *_root(sample)), len(edges) + 1
         self._block = block = max(1 << 15, 128 * wanted)
         self._keys = np.empty(size, coding.key_dtype)
         self._weights = None if rows.weights is None else np.empty(size)
         self._offsets = np.zeros((-(-size // block), count + 2), np.uint32)
 
         def deal(first: int, last: int) -> Array:
-            packed, ranges, totals = (
-                np.empty(block, coding.key_dtype),
-                np.empty(block, np.uint32),
-                np.zeros((count, 2)),
-            )
+            work = np.empty(block, coding.key_dtype), np.empty(block, np.int32), np.empty(block, np.uint32)
+            totals = np.zeros((count, 2))
             for start in range(first, last, block):
-                flags, scores, weights, _ = rows.part(start, start + block)
-                out = self._keys[start:], None if self._weights is None else self._weights[start:]
-                source = scores[:].view(coding.key_dtype), flags[:], cut(weights, 0, block), coding.codes
-                if not loops.deal(
-                    *source, layout, table, edges, packed, ranges, *out, self._offsets[start // block], totals
-                ):
+                stop = start + block
+                bits = rows.scores[start:stop].view(coding.key_dtype)
+                source = bits, rows.flags[start:stop], cut(rows.weights, start, stop), coding.codes
+                out = self._keys[start:stop], cut(self._weights, start, stop)
+                if not loops.deal(*source, nodes, table, *work, *out, self._offsets[start // block], totals):
                     raise unexplained(rows.check)
             return totals
 
@@ -132,7 +130,7 @@ class Ranges:
         source = self._keys, self._weights, self._offsets
         loops.gather(*source, self._block, self._ranges.item(index), room.keys, room.weights)
         cells = np.array([0, size if self._lowest[index] < self._top else 0, size])
-        room.sort(cells)
+        room.sort(cells, size)
         return room, cells
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from fastmetrics._formulas.curves import calibration
 from fastmetrics._inputs.arrays import (
     FLOAT64,
     NUMBERS,
@@ -130,6 +131,4 @@ def calibration_curve(
     flags = Flags(_labels(y_true, p, "y_prob"), pos_label)
     if strategy == "quantile":
         edges = quantiles(p, edges * 100 / 100, lambda: PROBABILITY.check(p, "y_prob"))
-    rows, positives, total = _of_flags(sums.bins(edges), flags, p, None, "y_prob").reshape(-1, 3).T
-    used = rows > 0
-    return positives[used] / rows[used], total[used] / rows[used]
+    return calibration(_of_flags(sums.bins(edges), flags, p, None, "y_prob"))

@@ -10,6 +10,7 @@ import numpy as np
 
 from fastmetrics._formulas.table import Recipe
 from fastmetrics._inputs.arrays import (
+    CHUNK,
     FLOAT64,
     NUMBERS,
     ArrayLike,
@@ -46,6 +47,7 @@ from fastmetrics.evaluation._sources import (
     RankSource,
     Source,
     SumSource,
+    sums_together,
 )
 
 UNCUT = Domain(0.0, 1.0, "scores outside [0, 1] need a threshold for the metrics of predicted labels")
@@ -68,7 +70,13 @@ class Rows(NamedTuple):
     bounds: Array | None = None
 
     def summaries(self) -> Summaries:
-        return {name: source.summary(self.w, self.bounds) for name, source in self.sources.items()}
+        sums = {name: s for name, s in self.sources.items() if isinstance(s, SumSource) and s.y.ndim == 1}
+        shared = len(sums) > 1 and self.bounds is None and len(next(iter(sums.values())).y) > CHUNK
+        done = dict(zip(sums, sums_together(list(sums.values()), self.w))) if shared else {}
+        return {
+            name: done[name] if name in done else s.summary(self.w, self.bounds)
+            for name, s in self.sources.items()
+        }
 
     def moved(self, move: Callable[[Column], Array], bounds: Array | None) -> Rows:
         """These sources over reordered or selected rows. A column that several share is moved once."""

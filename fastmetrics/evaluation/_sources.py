@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import Column
+from fastmetrics._inputs.arrays import CHUNK, Column, cut
 from fastmetrics._inputs.labels import Labels
 from fastmetrics._kernels.compile import Array
+from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._summaries.contests import Block, Pairing, blocks, contest_sums
 from fastmetrics._summaries.counts import Counts, count
 from fastmetrics._summaries.indicators import count_dense
@@ -32,8 +33,8 @@ class Source:
 
     def moved(self, move: Callable[[Column], Array]) -> Source:
         """The same source over reordered or selected rows."""
-        other = copy.copy(self)
-        other.y, other.p = move(self.y), move(self.p)
+        other = object.__new__(type(self))
+        other.__dict__.update(self.__dict__, y=move(self.y), p=move(self.p))
         return other
 
 
@@ -48,6 +49,18 @@ class SumSource(Source):
         if is_spoiled(state):
             self.check()
         return state
+
+
+def sums_together(sources: list[SumSource], w: Column | None) -> list[Array]:
+    """Several sums over the same rows, a chunk at a time so that memory is read once."""
+
+    def states(start: int, stop: int) -> list[Array]:
+        weights = cut(w, start, stop)
+        return [source.moved(lambda column: column[start:stop]).summary(weights, None) for source in sources]
+
+    with np.errstate(all="ignore"):
+        parts = zip(*run_chunks(states, len(sources[0].y), CHUNK))
+        return [reduce(source.kind.merge, own) for source, own in zip(sources, parts)]
 
 
 class CountSource(Source):

@@ -74,7 +74,7 @@ def part_of(
     batch = Batch(plan, y_true, y_pred, sample_weight, streaming=True)
     sources, w = batch.rows.sources, batch.w
     groups, keys = (None, None) if by is None else groups_of(by, batch.size)
-    overall, ranked, facts = {}, {}, Facts(batch.layout, batch.seen, batch.classes)
+    merged, ranked, facts = {}, {}, Facts(batch.layout, batch.seen, batch.classes)
     for name, source in sources.items():
         if isinstance(source, RankSource):
             facts = facts._replace(
@@ -82,8 +82,8 @@ def part_of(
             )
             ranked[name] = _kept(source, w, groups, contests_in(facts, source.pairing))
         else:
-            overall[name] = (source.up_to(matrix) if type(source) is CountSource else source).summary(w, None)
-    by_group = {}
+            merged[name] = source.up_to(matrix) if type(source) is CountSource else source
+    overall, by_group = Rows(merged, w).summaries(), {}
     if groups is not None and keys is not None:
         if overall:
             order = Ordering(groups, len(keys[0].codes))

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import CHUNK, ArrayLike
+from fastmetrics._formulas import curves as formulas
+from fastmetrics._inputs.arrays import ArrayLike
 from fastmetrics._inputs.domains import no_weight
 from fastmetrics._inputs.errors import warn
 from fastmetrics._inputs.labels import Flags, first_two, one_against_rest
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.curves import KEEP_ALL, KEEP_CORNERS, KEEP_RECALL_STEPS
-from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._summaries.ranked import curve
 from fastmetrics.ranking._scoring import labels_and_scores, scored
 
@@ -39,19 +39,6 @@ def _curve(
     return thresholds.astype(scores.dtype.newbyteorder("="), copy=False), tps, fps
 
 
-def _rates(counts: Array) -> Array:
-    """Divide rising counts by the last one, in place."""
-    total = counts.item(-1) or np.nan
-    run_chunks(lambda a, b: np.divide(counts[a:b], total, out=counts[a:b]), len(counts), 2 * CHUNK)
-    return counts
-
-
-def _from_infinity(thresholds: Array) -> Array:
-    thresholds = thresholds.astype(np.float64, copy=False)
-    thresholds[0] = np.inf
-    return thresholds
-
-
 def roc_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -66,7 +53,7 @@ def roc_curve(
     for counts, side in ((fps, "negative"), (tps, "positive")):
         if not counts[-1]:
             warn(f"y_true has no {side} rows, so the rate among them is undefined.")
-    return _rates(fps), _rates(tps), _from_infinity(thresholds)
+    return formulas.roc(thresholds, tps, fps)
 
 
 def precision_recall_curve(
@@ -80,17 +67,12 @@ def precision_recall_curve(
     """(precision, recall, thresholds) from the lowest threshold up, with a last point (1, 0) that has none."""
     keep = KEEP_RECALL_STEPS if drop_intermediate else KEEP_ALL
     thresholds, tps, fps = _curve(y_true, y_score, pos_label, sample_weight, keep)
-
-    def into_precision(start: int, stop: int) -> None:
-        tp, out = tps[1:][start:stop], fps[1:][start:stop]
-        np.divide(tp, np.add(tp, out, out=out), out=out)
-
-    run_chunks(into_precision, len(tps) - 1, CHUNK // 4)
-    fps[0] = 1
-    if not tps[-1]:
+    none_positive = not tps[-1]
+    precision, recall, thresholds = formulas.precision_recall(thresholds, tps, fps)
+    if none_positive:
         warn("y_true has no positive rows, so recall is set to 1 at every threshold.", UserWarning)
-        tps[1:] = 1
-    return fps[::-1], _rates(tps)[::-1], thresholds[:0:-1]
+        recall[:-1], recall[-1] = 1, 0
+    return precision, recall, thresholds
 
 
 def det_curve(
@@ -102,10 +84,7 @@ def det_curve(
 ) -> tuple[Array, Array, Array]:
     """(fpr, fnr, thresholds) from the lowest threshold up, between the points where each rate reaches 0."""
     keep = KEEP_RECALL_STEPS if drop_intermediate else KEEP_ALL
-    thresholds, tps, fps = _curve(y_true, y_score, pos_label, sample_weight, keep, det=True)
-    part = slice(fps.searchsorted(0, "right") - 1, tps.searchsorted(tps[-1]) + 1)
-    misses = _rates(np.subtract(tps[-1], tps, out=tps)[::-1])[::-1]
-    return _rates(fps)[part][::-1], misses[part][::-1], _from_infinity(thresholds)[part][::-1]
+    return formulas.det(*_curve(y_true, y_score, pos_label, sample_weight, keep, det=True))
 
 
 def confusion_matrix_at_thresholds(

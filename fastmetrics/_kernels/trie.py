@@ -1,0 +1,68 @@
+"""Find a key's range among sorted edges by table look-ups, however the edges are spread.
+
+``edges[r]`` is the lowest key past range r. A node cuts a stretch of keys into equal bins. A bin's
+entry in the table is its range, or ``~node`` if edges lie inside it and that node sorts them out.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fastmetrics._kernels.compile import In, Out, kernel
+from fastmetrics._kernels.rows import ONE
+
+LOW, GAP_START, GAP_STOP, HIGH, SHIFT, OFFSET, FIRST, LAST, FIELDS = range(9)
+"""A node's bins cover LOW..HIGH without the gap, and start at OFFSET. Its edges are ``FIRST:LAST``."""
+BINS_PER_EDGE = 64
+
+
+def layout_of(nodes: In, node: Any) -> Any:
+    return (
+        nodes[node, LOW],
+        nodes[node, GAP_START],
+        nodes[node, GAP_STOP],
+        nodes[node, HIGH],
+        nodes[node, SHIFT],
+    )
+
+
+def bin_of(key: Any, layout: Any) -> Any:
+    low, gap_start, gap_stop, high, shift = layout
+    return (min(max(key, low), gap_start) - low) + (min(max(key, gap_stop), high) - gap_stop) >> shift
+
+
+def descend(entry: Any, key: Any, nodes: In, table: In) -> Any:
+    """The key's entry in the node that a negative ``entry`` names."""
+    node = np.uint32(~entry)
+    return table[nodes[node, OFFSET] + bin_of(key, layout_of(nodes, node))]
+
+
+@kernel
+def build(edges: In, count: int, laid_out: int, nodes: Out, table: Out) -> None:
+    """Fill the table of the first ``count`` nodes, whose edges are set, and add the nodes that they need.
+
+    The first ``laid_out`` have their layout too. Edges are distinct within a node, and above 0.
+    """
+    index = size = 0
+    while index < count:
+        node, first, last = nodes[index], np.int64(nodes[index, FIRST]), np.int64(nodes[index, LAST])
+        if index >= laid_out:
+            node[LOW], node[SHIFT] = edges[first] - ONE, 0
+            node[GAP_START] = node[GAP_STOP] = node[HIGH] = edges[last - 1]
+            while node[HIGH] - node[LOW] >> node[SHIFT] >= np.uint64(BINS_PER_EDGE * (last - first)):
+                node[SHIFT] += ONE
+        node[OFFSET], layout = size, layout_of(nodes, index)
+        for b in range(np.int64(bin_of(node[HIGH], layout)) + 1):
+            if first < last and bin_of(edges[first] - ONE, layout) < b == bin_of(edges[first], layout):
+                first += 1  # This edge is the bin's own start.
+            stop = first
+            while stop < last and bin_of(edges[stop], layout) == b:
+                stop += 1
+            table[size] = first if stop == first else ~count
+            if stop > first:
+                nodes[count, FIRST], nodes[count, LAST] = first, stop
+                count += 1
+            size, first = size + 1, stop
+        index += 1
