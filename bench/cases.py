@@ -111,7 +111,7 @@ def _confusion(title: str, classes: int, dtype: type) -> Case:
         both, true, said = np.count_nonzero(y & p), np.count_nonzero(y), np.count_nonzero(p)
         return len(y) - true - said + both, said - both, true - both, both
 
-    peers = {"numpy": by_counting if classes == 2 else by_bincount}
+    peers: dict[str, Any] = {"numpy": by_counting if classes == 2 else by_bincount}
     peers["fast_stats"] = lambda m, y, p: m.confusion_matrix(y, p)
     if classes == 2:
         peers["fast_stats"] = lambda m, y, p: _cells(len(y), *m.binary_tp_fp_fn(y, p))

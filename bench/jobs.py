@@ -49,7 +49,8 @@ def _many_classes(y: Any, p: Any) -> Pair:
 def _many_outputs(y: Any, p: Any) -> Pair:
     """1,000 columns, and about as many values as before."""
     shape = (max(y.size // 1000, 16), 1000)
-    return tuple(np.resize(values.T, shape[::-1]).T.copy() for values in (y, p))
+    y, p = (np.resize(values.T, shape[::-1]).T.copy() for values in (y, p))
+    return y, p
 
 
 INPUTS: dict[str, tuple[tuple[str, ...], Callable[[Any, Any], Pair]]] = {
@@ -114,7 +115,7 @@ def _one_shot(metric: Metric, y: Any, p: Any, w: Any, folder: Path) -> Call:
 
 def _named(metric: Metric, y: Any, p: Any) -> tuple[Any, dict[str, Any]]:
     """The metric as ``evaluate`` knows it, and the options that this input needs."""
-    named = fm.metric(metric.name, **{k: v for k, v in metric.options.items() if k != "average"})
+    named = fm.metric(str(metric.name), **{k: v for k, v in metric.options.items() if k != "average"})
     two_classes = metric.kind in ("binary", "scores", "probabilities")
     options = _positive(metric._replace(positive_is_one=two_classes), y)
     return named, options | ({"labels": np.unique(y)} if metric.kind == "class_probabilities" else {})
@@ -147,9 +148,7 @@ def _dask(metric: Metric, y: Any, p: Any, w: Any, folder: Path) -> Call:
     from dask.array import from_array
 
     named, options = _named(metric, y, p)
-    y, p = (
-        from_array(np.asarray(a), chunks={0: 1_000_000, **({1: -1} if a.ndim > 1 else {})}) for a in (y, p)
-    )
+    y, p = (from_array(a, chunks=(1_000_000, -1)[: a.ndim]) for a in map(np.asarray, (y, p)))
     return lambda: fm.evaluate(y, p, named, sample_weight=w, **options)[named]
 
 
@@ -165,7 +164,8 @@ def _command_line(metric: Metric, y: Any, p: Any, w: Any, folder: Path) -> Call:
 
     def call() -> float:
         with contextlib.redirect_stdout(io.StringIO()) as output:
-            main(arguments)
+            if main(arguments):
+                raise ValueError("the command failed")
         return json.loads(output.getvalue())["models"]["p"]["metrics"][str(named)]
 
     return call

@@ -70,7 +70,11 @@ def _metric_results(args: argparse.Namespace, rows: int, folder: Path) -> Iterat
             theirs, expected = _measure(rival, args.budget, warm=rows > 1000)
             for way in ways:
                 call = jobs.WAYS[way](metric, *jobs.columns(metric.kind, name, rows), folder)
-                ours, got = _measure(call, args.budget, warm=False)
+                try:
+                    ours, got = _measure(call, args.budget, warm=False)
+                except ValueError as error:
+                    print(f"Refused: {metric.id}, {way}, {name}, {rows:,} rows: {error}")
+                    continue
                 note = "scaled" if rival_rows < rows else "" if _agree(got, expected) else "answers differ"
                 yield Result(metric.id, way, name, rows, ours, theirs * rows / rival_rows, note)
 
