@@ -104,7 +104,8 @@ def functions(args: argparse.Namespace) -> str:
             median = figure(float(np.median([result.theirs / result.ours for result in own])))
             header = [f"{way}: worst of {len(own)}, median {median}×", "Input", "Rows"]
             header += ["fastmetrics", "scikit-learn", "Ratio", "Note"]
-            tables.append(table(header, (result.cells() for result in own[: args.top])))
+            worst = [r for rows in args.sizes[::-1] for r in [r for r in own if r.rows == rows][: args.top]]
+            tables.append(table(header, map(Result.cells, worst)))
     return "\n\n".join(tables)
 
 
@@ -145,7 +146,7 @@ def main() -> None:
     add("--ways", nargs="+", choices=[*jobs.WAYS, "splits"])
     add("--inputs", nargs="+", choices=jobs.INPUTS, default=list(jobs.INPUTS))
     add("--functions", help="a regular expression; . for all")
-    add("--top", type=int, default=15, help="lines to show for each way")
+    add("--top", type=int, default=6, help="lines to show for each way and size")
     add("--budget", type=float, default=0.01, help="seconds to repeat each call for")
     add("--rival-rows", type=count, default=10**6, help="past this, scikit-learn's time is scaled by rows")
     add("--threads", type=int, default=fm.get_num_threads())

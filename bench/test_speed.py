@@ -1,6 +1,6 @@
 """Time every contender of every case, once its answer agrees with ours.
 
-pytest bench --benchmark-json=.benchmarks/speed.json [-k "auc and large"] [--max-rows 1e5]
+pytest bench --benchmark-quiet --benchmark-json=speed.json [-k "auc and large"] [--max-rows 1e5]
 """
 
 from functools import lru_cache, partial
