@@ -90,8 +90,10 @@ class Rows(NamedTuple):
         sources = {name: source.moved(once) for name, source in self.sources.items()}
         return Rows(sources, None if self.w is None else move(self.w), bounds)
 
-    def grouped(self, order: Ordering) -> Rows:
-        return self.moved(order.apply, order.bounds)
+    def grouped(self, order: Ordering, flags: Column | None) -> Rows:
+        """The rows by group, once their values have been checked. ``flags`` moves as bytes."""
+        narrow = flags if flags is None or flags.dtype.itemsize == 1 else derive(lambda f: f != 0, flags)
+        return self.moved(lambda column: order.apply(narrow if column is flags else column), order.bounds)  # type: ignore[arg-type]
 
 
 class Batch:
@@ -122,6 +124,7 @@ class Batch:
         else:
             self._read_labels(y_true, y_pred)
         self.w = None if sample_weight is None else weights(sample_weight, self.size)
+        self.flags = None if self._flags is None else self._flags.column
         self.rows = Rows({name: self._source(recipe) for name, recipe in plan.needs.items()}, self.w)
 
     def _read_indicators(self, y_true: ArrayLike, y_pred: ArrayLike) -> None:

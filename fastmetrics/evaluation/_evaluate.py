@@ -76,7 +76,7 @@ def evaluate(
 
     groups, keys = grouping
     order = Ordering(groups, len(keys[0].codes))
-    rows = batch.rows.grouped(order)
+    rows = batch.rows.grouped(order, batch.flags)
     summaries = rows.summaries()
     intervals = (
         {} if resampling is None else resampling.intervals(plan, rows, order.apply(units), summaries, context)

@@ -87,7 +87,9 @@ def part_of(
     if groups is not None and keys is not None:
         if overall:
             order = Ordering(groups, len(keys[0].codes))
-            by_group = Rows({name: sources[name] for name in overall}, w).grouped(order).summaries()
+            by_group = (
+                Rows({name: sources[name] for name in overall}, w).grouped(order, batch.flags).summaries()
+            )
         by_group[ROWS] = np.bincount(groups)
     return Part(batch.size, facts, overall, keys, by_group, ranked)  # type: ignore[arg-type]
 
