@@ -136,6 +136,8 @@ def _polars_codes(column: Any, nullable: bool) -> tuple[Array, Any] | None:
         column = column.to_series()
     if not isinstance(column, polars.Series):
         return None
+    if column.dtype == polars.String and len(column) <= 4096:  # Quicker than starting a Polars query.
+        return _encode_objects(column.to_list(), column.name)
     if column.dtype == polars.String:
         column = column.cast(polars.Enum(column.unique().drop_nulls()))
     if column.dtype == polars.Enum:

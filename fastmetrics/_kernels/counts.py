@@ -87,15 +87,15 @@ def count_pairs(
     classes, width, flat = np.uint64(cells.shape[1]), np.uint64(cells.shape[2]), cells.reshape(-1)
     for slot in range(cells.shape[0]):
         first, last = slot_rows(bounds, slot, t.size)
-        base = np.uint64(slot) * classes * width
+        base, few = np.uint64(slot) * classes * width, last - first < cells.shape[1] ** 2
         for i in rows(first, last):
             a, b = np.uint64(t[i] - low), np.uint64(p[i] - low)
             if a >= classes or b >= classes or bad_weight(w, i):
                 return False
             _add(flat, lost, base + a * width + b, w, i)
-            if w is not None and w[i] == 0:
+            if few or (w is not None and w[i] == 0):
                 cells[slot, a, classes] = cells[slot, b, classes] = 1
-        for j in range(classes):
+        for j in range(0 if few else cells.shape[1]):
             for k in range(classes):
                 if cells[slot, j, k]:
                     cells[slot, j, classes] = cells[slot, k, classes] = 1

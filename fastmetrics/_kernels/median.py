@@ -12,10 +12,10 @@ TOLERANCE = 2.0**-50
 
 
 @reorder
-def _weigh(y: In, p: In, w: In | None, start: int, stop: int, low: float) -> tuple[float, float]:
+def _weigh(y: In, p: In, w: In | None, start: int, stop: int, low: float, errors: Out) -> tuple[float, float]:
     below = total = 0.0
     for i in rows(start, stop):
-        error = abs(np.float64(y[i]) - np.float64(p[i]))
+        errors[i - np.uint64(start)] = error = abs(np.float64(y[i]) - np.float64(p[i]))
         below += weight(w, i) if error < low else 0.0
         total += weight(w, i) if error < np.inf else np.nan
     return below, total
@@ -27,15 +27,17 @@ def sift(
 ) -> tuple[int, float, float]:
     """Collect the errors in ``low..high``: their number, the weight below them, and all weight (NaN if bad)."""
     at, below, total = np.uint64(0), 0.0, 0.0
+    bits, least = out.view(np.uint64), np.float64(low).view(np.uint64)
+    width = np.float64(high).view(np.uint64) - least  # As integers, one comparison tests both ends.
     for start in range(0, y.size, BLOCK):
-        stop = min(y.size, start + BLOCK)
-        block_below, block_total = _weigh(y, p, w, start, stop, low)
+        stop, first = min(y.size, start + BLOCK), at
+        block_below, block_total = _weigh(y, p, w, start, stop, low, out[first:])
         below, total = below + block_below, total + block_total
-        for i in rows(start, stop):
-            out[at] = error = abs(np.float64(y[i]) - np.float64(p[i]))
+        for j in rows(0, stop - start):
+            bits[at] = error = bits[first + j]
             if w is not None and out_w is not None:
-                out_w[at] = w[i]
-            at += np.uint64((error >= low) & (error <= high))
+                out_w[at] = w[np.uint64(start) + j]
+            at += np.uint64(error - least <= width)
     return int(at), below, total
 
 

@@ -1,6 +1,6 @@
 """Loops that add rows to a small state, a block at a time. A bad row leaves ``state[0]`` not finite.
 
-The two drivers call a ``step``, and ``add_losses`` calls a ``loss``; ``kernel`` binds both by name.
+The drivers call a ``step``, and ``add_losses`` calls a ``loss``; ``kernel`` binds both by name.
 A state of zeros is empty.
 """
 
@@ -36,6 +36,36 @@ def over_columns(y: Strided, p: Strided, w: In | None, bounds: In | None, params
         for start in range(first, last, block):
             for j in range(y.shape[1]):
                 step(y[:, j], p[:, j], w, start, min(last, start + block), params, states[slot, j])
+
+
+def losses_over_columns(
+    y: In, p: In, w: In | None, bounds: In | None, params: In, states: Out, work: Out
+) -> None:
+    """As ``over_columns`` with ``add_losses``, but along memory, which vectorises for any number of columns.
+
+    ``work`` holds a running sum and a weight for each cell of a few whole rows.
+    """
+    columns, truth, pred, sums, shares = y.shape[1], y.reshape(-1), p.reshape(-1), work[0], work[1]
+    band, param = sums.size // columns, params[0]
+    for slot in range(states.shape[0]):
+        first, last = slot_rows(bounds, slot, y.shape[0])
+        used, total = min(band, last - first) * columns, 0.0
+        for j in range(used):
+            sums[j] = 0.0
+        for start in range(first, last, band):
+            size, at, weights = min(band, last - start), np.uint64(start * columns), 0.0
+            for i in range(0 if w is None else size):
+                weights += weight(w, start + i)
+                for j in range(columns):
+                    shares[np.uint64(i * columns + j)] = weight(w, start + i)
+            for k in rows(0, size * columns):
+                value = loss(np.float64(truth[at + k]), np.float64(pred[at + k]), param)
+                sums[k] += value if w is None else shares[k] * value
+            total += size if w is None else weights
+        for start in range(0, used, columns):
+            for j in range(columns):
+                states[slot, j, 0] += sums[start + j]
+                states[slot, j, 1] = total
 
 
 def add_losses(y: In, p: In, w: In | None, start: int, stop: int, params: In, state: Out) -> None:

@@ -23,8 +23,8 @@ FEW_ROWS = 1 << 13
 def errors_as_scores(y: Array, p: Array, w: Array | None, check: Check) -> Scored:
     """Absolute errors as the scores of positive rows, so that their curve is their distribution."""
     with np.errstate(all="ignore"):
-        errors = np.abs(np.subtract(y, p, dtype=np.float64))
-    if len(errors) and errors.max() == math.inf:
+        errors = np.abs(np.subtract(y, p, dtype=np.float64), order="C")
+    if not errors.max(initial=0) < math.inf:
         check()
         errors = np.minimum(errors, LARGEST)  # Finite values, whose difference has overflowed.
     return Scored(np.ones(len(errors), bool), errors, w, check)
@@ -39,6 +39,8 @@ def _medians(rows: Scored, bounds: Array | None) -> Array:
 
 def median_errors(y: Array, p: Array, w: Column | None, check: Check, bounds: Array | None = None) -> Array:
     """The medians with shape (slots, outputs); NaN in a slot without weight."""
+    if bounds is None and w is None and len(y) <= (FEW_ROWS if y.ndim == 1 else CHUNK // 4):
+        return _by_selection(y.reshape(len(y), -1), p.reshape(len(y), -1), check)[None]
     if y.ndim == 2 and len(y) <= FEW_ROWS and bounds is None:
         tiled = None if w is None else np.tile(w[:], y.shape[1])
         return _by_slot(y.ravel("F"), p.ravel("F"), tiled, check, np.arange(0, y.size + 1, len(y)))[None]
@@ -49,6 +51,18 @@ def median_errors(y: Array, p: Array, w: Column | None, check: Check, bounds: Ar
             for a, b in pairs
         ]
     ).T
+
+
+def _by_selection(y: Array, p: Array, check: Check) -> Array:
+    """The plain medians of short columns, for which NumPy's vector selection is the quickest."""
+    rows, columns = y.shape
+
+    def medians(first: int, last: int) -> Array:
+        errors = errors_as_scores(y[:, first:last].T, p[:, first:last].T, None, check).scores[:]
+        errors.partition(rows // 2)
+        return 0.5 * errors[:, rows // 2] + 0.5 * errors[:, : (rows + 1) // 2].max(axis=1)
+
+    return np.concatenate(run_chunks(medians, columns, max(8, CHUNK // 2 // rows)))
 
 
 def _by_slot(y: Column, p: Column, w: Column | None, check: Check, bounds: Array | None = None) -> Array:
@@ -68,9 +82,9 @@ def _by_slot(y: Column, p: Column, w: Column | None, check: Check, bounds: Array
 
 def _bracket(y: Column, p: Column, w: Column | None, check: Check) -> tuple[float, float]:
     """Two errors that very probably have the median between them, from a sample."""
-    at = sample_rows(len(y), 1 << round(math.log2(len(y)) * 0.6))
+    at = sample_rows(len(y), 1 << round(math.log2(len(y)) * 0.65))
     errors, tps, _ = curve(errors_as_scores(y[at], p[at], None if w is None else w[at], check))
-    margin = 2.5 / math.sqrt(len(at))
+    margin = 2.0 / math.sqrt(len(at))
     first, last = tps.searchsorted([tps[-1] * (0.5 - margin), tps[-1] * (0.5 + margin)]).tolist()
     return (errors[last], errors[first]) if first else (0.0, math.inf)
 

@@ -186,8 +186,21 @@ def curve(rows: Scored, keep: int = loops.KEEP_ALL, fixed: int = 2) -> Iterable[
 
 def quantiles(values: Array, shares: Array, check: Check) -> Array:
     """``np.quantile`` with linear interpolation, in float64."""
-    places, above = shares * (len(values) - 1), 0.0
-    ranks = len(values) - np.minimum(np.floor(places)[:, None] + [0, 1], len(values) - 1)  # 1 is the highest.
+    places = shares * (len(values) - 1)
+    below = places.astype(np.int64)
+    low, high = _order_statistics(values, np.array([below, np.minimum(below + 1, len(values) - 1)]), check)
+    share = places - below
+    return np.where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share))
+
+
+def _order_statistics(values: Array, places: Array, check: Check) -> Array:
+    """The values at these places in rising order."""
+    if len(values) <= DIRECT_ROWS:
+        ordered = np.sort(values)
+        if not math.isfinite(float(ordered[0]) + float(ordered[-1])):
+            check()
+        return ordered[places].astype(float)
+    ranks, above = len(values) - places, 0.0  # The highest has rank 1.
     scores = as_scores(values)
     keys = np.zeros(ranks.shape, CODINGS[scores.dtype].key_dtype)
 
@@ -199,6 +212,4 @@ def quantiles(values: Array, shares: Array, check: Check) -> Array:
         above += rows[-1]
 
     walk(Scored(np.ones(len(values), bool), scores, None, check), find)
-    low, high = CODINGS[scores.dtype].into_scores(keys.reshape(-1)).reshape(-1, 2).T.astype(float)
-    share = places - np.floor(places)
-    return np.where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share))
+    return CODINGS[scores.dtype].into_scores(keys.reshape(-1)).reshape(keys.shape).astype(float)

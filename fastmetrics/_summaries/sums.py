@@ -24,7 +24,8 @@ from fastmetrics._summaries.slots import Merge, fold_chunks, refuse_size, slot_c
 
 @cache
 def _drivers(step: Callable[..., None], loss: Callable[..., float] | None) -> tuple[Any, Any]:
-    return kernel(loops.over_rows, step=step, loss=loss), kernel(loops.over_columns, step=step, loss=loss)
+    over_columns: Any = loops.over_columns if loss is None else loops.losses_over_columns
+    return kernel(loops.over_rows, step=step, loss=loss), kernel(over_columns, step=step, loss=loss)
 
 
 class Sum:
@@ -40,9 +41,10 @@ class Sum:
         width: int = 2,
         merge: Merge = np.add,
     ) -> None:
-        self.name = ":".join([(loss or step).__name__, *map(repr, params)])
+        self.name = ":".join([(loss or step).__name__, *map(repr, params[:1])])
         self.truth, self.pred, self.width, self.merge = truth, pred, width, merge
-        self._params = np.array(params or [0.0])
+        self.params = np.array(params or [0.0])
+        self._additive = loss is not None
         self._over_rows, self._over_columns = _drivers(step, loss)
 
     def of(self, y: Column, p: Column, w: Column | None, bounds: Array | None = None) -> Array:
@@ -50,7 +52,7 @@ class Sum:
         rows = len(y)
         if bounds is None and rows <= CHUNK and y.ndim == 1 and type(y) is type(p) is np.ndarray:
             state = np.zeros((1, 1, self.width))
-            self._over_rows(y, p, w, None, self._params, state)
+            self._over_rows(y, p, w, None, self.params, state)
             return state
         outputs = math.prod(y.shape[1:])
         driver = self._over_rows if y.ndim == 1 else self._over_columns
@@ -58,7 +60,8 @@ class Sum:
 
         def build(start: int, stop: int, bounds: Array | None) -> Array:
             state = np.zeros((slot_count(bounds), outputs, self.width))
-            driver(y[start:stop], p[start:stop], cut(w, start, stop), bounds, self._params, state)
+            work = [np.empty((2, max(1, 512 // outputs) * outputs))] if y.ndim == 2 and self._additive else []
+            driver(y[start:stop], p[start:stop], cut(w, start, stop), bounds, self.params, state, *work)
             return state
 
         with np.errstate(all="ignore"):

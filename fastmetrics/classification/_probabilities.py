@@ -126,9 +126,9 @@ def calibration_curve(
     Bins have equal widths, or with ``strategy="quantile"`` equal numbers of rows.
     """
     one_of(strategy, "strategy", ("uniform", "quantile"))
-    edges = np.linspace(0, 1, integer(n_bins, "n_bins", 1, sums.MAX_BINS) + 1)
+    bins = sums.equal_bins(integer(n_bins, "n_bins", 1, sums.MAX_BINS))
     p = vector(numeric(y_prob, "y_prob"), "y_prob")
     flags = Flags(_labels(y_true, p, "y_prob"), pos_label)
     if strategy == "quantile":
-        edges = quantiles(p, edges * 100 / 100, lambda: PROBABILITY.check(p, "y_prob"))
-    return calibration(_of_flags(sums.bins(edges), flags, p, None, "y_prob"))
+        bins = sums.bins(quantiles(p, bins.params * 100 / 100, lambda: PROBABILITY.check(p, "y_prob")))
+    return calibration(_of_flags(bins, flags, p, None, "y_prob"))
