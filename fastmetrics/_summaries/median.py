@@ -39,7 +39,7 @@ def _medians(rows: Scored, bounds: Array | None) -> Array:
 
 def median_errors(y: Array, p: Array, w: Column | None, check: Check, bounds: Array | None = None) -> Array:
     """The medians with shape (slots, outputs); NaN in a slot without weight."""
-    if bounds is None and w is None and len(y) <= (FEW_ROWS if y.ndim == 1 else CHUNK // 4):
+    if bounds is None and w is None and len(y) <= CHUNK // 4:
         return _by_selection(y.reshape(len(y), -1), p.reshape(len(y), -1), check)[None]
     if y.ndim == 2 and len(y) <= FEW_ROWS and bounds is None:
         tiled = None if w is None else np.tile(w[:], y.shape[1])
