@@ -42,9 +42,9 @@ print([f(rows.y, rows.p) for f in (roc_auc_score, average_precision_score, log_l
 """,
     "Polars + polars-ds": """
 import sys, polars as pl, polars_ds as pds
-rows = pl.scan_{format}(sys.argv[1])
-found = rows.select(pds.query_binary_metrics("y", "p").struct.unnest(), pds.query_log_loss("y", "p").alias("loss"))
-print(list(found.collect().select("roc_auc", "avg_precision", "loss").row(0)))
+rows = pl.read_{format}(sys.argv[1])
+ranked, loss = rows.select(pds.query_binary_metrics("y", "p"), pds.query_log_loss("y", "p").alias("loss")).row(0)
+print([ranked["roc_auc"], ranked["avg_precision"], loss])
 """,
 }
 # A small parent, because a child's peak memory starts from that of the process that made it.

@@ -24,6 +24,7 @@ from fastmetrics.evaluation import Evaluator, metric
 __all__ = ["calibration", "confusion_matrix", "precision_recall", "residuals", "roc"]
 
 MAX_POINTS = 20_000
+_FINE_POINTS = 1_000_000
 _MOST_WRITTEN_CLASSES = 15
 _MOST_TICKS = 30
 _GUIDE: Any = {"color": "0.6", "linewidth": 0.8, "linestyle": "--", "zorder": 1}
@@ -90,6 +91,14 @@ def roc(
     )
 
 
+def _outline(x: Any, y: Any, strips: int) -> Any:
+    """The first, last, lowest and highest point in each strip of a falling ``x``, which keeps every spike."""
+    strip = np.minimum(np.nan_to_num((1 - x) * strips).astype(int), strips - 1)
+    firsts = np.flatnonzero(np.diff(strip, prepend=-1))
+    lasts, by_height = np.append(firsts[1:], len(x)) - 1, np.lexsort((y, strip))
+    return np.unique([firsts, lasts, by_height[firsts], by_height[lasts]])
+
+
 def precision_recall(
     y_true: ArrayLike | Evaluator,
     y_score: ArrayLike | None = None,
@@ -102,7 +111,11 @@ def precision_recall(
 ) -> Axes:
     """The precision-recall curve, in the steps whose area is the average precision."""
     evaluator = _evaluator(y_true, y_score, "average_precision", sample_weight, pos_label=pos_label)
-    precision, recall, _ = evaluator.curve("pr", max_points=max_points)
+    limit = None if max_points is None else integer(max_points, "max_points", 4)
+    precision, recall, _ = evaluator.curve("pr", max_points=limit and max(limit, _FINE_POINTS))
+    if limit and len(recall) > limit:
+        kept = _outline(recall, precision, limit // 4)
+        precision, recall = precision[kept], recall[kept]
     return _line(
         ax, recall, precision, ("Recall", "Precision"), "lower left", {"drawstyle": "steps-post", **style}
     )

@@ -56,7 +56,7 @@ class _Unused:
 def _own_process(options: Options) -> None:
     """Clean up when terminated, and spare a short run what would take a third of its time."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     gc.set_threshold(200_000)
     if options.scheduler is None:
         sys.meta_path.insert(0, _Unused())

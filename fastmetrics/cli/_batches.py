@@ -90,7 +90,7 @@ def batches(job: Job, source: Source) -> Iterator[Batch]:
     numbers = Numbers(options.decimal, source.delimiter)
     readers: dict[str, Callable[[Any], Any]] = {
         "number": numbers,
-        "label": job.labels,
+        "label": job.labels.read,
         "key": lambda column: keys(column, trim=bool(source.delimiter)),
     }
     readers["cluster"] = readers["key"]

@@ -8,6 +8,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
+from typing import Any
 
 from fastmetrics._kernels.pool import get_num_threads
 from fastmetrics.cli._batches import Batch, Source, batches, open_source, read_ahead
@@ -33,7 +34,7 @@ def score(options: Options) -> int:
         _check_paths(options, files, scratch)
         job = make_job(options, (open_source(file, options, scratch) for file in files))
         scores = stack.enter_context(contextlib.closing(Scores(job)))
-        reports, paired = None, {}
+        reports, paired = None, dict[str, Any]()
         if options.scheduler is None:
             _score_here(job, files, scratch, scores)
         else:

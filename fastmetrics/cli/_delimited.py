@@ -120,7 +120,7 @@ class Delimited:
         if self._plain:
             size = self.file.size
             if self._gzip and self._whole:
-                with self._text() as text:  # DuckDB would take a truncated file for a whole one.
+                with self._text() as text:  # Reading to the end verifies the checksum.
                     size = text.buffer.seek(0, os.SEEK_END)
             yield self.file.path, size
             return

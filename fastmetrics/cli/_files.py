@@ -77,7 +77,10 @@ def _expand(argument: str) -> Iterator[str]:
     typed = PurePath(argument).parts
     for match in [argument] if os.path.exists(argument) else sorted(glob.glob(argument, recursive=True)):
         if not any(_is_hidden(part) for part in PurePath(match).parts if part not in typed):
-            yield from _walk(match) if os.path.isdir(match) else [match]
+            if os.path.isdir(match):
+                yield from _walk(match)
+            elif not (argument.endswith("*") and match.lower().endswith(_NOT_DATA)):
+                yield match
 
 
 def _walk(folder: str) -> Iterator[str]:

@@ -40,33 +40,32 @@ def _axes() -> Any:
 def _plots(scores: Scores) -> Iterator[tuple[str, Any]]:
     """Each plot that the metrics have the data for, with its caption."""
     job = scores.job
-    models = [(printable(model.name), evaluator) for model, evaluator in zip(job.models, scores.evaluators)]
+    names = [printable(model.name) for model in job.models]
     if job.task == "regression":
         part = f", {len(scores.sample):,} rows drawn at random" * (len(scores.sample) < scores.rows)
-        for at, (name, _) in enumerate(models):
+        for at, name in enumerate(names):
             yield f"Residuals of {name}{part}", plot.residuals(*scores.sample[:, [1, 2 + at]].T, ax=_axes())
         return
-    curves = {
-        "ROC curve": plot.roc,
-        "Precision and recall": plot.precision_recall,
-        "Calibration": plot.calibration,
-    }
-    for caption, draw in curves.items():
+    ranked = [own if job.is_scored(model) else None for model, own in zip(job.models, scores.evaluators)]
+    forecasts = [scores.forecasts.get(model.name) for model in job.models]
+    curves: list[tuple[str, Any, list[Any]]] = [
+        ("ROC curve", plot.roc, ranked),
+        ("Precision and recall", plot.precision_recall, ranked),
+        ("Calibration" + " of the predicted class" * (job.task == "multiclass"), plot.calibration, forecasts),
+    ]
+    for caption, draw, evaluators in curves:
         ax = _axes()
-        for at, (name, evaluator) in enumerate(models):
-            with contextlib.suppress(ValueError):  # This model, or this task, has no such curve.
-                draw(evaluator, ax=ax, label=name, color=f"C{at}")
+        for at, evaluator in enumerate(evaluators):
+            if evaluator is not None:
+                draw(evaluator, ax=ax, label=names[at], color=f"C{at}")
         if ax.lines:
-            yield caption + " of the predicted class" * (job.task == "multiclass"), ax
-    names = (
-        None
-        if job.positive_name is None
-        else [f"not {printable(job.positive_name)}", printable(job.positive_name)]
-    )
-    for name, evaluator in models:
+            yield caption, ax
+    two = [f"not {job.positive_name}", job.positive_name] if job.task == "binary" else None
+    for name, forecast, evaluator in zip(names, forecasts, scores.evaluators):
+        classes = [printable(str(label)) for label in two or evaluator.classes]
         with contextlib.suppress(ValueError):  # Scores without a threshold, or too many classes.
-            own = names or [printable(str(label)) for label in evaluator.classes]
-            yield f"Confusion matrix of {name}", plot.confusion_matrix(evaluator, ax=_axes(), names=own)
+            ax = plot.confusion_matrix(forecast or evaluator, ax=_axes(), names=classes)
+            yield f"Confusion matrix of {name}", ax
 
 
 def _svg(ax: Any) -> str:

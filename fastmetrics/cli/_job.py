@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from fastmetrics.cli._options import Options, Probabilities
 from fastmetrics.cli._values import MISSING, WORDS, Labels, Numbers, is_whole, spelling, spellings
 
 SAMPLE_ROWS = 1 << 16
+_FRACTION = re.compile(r"\W{0,2}\d*([.,\s']\d{3})*[.,]\d+([eE][-+]?\d+)?\W{0,2}")
 _OF_LABELS = ["accuracy", "precision", "recall", "f1"]
 _OF_CLASSES = ["accuracy", "balanced_accuracy", "f1_macro", "mcc"]
 
@@ -43,6 +44,8 @@ class Job(NamedTuple):
     positive: Any
     positive_name: str | None
     """The positive class as the file spells it."""
+    pair: list[Any]
+    """Of a binary task, the two commonest labels in the first rows."""
 
     def uses(self) -> list[tuple[str, str]]:
         """Each column with the kind that it is read as, the truth first."""
@@ -80,16 +83,12 @@ class Job(NamedTuple):
     def computed(self, model: Model, metrics: list[fm.Metric]) -> list[Any]:
         """``metrics``, and those that make the library keep what the other options need."""
         options, extra = self.options, ["mae"] * (not metrics)
-        scored = self.is_scored(model)
-        if scored and (options.best_threshold or options.report):
+        if not self.is_scored(model):
+            extra += ["accuracy"] * bool(options.report and self.task != "regression")
+        elif options.best_threshold or options.report:
             extra.append("roc_auc")
-        elif scored and all(metric.reads != "scores" for metric in metrics):
-            extra.append("roc_auc" if options.threshold is None and model.classes else "accuracy")
-            extra += ["brier"] * (options.threshold is None)  # Marks the column as scores, to be cut at 0.5.
-        if options.report and self.task != "regression":
-            names = {metric.name for metric in metrics}
-            forecasts = bool(names & {"log_loss", "brier"})
-            extra += ["ece"] * (forecasts and "ece" not in names) + ["accuracy"] * (forecasts or not scored)
+        elif options.threshold is None and not model.classes and all(m.reads != "scores" for m in metrics):
+            extra.append("brier")  # Marks the column as probabilities, which are cut at 0.5.
         return [*metrics, *extra]
 
 
@@ -97,7 +96,7 @@ class _Column:
     """What the first rows of a column look like. ``numbers`` is None unless all of them are numbers."""
 
     def __init__(self, name: str, raw: Any, read: Numbers, origin: Origin) -> None:
-        self.name, self._raw = name, raw
+        self.name = name
         self.numbers: Array | None = None
         self.error: DataError | None = None
         try:
@@ -105,23 +104,17 @@ class _Column:
             self.numbers = values[np.isfinite(values)]
         except BadCell as bad:
             self.error = origin.error(name, bad.index, bad.problem)
-            if not spellings_fit(raw):
+            if pa.types.is_nested(raw.type) or pa.types.is_binary(raw.type):
                 raise self.error from None
         self.fractions = self.numbers is not None and bool((self.numbers % 1).any())
-        self.labels = set() if self.fractions else spellings(raw)
+        self.labels = Counter[str]() if self.fractions else spellings(raw)
         self.present = {label for label in self.labels if label.lower() not in MISSING}
-        if self.error is not None and sum(bool(re.search(r"\d[.,]\d", x)) for x in self.present) * 2 > len(
-            self.present
-        ):
-            self.fractions = True  # Numbers with a slip among them, which reading will name.
+        if self.error and 2 * sum(bool(_FRACTION.fullmatch(x)) for x in self.present) > len(self.present):
+            raise self.error  # Numbers with a slip among them, and not classes.
 
     @property
     def in_unit(self) -> bool:
         return self.numbers is None or bool(((self.numbers >= 0) & (self.numbers <= 1)).all())
-
-
-def spellings_fit(raw: Any) -> bool:
-    return not pa.types.is_nested(raw.type) and not pa.types.is_binary(raw.type)
 
 
 def _class_columns(text: str, header: list[str], taken: list[str]) -> Model:
@@ -140,9 +133,9 @@ def _class_columns(text: str, header: list[str], taken: list[str]) -> Model:
 def _named_classes(model: Model, truth: _Column) -> Model:
     """Columns such as p0,p1,p2 are for the classes 0, 1 and 2, if the truth has no class p0."""
     assert model.classes is not None
-    prefix = os.path.commonprefix(model.classes)
+    shared = next((at for at, own in enumerate(zip(*model.classes)) if len(set(own)) > 1), 0)
     known = {plain(label): label for label in truth.labels}
-    for size in range(len(prefix) + 1):
+    for size in range(shared + 1):
         classes = [spelling(label[size:]) or "" for label in model.classes]
         if truth.present and {plain(label) for label in truth.present} <= set(map(plain, classes)):
             return model._replace(
@@ -196,23 +189,20 @@ def _task(options: Options, truth: _Column, models: list[Model], preds: list[_Co
     if reads == {"numbers"} or (truth.fractions and not reads and not for_two):
         return "regression"
     fractions = any(pred.fractions for pred in preds)
-    words = truth.present.union(
-        *(pred.present for pred in preds if pred.numbers is None and not pred.fractions)
-    )
-    if (
-        for_two
-        or "scores" in reads
-        or len({WORDS.get(label, label) for label in words} - {0, 1, "0", "1"}) == 0
-    ):
+    words = truth.present.union(*(pred.present for pred in preds if pred.numbers is None))
+    if for_two or "scores" in reads or _has_positive(words):
         return "binary"
     if len(words) <= 2 and (len(truth.present) == 2 or not reads or fractions):
         return "binary"
+    amounts = fractions and not all(pred.in_unit for pred in preds)
+    if truth.error and amounts and all(re.search(r"\d", label) for label, _ in truth.labels.most_common(3)):
+        raise truth.error
     if truth.numbers is None or reads:
         return "binary" if fractions else "multiclass"
-    if fractions and not all(pred.in_unit for pred in preds):
+    if amounts:
         return "regression"
     raise UsageError(
-        f"The task is unclear: {truth.name!r} has the whole numbers {show(set(map(int, map(float, truth.present))))}. "
+        f"The task is unclear: {truth.name!r} has the whole numbers {show(np.unique(truth.numbers.astype(int)))}. "
         "Pass --task multiclass, --task regression or --task binary."
     )
 
@@ -251,10 +241,8 @@ def _positive(options: Options, task: str, truth: _Column, labels: Labels) -> tu
         return None, None
     present = {labels.one(label) for label in truth.labels} - {None}
     if options.positive is None:
-        if (
-            not labels.numbered
-            and len(present) <= 2
-            or (len(present) == 2 and not _has_positive(truth.present))
+        if (not labels.numbered and len(present) <= 2) or (
+            len(present) == 2 and not _has_positive(truth.present)
         ):
             raise UsageError(
                 f"{truth.name!r} has the labels {show(present)}. Name the positive one with --positive."
@@ -314,6 +302,10 @@ def _check(job: Job) -> None:
                 and (model.classes or not job.labels.numbered)
             ):
                 raise UsageError(f"{metric} is for numbers, but the task is {task}. See --task.")
+            if task == "multiclass" and metric.reads == "labels" and metric.recipe.binary:
+                raise UsageError(
+                    f"{metric} is for two classes. Use an average over classes, such as f1_macro."
+                )
             if task == "multiclass" and metric.reads == "scores" and not model.classes:
                 raise UsageError(f"{metric} needs a column of scores for each class: name them with --proba.")
     if options.ci and options.baseline and len({(m.kind, str(m.classes)) for m in job.models}) > 1:
@@ -326,9 +318,7 @@ def make_job(options: Options, sources: Iterable[Source]) -> Job:
     models = [_named_classes(model, truth) if model.classes else model for model in models]
     task = _task(options, truth, models, [columns[model.name] for model in models if not model.classes])
     if task != "regression" and truth.fractions:
-        raise truth.error or UsageError(
-            f"{truth.name!r} has fractions, not classes. See --task and --metrics."
-        )
+        raise UsageError(f"{truth.name!r} has fractions, not classes. See --task and --metrics.")
     models = [
         m if m.classes else m._replace(kind=_kind(options, task, truth, columns[m.name])) for m in models
     ]
@@ -338,6 +328,13 @@ def make_job(options: Options, sources: Iterable[Source]) -> Job:
                 f"{model.name!r} has fractions, not classes. Name a column per class with --proba."
             )
     labels = _labels(task, truth, models, columns)
+    for pred in (columns[model.name] for model in models if model.kind == "label"):
+        true, predicted = ({labels.one(label) for label in own.present} for own in (truth, pred))
+        if len(true) > 1 and len(predicted) > 1 and not true & predicted:
+            raise DataError(
+                f"{pred.name!r} has {show(predicted)}, but {truth.name!r} has {show(true)}. "
+                "Write the classes the same way in both."
+            )
     for at, model in enumerate(models):
         if model.classes:
             pairs: Any = dict(zip(map(labels.one, model.classes), model.columns))
@@ -357,6 +354,8 @@ def make_job(options: Options, sources: Iterable[Source]) -> Job:
     ]
     chosen = options.metrics or list(map(fm.metric, _default_metrics(options, task, models, columns)))
     metrics = list(dict.fromkeys([*chosen, *(rule.metric for rule in options.require)]))
-    job = Job(options, task, models, metrics, labels, *_positive(options, task, truth, labels))
+    common = dict.fromkeys(labels.one(label) for label, _ in truth.labels.most_common(16))
+    pair = [label for label in common if label is not None][: 2 * (task == "binary")]
+    job = Job(options, task, models, metrics, labels, *_positive(options, task, truth, labels), pair)
     _check(job)
     return job

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 import fastmetrics as fm
 from fastmetrics._inputs.errors import BadValue
+from fastmetrics._inputs.labels import show
 from fastmetrics.cli._batches import Batch
 from fastmetrics.cli._errors import DataError
 from fastmetrics.cli._job import Job, Model
@@ -34,19 +35,27 @@ def explained(job: Job, model: Model, batches: Sequence[Batch] = ()) -> Iterator
     try:
         yield
     except ValueError as error:
-        row = error.row if isinstance(error, BadValue) else 0
-        for batch in batches if isinstance(error, BadValue) else ():
-            if row < len(batch.truth):
-                assert isinstance(error, BadValue)
-                column = names.get(error.argument) or _culprit(
-                    model, batch.preds[job.models.index(model)][row]
-                )
+        at, row = job.models.index(model), getattr(error, "row", 0)
+        for batch in batches:
+            _refuse_third_class(job, batch, options.truth, batch.truth)
+            if model.kind == "label":
+                _refuse_third_class(job, batch, model.name, batch.preds[at])
+            if isinstance(error, BadValue) and row < len(batch.truth):
+                column = names.get(error.argument) or _culprit(model, batch.preds[at][row])
                 raise batch.origin.error(column, row, _problem(error)) from None
             row -= len(batch.truth)
         words = {"y_true": repr(options.truth), "y_pred": repr(model.name), "pos_label": "--positive"}
         words["sample_weight"] = repr(options.weight)
         text = re.sub("|".join(words), lambda match: words[match[0]], str(error))
         raise DataError(f"{batches[0].origin.file}: {text}" if len(batches) == 1 else text) from None
+
+
+def _refuse_third_class(job: Job, batch: Batch, column: str, labels: Any) -> None:
+    if len(job.pair) == 2:
+        labels = np.asarray(labels)
+        for row in np.flatnonzero(~np.isin(labels, job.pair))[:1].tolist():
+            problem = f"{labels.item(row)!r:.60} is a third class, beside {show(job.pair)}."
+            raise batch.origin.error(column, row, f"{problem} {_FIXES['a third class']}") from None
 
 
 def _culprit(model: Model, values: Any) -> str:
@@ -80,6 +89,12 @@ class Scores:
             )
             for model in job.models
         ]
+        self.forecasts = {
+            model.name: fm.Evaluator(["ece", "accuracy"], **job.settings(model))
+            for model in job.models
+            if options.report and job.task != "regression" and model.kind == "number"
+        }
+        """For the plots of the models whose scores have all been probabilities."""
         self._held: list[Batch] = []
         self.sample = np.empty((0, 2 + len(job.models)))
         """Rows of a random rank, the truth and each prediction, for the lowest ranks so far."""
@@ -94,6 +109,11 @@ class Scores:
             for model, evaluator, pred in zip(job.models, self.evaluators, batch.preds):
                 with explained(job, model, [batch]):
                     evaluator.update(batch.truth, pred, sample_weight=batch.weight, by=by)
+                if model.name in self.forecasts:
+                    try:
+                        self.forecasts[model.name].update(batch.truth, pred, sample_weight=batch.weight)
+                    except BadValue:
+                        del self.forecasts[model.name]
             if job.holds_rows:
                 self._held.append(batch)
             if job.options.report and job.task == "regression":
@@ -130,11 +150,8 @@ class Scores:
         }
         for model in job.models:
             pred, settings = preds[model.name], {**shared, **job.settings(model)}
-            if (
-                job.is_scored(model)
-                and options.threshold is None
-                and any(m.reads == "labels" for m in job.metrics)
-            ):
+            cut = job.is_scored(model) and not model.classes and any(m.reads == "labels" for m in job.metrics)
+            if cut and options.threshold is None:
                 settings["threshold"] = 0.5  # The evaluators have checked that the scores lie in [0, 1].
             with explained(job, model, held):
                 reports.append(fm.evaluate(truth, pred, job.metrics, by=by, **settings))

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import re
+import unicodedata
+from collections import Counter
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +17,8 @@ from fastmetrics.cli._errors import BadCell
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
 WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 NULLS_FIX = "the value is missing. Fill it in, or pass --nulls drop."
-_WHOLE = re.compile(r"([-+]?(?:0|[1-9][0-9]{0,17}))(?:[.,](?:0{1,2}|0{4,}))?|([-+]?[01])[.,]0+(?:[eE]\+?0+)?")
+_WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})")
+_DECIMAL = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})[.,][0-9]+([eE][-+]?[0-9]{1,2})?")
 
 
 def _compute() -> Any:
@@ -34,6 +38,8 @@ def is_numeric(column: Any) -> bool:
 
 def _text(column: Any) -> Any:
     try:
+        if pa.types.is_dictionary(column.type):
+            column = column.dictionary_decode()
         return column.cast(pa.string())
     except pa.ArrowException:
         raise BadCell(0, f"it holds {column.type}, but one number or word for each row is needed.") from None
@@ -58,6 +64,8 @@ class Numbers:
         if pa.types.is_boolean(column.type):
             return column.cast(pa.int8())
         text, pc = _text(column), _compute()
+        if pa.types.is_decimal(column.type):
+            return text.cast(pa.float64())
         if self._mark != ",":
             try:
                 values = text.cast(pa.float64())
@@ -92,6 +100,8 @@ class Numbers:
             )
             text = pc.if_else(grouped, pc.replace_substring_regex(text, other, ""), text)
         number = rf"(?i)^[-+]?((\d+\{self._mark or '.'}?\d*|\{self._mark or '.'}\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
+        spaced = pc.match_substring_regex(text, r"^[-+]?\d{1,3}(['’ \x{a0}\x{202f}]\d{3})+([.,]\d*)?$")
+        _refuse_first(spaced, original, "is in groups of thousands. Pass --decimal , or --decimal .")
         problem = "is not a number. Write a plain number, or leave it empty and pass --nulls drop."
         _refuse_first(pc.invert(pc.match_substring_regex(text, number)), original, problem)
         return pc.replace_substring(text, ",", ".").cast(pa.float64())
@@ -102,9 +112,10 @@ def spelling(value: Any) -> str | None:
     if value is None or value != value:
         return None
     text = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-    if whole := _WHOLE.fullmatch(text):
-        return str(int(whole[1] or whole[2]))
-    return text.lower() if text.lower() in WORDS else text or None
+    if _WHOLE.fullmatch(text) or _DECIMAL.fullmatch(text):
+        number = Decimal(text.replace(",", "."))
+        return str(int(number)) if number == int(number) else text
+    return text.lower() if text.lower() in WORDS else unicodedata.normalize("NFC", text) or None
 
 
 def is_whole(label: str) -> bool:
@@ -117,12 +128,17 @@ def _coded(column: Any) -> Any:
     return (column if is_numeric(column) else _text(column)).dictionary_encode()
 
 
-def spellings(column: Any) -> set[str]:
-    """The distinct labels of a column."""
-    distinct = (
-        np.unique(np.asarray(column)).tolist() if is_numeric(column) and not column.null_count else None
-    )
-    return set(filter(None, map(spelling, distinct or _text(column).unique().to_pylist())))
+def spellings(column: Any) -> Counter[str]:
+    """How often each label occurs."""
+    if is_numeric(column) and not column.null_count:
+        values, counts = (own.tolist() for own in np.unique(np.asarray(column), return_counts=True))
+    else:
+        values, counts = (own.to_pylist() for own in _text(column).value_counts().flatten())
+    found = Counter[str]()
+    for label, count in zip(map(spelling, values), counts):
+        if label is not None:
+            found[label] += count
+    return found
 
 
 class Labels(NamedTuple):
@@ -140,22 +156,21 @@ class Labels(NamedTuple):
             return WORDS[label]
         return int(label) if self.numbered and is_whole(label) else label
 
-    def __call__(self, column: Any) -> Any:
+    def read(self, column: Any) -> Any:
         """An Arrow column of integers, or a dictionary of text, with its nulls."""
         if self.numbered and pa.types.is_integer(column.type):
             return column
         coded = _coded(column)
         labels = list(map(self.one, coded.dictionary.to_pylist()))
-        for code, label in enumerate(labels):
-            if isinstance(label, str) and (self.numbered or re.fullmatch(r"-?\d+[.,]\d+(e-?\d+)?", label)):
-                problem = "is not a label like the first rows'. Correct it, or say what the column holds "
-                problem += "with --task, or with --threshold if it is a score."
-                if self.numbered or not is_text(column):
-                    _refuse_first(_compute().equal(coded.indices, code), column, problem)
-                labels[code] = None if self.numbered else label
-        if self.numbered:
-            return pa.array(labels, pa.int64()).take(coded.indices)
-        return _recoded(coded, pa.array(labels, pa.string()))
+        if not self.numbered:
+            return _recoded(coded, pa.array(labels, pa.string()))
+        strange = np.array([isinstance(label, str) for label in labels], bool)
+        if strange.any():
+            problem = "is not a class like those of the first rows. Correct it, or say what the column "
+            problem += "holds with --task, or with --threshold if it is a score."
+            _refuse_first(pa.array(strange).take(coded.indices), column, problem)
+            labels = [None if isinstance(label, str) else label for label in labels]
+        return pa.array(labels, pa.int64()).take(coded.indices)
 
 
 def _recoded(coded: Any, values: Any) -> Any:
@@ -165,13 +180,15 @@ def _recoded(coded: Any, values: Any) -> Any:
 
 
 def keys(column: Any, trim: bool) -> Any:
-    """Keys of groups or clusters. Text stays text, and with ``trim`` loses the spaces around it."""
+    """Keys of groups or clusters. Text stays text, and with ``trim`` is tidied as typed text must be."""
     if is_numeric(column) or pa.types.is_boolean(column.type):
         return column
     coded, pc = _coded(column), _compute()
     values = _text(coded.dictionary)
     if trim:
         values = pc.utf8_trim_whitespace(values)
+        if pc.string_is_ascii(values).false_count:  # An accent has two spellings that look the same.
+            values = pa.array([unicodedata.normalize("NFC", text) for text in values.to_pylist()])
         values = pc.if_else(pc.equal(values, ""), None, values)
     return _recoded(coded, values)
 

@@ -1,0 +1,55 @@
+import io
+import sys
+
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+
+distributed = pytest.importorskip("distributed")
+
+JOB = "a.parquet b.csv --truth y --pred old --pred new --by country --weight w --metrics roc_auc,log_loss,f1"
+
+
+@pytest.fixture(scope="module")
+def address():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 60}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        yield cluster.scheduler_address
+
+
+def save(rows):
+    table = pa.table(rows)
+    pq.write_table(table[:60_000], "a.parquet", row_group_size=10_000)
+    pyarrow.csv.write_csv(table[60_000:], "b.csv")
+
+
+def flat(value, close=False):
+    if isinstance(value, dict | list):
+        return [
+            leaf
+            for own in (value.values() if isinstance(value, dict) else value)
+            for leaf in flat(own, close)
+        ]
+    return [pytest.approx(value, rel=1e-12) if close and isinstance(value, float) else value]
+
+
+@pytest.mark.parametrize("more", ["", "--best-threshold f1"])
+def test_a_cluster_gives_the_local_result(scored, rows, address, more):
+    rows["new"][[5, 70_000]] = float("nan")
+    save(rows)
+    job = f"{JOB} --nulls drop {more}"
+    local = scored(job)
+    assert local["dropped_rows"] == 2
+    assert flat(scored(job, "--scheduler", address)) == flat(local, close=True)
+
+
+def test_a_worker_names_the_row(refused, rows, address):
+    rows["w"][50_000] = -1
+    save(rows)
+    assert "a.parquet, column 'w', row 50001" in refused(3, JOB, "--scheduler", address)
+
+
+def test_a_cluster_cannot_read_a_pipe(refused, monkeypatch, address):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"y,p\n1,0.5\n")))
+    assert "standard input" in refused(2, "- --truth y --pred p --scheduler", address)

@@ -1,0 +1,221 @@
+import gzip
+import io
+import sys
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+from sklearn.metrics import roc_auc_score
+
+CLEAN = "y,p,key,note\n1,0.9,NA,a\n0,0.25,007,b\n1,0.125,é,c\n0,0.5,NA,d\n1,0.75,7,e\n0,0.0,é,f\n"
+JOB = "f.csv --truth y --pred p --by key"
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def relabelled(one, zero):
+    return CLEAN.replace("\n1,", f"\n{one},").replace("\n0,", f"\n{zero},")
+
+
+def write(content, name="f.csv"):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+SPELLINGS = {
+    "spreadsheet": "\ufeff" + GERMAN.replace("\n0", "\n;;;\n\n0").replace("\n", "\r\n") + ";;;\r\n",
+    "tabs": CLEAN.replace(",", "\t"),
+    "tabs and decimal commas": GERMAN.replace(";", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip in two members": gzip.compress(CLEAN[:30].encode()) + gzip.compress(CLEAN[30:].encode()),
+    "carriage returns": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 3),
+    "no last line end": CLEAN.strip(),
+    "blank lines": "\n,,,\n" + CLEAN.replace("\n0", "\n   \n0") + "\n\n",
+    "spaces": CLEAN.replace(",", " , "),
+    "header case": CLEAN.replace("y,p,key", " Y,P ,KEY"),
+    "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "quoted line ends": CLEAN.replace(",a", ',"a\n""b"",c"').replace("note", '"two\nlines"'),
+    "hash and apostrophe": CLEAN.replace(",a", ",#a").replace(",b", ",'b").replace(",d", ",d'"),
+    "decomposed accent": CLEAN.replace("é", "e\u0301", 1),
+    "exponents": CLEAN.replace("0.25", "+2.5E-1"),
+    "true": relabelled("TRUE", "False"),
+    "yes": relabelled("Yes", "NO"),
+    "minus one": relabelled("+1", "-1"),
+    "floats": relabelled("1.000000e+00", "0.0"),
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_a_spelling_gives_the_clean_result(scored, name):
+    write(CLEAN)
+    clean = scored(JOB)
+    assert clean["models"]["p"]["metrics"]["roc_auc"] == 7 / 9
+    assert [group["key"]["key"] for group in clean["models"]["p"]["groups"]] == ["007", "7", "NA", "é"]
+    write(SPELLINGS[name])
+    assert scored(JOB) | {"positive": "1"} == clean
+
+
+@pytest.mark.parametrize(
+    ("content", "flag"),
+    [
+        ('Results "2024\n\n' + CLEAN, "--skip 2"),
+        ("sep=;\n" + GERMAN, "--skip 1"),
+        (CLEAN.encode("cp1252"), "--encoding cp1252"),
+        (CLEAN.encode("utf-16"), "--encoding utf-16"),
+        (gzip.compress(("Title\n" + CLEAN).encode()), "--skip 1"),
+    ],
+)
+def test_the_message_names_a_flag_that_works(scored, refused, content, flag):
+    write(CLEAN)
+    clean = scored(JOB)
+    write(content)
+    assert flag in refused(3, JOB)
+    assert scored(f"{JOB} {flag}") == clean
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN + "1,0.5\n", "line 8 ('1,0.5'): it has fewer fields"),
+        (CLEAN + "1,0,5,x,y\n", "line 8 ('1,0,5,x,y'): it has more fields"),
+        (CLEAN.replace(",c", ',"c'), "quote"),
+        (CLEAN + ",,,only a note\n", "column 'y', row 7: the value is missing"),
+        (CLEAN + ",,,\n1,NA,x,y\n", "column 'p', row 8: the value is missing"),
+        (CLEAN + "1,inf,x,y\n", "column 'p', row 7: found infinity"),
+        (CLEAN + "1,12%,x,y\n", "column 'p', row 7: '12%' is not a number"),
+        (CLEAN + "maybe,0.5,x,y\n", "column 'y', row 7: 'maybe' is a third class"),
+        (GERMAN + "1;0.5;x;y\n", "decimal mark"),
+        (CLEAN + CLEAN, "repeats its header"),
+        (CLEAN.replace("note", "p"), "2 columns named 'p'"),
+        ("y,p,key\n", "no rows"),
+        ("", "is empty"),
+        (gzip.compress(CLEAN.encode())[:-6], "damaged"),
+        (b"PAR1 and no more", "not whole Parquet"),
+        (b"PK\x03\x04", "workbook"),
+    ],
+)
+def test_bad_data_is_named(refused, content, message):
+    write(content)
+    found = refused(3, JOB)
+    assert "f.csv" in found and message in found
+
+
+def test_thousands_need_the_decimal_mark(scored, refused):
+    job = "f.csv --truth y --pred p --metrics mae"
+    write('y,p\n"1,250",1\n')
+    assert "--decimal" in refused(3, job)
+    for mark, mae in ((".", 1249), (",", 0.25)):
+        assert scored(job, "--decimal", mark)["models"]["p"]["metrics"]["mae"] == mae
+    write("y;p\n1.250;980,5\n")
+    assert "--decimal" in refused(3, job)
+    assert scored(job, "--decimal", ",")["models"]["p"]["metrics"]["mae"] == 269.5
+
+
+@pytest.mark.parametrize(
+    "save", [pyarrow.csv.write_csv, lambda t, p: pq.write_table(t, p, row_group_size=7000)]
+)
+def test_rows_are_counted_across_batches(refused, scored, rows, save):
+    job = "f --truth y --pred old --pred new --memory-limit 1MB"
+    gaps = np.isin(np.arange(90_000), [70_000, 80_000])
+    columns = rows | {
+        "new": pa.array(rows["new"], mask=gaps),
+        "y": pa.array(rows["y"], mask=np.roll(gaps, 10_000) & gaps),
+    }
+    save(pa.table(columns), "f")
+    assert "column 'new', row 70001: the value is missing" in refused(3, job)
+    result = scored(f"{job} --nulls drop")
+    assert (result["rows"], result["dropped_rows"]) == (89_998, 2)
+    assert result["models"]["old"]["metrics"]["roc_auc"] == pytest.approx(
+        roc_auc_score(rows["y"][~gaps], rows["old"][~gaps]), rel=1e-13
+    )
+    rows["old"][80_005] = 1.5
+    save(pa.table(columns), "f")
+    assert "column 'old', row 80006: found the value 1.5" in refused(3, f"{job} --nulls drop")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"), [("1,0.5,3\n", "line 200002"), ("2,0.5\n", "row 200001: 2 is a third")]
+)
+def test_a_late_bad_line_is_refused(refused, line, message):
+    write("y,p\n" + "1,0.75\n0,0.25\n" * 100_000 + line)
+    assert message in refused(3, "f.csv --truth y --pred p --memory-limit 1MB")
+
+
+def test_a_late_empty_row_loses_and_repeats_nothing(scored):
+    write("y,p\n" + "1,0.75\n" * 100_000 + ",\n" + "0,0.75\n" * 25_000)
+    result = scored("f.csv --truth y --pred p --memory-limit 1MB")
+    assert (result["rows"], result["models"]["p"]["metrics"]["accuracy"]) == (125_000, 0.8)
+
+
+def test_partitioned_folders_and_globs(scored):
+    tables = {
+        "country=NA/a.parquet": {"y": [1, 0], "p": [0.9, 0.1]},
+        "country=007/a.parquet": {"extra": ["a", "b"], "p": np.float32([0.25, 0.5]), "y": [True, False]},
+        "country=a%2Fb/a.parquet": {"y": ["yes"], "p": [Decimal("0.75")]},
+        "country=__HIVE_DEFAULT_PARTITION__/a.parquet": {"y": [0.0], "p": ["0.2"]},
+        "country=none/a.parquet": {"y": pa.array([], pa.int8()), "p": pa.array([], pa.float64())},
+        "_temporary/0/country=NA/a.parquet": {"y": [1], "p": [0.0]},
+    }
+    for name, columns in tables.items():
+        write("", f"data/{name}")
+        pq.write_table(pa.table(columns), f"data/{name}")
+    write("", "data/_SUCCESS")
+    write("About", "data/README.md")
+    for files in ("data", "data/**/*.parquet", "data/*", "data data/country=NA/a.parquet"):
+        model = scored(f"{files} --truth y --pred p --by country")["models"]["p"]
+        assert model["metrics"]["roc_auc"] == 8 / 9
+        assert [(g["key"]["country"], g["rows"]) for g in model["groups"]] == [
+            ("007", 2),
+            ("NA", 2),
+            ("a/b", 1),
+            (None, 1),
+        ]
+
+
+def test_a_later_file_without_the_column(refused):
+    write(CLEAN, "a.csv")
+    write(CLEAN.replace("y,p", "y,prob"), "b.csv")
+    assert "b.csv has no column 'p'" in refused(3, "*.csv --truth y --pred p")
+
+
+def test_names_stay_text(scored):
+    name = "p\"; SELECT 1 --'"
+    write(CLEAN.replace(",p,", ',"' + name.replace('"', '""') + '",'), "it's[1]*.csv")
+    write("y,p\n1,0.5\n", "it's1.csv")
+    assert scored("it's[1]*.csv --truth y --pred", name)["models"][name]["metrics"]["roc_auc"] == 7 / 9
+
+
+@pytest.mark.parametrize("kind", ["text", "gzip", "parquet"])
+def test_standard_input(scored, monkeypatch, kind):
+    parquet = io.BytesIO()
+    pq.write_table(pyarrow.csv.read_csv(io.BytesIO(CLEAN.encode())), parquet)
+    data = {"text": CLEAN.encode(), "gzip": gzip.compress(CLEAN.encode()), "parquet": parquet.getvalue()}[
+        kind
+    ]
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+    assert scored("- --truth y --pred p")["models"]["p"]["metrics"]["roc_auc"] == 7 / 9
+
+
+def test_parquet_types(scored, refused):
+    columns = {
+        "y": pa.array(["a", "b", "a", None]).dictionary_encode(),
+        "p": [0.9, 0.1, float("nan"), 0.5],
+        "day": np.array(["2024-01-02"] * 4, "M8[D]"),
+        "nested": [[0.1], [0.2], [0.3], [0.4]],
+    }
+    pq.write_table(pa.table(columns), "f.parquet")
+    result = scored("f.parquet --truth y --pred p --positive a --by day --nulls drop")
+    assert (result["rows"], result["models"]["p"]["groups"][0]["key"]) == (2, {"day": "2024-01-02"})
+    assert "column 'nested'" in refused(3, "f.parquet --truth y --pred nested")
+
+
+def test_keys_of_other_types_in_other_files(refused):
+    for name, key in (("a", [1, 2]), ("b", ["1", "x"])):
+        pq.write_table(pa.table({"y": [0, 1], "p": [0.2, 0.7], "k": key}), f"{name}.parquet")
+    for more in ("", "--ci 0.9"):
+        assert "text" in refused(3, f". --truth y --pred p --by k {more}")

@@ -1,0 +1,238 @@
+import base64
+import csv
+import io
+import re
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from sklearn import metrics as sk
+
+import fastmetrics as fm
+
+CANCER = "--truth malignant --pred logistic --pred forest"
+
+
+@pytest.fixture
+def cancer(examples):
+    return examples / "cancer.csv"
+
+
+def test_binary_defaults_match_scikit_learn(scored, cancer):
+    result, data = scored(CANCER, cancer), pd.read_csv(cancer)
+    assert (result["schema"], result["rows"], result["task"]) == (1, len(data), "binary")
+    for name, model in result["models"].items():
+        y, p = data.malignant, data[name]
+        assert model["metrics"] == pytest.approx(
+            {
+                "roc_auc": sk.roc_auc_score(y, p),
+                "average_precision": sk.average_precision_score(y, p),
+                "log_loss": sk.log_loss(y, p),
+                "brier": sk.brier_score_loss(y, p),
+                "accuracy": sk.accuracy_score(y, p > 0.5),
+                "precision": sk.precision_score(y, p > 0.5),
+                "recall": sk.recall_score(y, p > 0.5),
+                "f1": sk.f1_score(y, p > 0.5),
+            }
+        )
+
+
+@pytest.mark.parametrize(
+    "columns",
+    ["p*", ",".join(f"p{i}" for i in range(10)), ",".join(f"{i}=p{i}" for i in reversed(range(10)))],
+)
+def test_a_column_for_each_class(scored, examples, columns):
+    data = pd.read_csv(examples / "digits.csv")
+    y, p = data.digit, data[[f"p{i}" for i in range(10)]].to_numpy()
+    found = scored("--truth digit --proba", columns, examples / "digits.csv")["models"][columns]["metrics"]
+    assert found["accuracy"] == sk.accuracy_score(y, p.argmax(axis=1))
+    assert found["log_loss"] == pytest.approx(-np.log(p[np.arange(len(y)), y]).mean())
+
+
+def test_regression_with_a_median(scored, examples):
+    data = pd.read_csv(examples / "diabetes.csv")
+    assert scored("--truth progression --pred ridge", examples / "diabetes.csv")["task"] == "regression"
+    job = "--truth progression --pred ridge --by sex --metrics median_absolute_error"
+    model = scored(job, examples / "diabetes.csv")["models"]["ridge"]
+    expected = [
+        sk.median_absolute_error(own.progression, own.ridge) for _, own in [(0, data), *data.groupby("sex")]
+    ]
+    assert [own["metrics"]["median_absolute_error"] for own in (model, *model["groups"])] == pytest.approx(
+        expected
+    )
+
+
+def test_weights_groups_and_spilling(scored, rows):
+    pq.write_table(pa.table(rows), "f.parquet", row_group_size=10_000)
+    job = "f.parquet --truth y --pred new --weight w --by country --threshold 0.3 --memory-limit 200KB --metrics"
+    model = scored(job, "roc_auc(max_fpr=0.5, average='macro'),fbeta(beta=2)")["models"]["new"]
+    for group in model["groups"]:
+        y, p, w = (rows[name][rows["country"] == group["key"]["country"]] for name in ("y", "new", "w"))
+        assert list(group["metrics"].values()) == pytest.approx(
+            [
+                sk.roc_auc_score(y, p, sample_weight=w, max_fpr=0.5),
+                sk.fbeta_score(y, p > 0.3, beta=2, sample_weight=w),
+            ]
+        )
+    assert len(model["groups"]) == 4
+
+
+def test_intervals_differences_and_thresholds_are_the_librarys(scored, rows):
+    pq.write_table(pa.table(rows), "f.parquet", row_group_size=40_000)
+    job = "f.parquet --truth y --pred old --pred new --baseline old --metrics roc_auc,f1 --best-threshold mcc"
+    model = scored(f"{job} --ci 0.9 --cluster user --resamples 50 --weight w --weights-are importance")[
+        "models"
+    ]["new"]
+    y, names = rows["y"], ["roc_auc", "f1"]
+    options = dict(
+        ci=0.9, cluster=rows["user"], n_resamples=50, sample_weight=rows["w"], weights_are="importance"
+    )
+    assert model["intervals"] == {
+        k: list(v) for k, v in fm.evaluate(y, rows["new"], names, **options).intervals.items()
+    }
+    paired = fm.compare(y, rows["new"], rows["old"], names, **options)
+    assert model["differences"] == {name: paired[name]._asdict() for name in names}
+    best = fm.best_threshold(y, rows["new"], maximize="mcc", sample_weight=rows["w"])
+    assert model["best_threshold"]["threshold"] == best.threshold
+    plain = scored(job)["models"]
+    assert plain["new"]["differences"]["f1"] == {
+        "difference": plain["new"]["metrics"]["f1"] - plain["old"]["metrics"]["f1"]
+    }
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "task", "accuracy"),
+    [
+        ("cat,cat dog,cat dog,dog NA,NA", "--task multiclass", "multiclass", 0.75),
+        ("1,1.0 2.000,2 3e0,3e0 3,1", "--task multiclass", "multiclass", 0.75),
+        ("1,1 2,2 3,3 3,1", "--metrics accuracy", "multiclass", 0.75),
+        ("yes,1 no,0 YES,0 No,0", "", "binary", 0.75),
+        ("a,a b,b a,b b,b", "--positive b", "binary", 0.75),
+        ("a,0.1 b,0.9 a,0.6 b,0.7 NA,0.2", "--positive b --nulls drop", "binary", 0.75),
+        ("0,0.9 1,0.1 0,0.4 1,0.2", "--positive 0 --metrics accuracy", "binary", 0.75),
+        ("0,0.9 1,0.1 0,0.4 1,0.2", "--positive 0 --metrics accuracy --ci 0.9", "binary", 0.75),
+        ("1,3 0,-2 1,-1 0,-4", "--threshold 0", "binary", 0.75),
+        ("1,3.5 0,-2", "", "binary", None),
+        ("1.5,2 2.5,2", "", "regression", None),
+    ],
+)
+def test_the_task_is_read_off_the_rows(scored, content, flags, task, accuracy):
+    Path("f.csv").write_text("y,p\n" + content.replace(" ", "\n"))
+    result = scored(f"f.csv --truth y --pred p {flags}")
+    assert (result["task"], result["models"]["p"]["metrics"].get("accuracy")) == (task, accuracy)
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "status", "message"),
+    [
+        ("1,1 2,2 3,1", "", 2, "--task"),
+        ("0,0.1 1,0.2 2,0.7", "", 2, "--task"),
+        ("a,0.1 b,0.2", "", 2, "--positive"),
+        ("1,0.1 2,0.2", "", 2, "--positive"),
+        ("a,0.1 b,0.2", "--positive c", 2, "'a', 'b'"),
+        ("a,a b,b c,c", "--metrics f1", 2, "f1_macro"),
+        ("1.5,1 2,2", "--metrics roc_auc", 2, "fractions"),
+        ("a,0 b,1 c,2", "", 3, "the same way"),
+        ("1,3.5 0,-2", "--metrics f1", 3, "--threshold"),
+        ("$10,11.5 $20,19.5 $30,1", "", 3, "'$10' is not a number"),
+        ("1,NA 0,", "--nulls drop", 3, "all 2"),
+    ],
+)
+def test_doubts_are_asked_about(refused, content, flags, status, message):
+    Path("f.csv").write_text("y,p\n" + content.replace(" ", "\n"))
+    assert message in refused(status, f"f.csv --truth y --pred p {flags}")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--pred logistik", "Nearest: 'logistic'"),
+        ("--metrics auc", "Did you mean 'roc_auc'"),
+        ("--require roc_auc", "in quotes"),
+        ("--require other:f1>0", "not one of the models"),
+        ("--baseline size", "not one of the models"),
+        ("--ci 95", "0.95"),
+        ("--cluster size", "--ci"),
+        ("--ci 0.9 --weight forest", "--weights-are"),
+        ("--memory-limit lots", "512MB"),
+        ("--encoding klingon", "unknown encoding"),
+        ("--best-threshold rmse", "f1"),
+        ("--report nowhere/r.html", "folder"),
+        ("--task regression --threshold 0.5", "two classes"),
+        ("--proba x*", "two or more"),
+    ],
+)
+def test_wrong_usage(refused, cancer, flags, message):
+    assert message in refused(2, f"{cancer} {CANCER} {flags}")
+
+
+def test_missing_files_and_overwriting(refused):
+    assert "no such file" in refused(2, "nothing*.csv --truth y --pred p")
+    Path("f.csv").write_text("y,p\n1,0.5\n")
+    assert "overwrite" in refused(2, "f.csv --truth y --pred p --report f.csv")
+
+
+def test_gates(run, cancer):
+    assert run(f"{cancer} {CANCER} --require roc_auc>=0.9 --require logistic:mcc>0.9").status == 0
+    status, out, err = run(f"{cancer} {CANCER} --require log_loss<0.1")
+    assert status == 1 and "FAILED" in out and "forest fails log_loss<0.1" in err and "logistic" not in err
+    Path("f.csv").write_text("y,p\n1,0.5\n1,0.7\n")
+    for rule in ("roc_auc>=0", "roc_auc<=1"):
+        status, out, err = run(f"f.csv --truth y --pred p --format json --require {rule}")
+        assert status == 1 and '"roc_auc": null' in out and "undefined" in err
+
+
+def test_names_stay_text_in_every_format(run):
+    name, keys = "_<b>$x^$[/red]", ["=1+1", "<script>", "\x1b[31m"]
+    rows = [["y", name, "k"], *([y, p, key] for key in keys for y, p in ((0, 0.2), (1, 0.7)))]
+    Path("f.csv").write_text("\n".join(",".join(map(str, row)) for row in rows))
+    job = f"f.csv --truth y --pred {name} --by k"
+    table = run(f"{job} --report r.html").out
+    assert name in table and "\x1b" not in table and "\\x1b[31m" in table
+    cells = {row["k"] for row in csv.DictReader(io.StringIO(run(f"{job} --format csv").out))}
+    assert cells == {"", "'=1+1", "<script>", "\\x1b[31m"}
+    page = Path("r.html").read_text("utf-8")
+    assert "<script" not in page and "<b>" not in page and "&lt;script&gt;" in page
+    picture = ElementTree.fromstring(base64.b64decode(re.search(r'base64,([^"]+)', page)[1]))
+    assert name in picture.itertext()
+
+
+@pytest.mark.parametrize(
+    ("job", "captions"),
+    [
+        ("--truth y --pred new --metrics roc_auc", ["ROC", "Precision", "Calibration", "Confusion"]),
+        ("--truth y --pred user --metrics roc_auc", ["ROC", "Precision"]),
+        ("--truth country --pred country", ["Confusion"]),
+        ("--truth old --pred new", ["Residuals of new, 5,000 rows"]),
+    ],
+)
+def test_the_report_is_self_contained(scored, rows, job, captions):
+    pq.write_table(pa.table(rows), "f.parquet")
+    assert scored(f"f.parquet {job} --memory-limit 200KB --report r.html") == scored(
+        f"f.parquet {job} --memory-limit 200KB"
+    )
+    page = Path("r.html").read_text("utf-8")
+    found = re.findall("<figcaption>(.*?)<", page)
+    assert len(found) == len(captions) and all(map(str.startswith, found, captions))
+    assert not re.search('http[s:]|href=|src="(?!data:)', page)
+
+
+def test_as_a_process(cancer):
+    def call(*words):
+        return subprocess.run([sys.executable, *words], capture_output=True, text=True, cwd=cancer.parents[1])
+
+    done = call(
+        "-m", "fastmetrics", "score", str(cancer), *CANCER.split(), "--by", "size", "--require", "f1>1"
+    )
+    assert done.returncode == 1 and "task: binary" in done.stdout and "Traceback" not in done.stderr
+    done = call("-X", "importtime", "-m", "fastmetrics", "score", "--help")
+    assert "--truth" in done.stdout and not re.search("numba|duckdb|pyarrow|rich|matplotlib", done.stderr)
+    without = "import sys; sys.modules['duckdb'] = None; from fastmetrics.cli import main; sys.exit(main())"
+    done = call("-c", without, "score", str(cancer), *CANCER.split())
+    assert done.returncode == 2 and "pip install duckdb" in done.stderr
