@@ -2,7 +2,7 @@
 
     python bench/command_line.py [parquet] [csv] [memory] [start]
 
-The data are generated in a temporary folder: up to 2 GB, and about twice that again while scores spill.
+The data are generated in a temporary folder: about 2 GB, and twice that again while scores spill.
 """
 
 from __future__ import annotations

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from scipy.ndimage import binary_dilation
 from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 
@@ -43,7 +44,9 @@ def test_thinning_is_not_visible(draw, share):
     y, p = rows(400_000, share)
     thin, whole = draw(y, p, ax=axes()), draw(y, p, ax=axes(), max_points=None)
     assert len(thin.lines[0].get_xdata()) <= plot.MAX_POINTS < len(whole.lines[0].get_xdata())
-    assert (abs(pixels(thin) - pixels(whole)).max(axis=2) > 100).sum() <= 10
+    inks = [pixels(ax).min(axis=2) < 128 for ax in (thin, whole)]
+    for one, other in (inks, inks[::-1]):  # Smoothing may move an edge by a pixel.
+        assert not (one & ~binary_dilation(other, np.ones((3, 3)))).any()
 
 
 def test_models_share_an_ax_and_labels_stay_text():

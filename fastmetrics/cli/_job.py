@@ -109,7 +109,7 @@ class _Column:
         self.fractions = self.numbers is not None and bool((self.numbers % 1).any())
         self.labels = Counter[str]() if self.fractions else spellings(raw)
         self.present = {label for label in self.labels if label.lower() not in MISSING}
-        if self.error and 2 * sum(bool(_FRACTION.fullmatch(x)) for x in self.present) > len(self.present):
+        if self.error and (2 * sum(bool(_FRACTION.fullmatch(x)) for x in self.present) > len(self.present)):
             raise self.error  # Numbers with a slip among them, and not classes.
 
     @property
@@ -245,7 +245,8 @@ def _positive(options: Options, task: str, truth: _Column, labels: Labels) -> tu
             len(present) == 2 and not _has_positive(truth.present)
         ):
             raise UsageError(
-                f"{truth.name!r} has the labels {show(present)}. Name the positive one with --positive."
+                f"{truth.name!r} has the labels {show(present)}. Name the positive one with --positive, "
+                "or pass --task if there are not just two classes."
             )
         return None, min((label for label in truth.present if labels.one(label) == 1), default="1")
     positive = labels.one(options.positive)

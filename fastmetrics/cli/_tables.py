@@ -42,7 +42,7 @@ def _cell(scope: Result, metric: str) -> str:
 
 def summary(result: Result) -> str:
     """One line on the rows, the task and the options that shaped the numbers."""
-    parts = [f"{result['rows']:,} rows"]
+    parts = [f"{result['rows']:,} row{'s' * (result['rows'] != 1)}"]
     if result["dropped_rows"]:
         parts[0] += f" ({result['dropped_rows']:,} more dropped for missing values)"
     parts += [f"task: {result['task']}"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import unicodedata
 from collections import Counter
@@ -66,15 +67,26 @@ class Numbers:
         text, pc = _text(column), _compute()
         if pa.types.is_decimal(column.type):
             return text.cast(pa.float64())
-        if self._mark != ",":
-            try:
+        with contextlib.suppress(pa.ArrowInvalid):
+            if self._mark != ",":
                 values = text.cast(pa.float64())
                 if self._mark is None and pc.match_substring(text, ".").true_count:
-                    self._mark = "."
+                    self._settle(".", text)
                 return values
-            except pa.ArrowInvalid:
-                pass
+            if not pc.match_substring(text, ".").true_count:
+                return pc.replace_substring(text, ",", ".").cast(pa.float64())
         return self._spelt_otherwise(text)
+
+    def _settle(self, mark: str, text: Any) -> None:
+        """Take the first mark as the decimal one, unless this kind of file would group thousands so."""
+        pc = _compute()
+        if (mark == ".") == (self._delimiter == ";"):
+            grouped = pc.match_substring_regex(text, rf"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+$")
+            if grouped.true_count == pc.match_substring(text, mark).true_count:
+                _refuse_first(
+                    grouped, text, "may be thousands or a fraction. Pass --decimal , or --decimal ."
+                )
+        self._mark = mark
 
     def _spelt_otherwise(self, original: Any) -> Any:
         pc = _compute()
@@ -83,12 +95,7 @@ class Numbers:
         marks = pc.match_substring_regex(text, r"^[-+]?[\d.,]+([eE][-+]?\d+)?$")
         points, commas = (pc.and_(marks, pc.match_substring(text, mark)) for mark in ".,")
         if self._mark is None and (points.true_count or commas.true_count):
-            self._mark = "." if points.true_count else ","
-            doubtful = pc.match_substring_regex(text, r"^[-+]?[1-9]\d{0,2}(,\d{3})+$")
-            if self._mark == "," and self._delimiter != ";" and doubtful.true_count == commas.true_count:
-                _refuse_first(
-                    doubtful, original, "may have a decimal comma or not. Pass --decimal , or --decimal ."
-                )
+            self._settle("." if points.true_count else ",", text)
         if self._given is None:
             problem = "does not have the decimal mark of the file's other numbers. If one mark separates "
             problem += "thousands, name the other with --decimal , or --decimal ."

@@ -111,6 +111,8 @@ def test_thousands_need_the_decimal_mark(scored, refused):
     assert "--decimal" in refused(3, job)
     for mark, mae in ((".", 1249), (",", 0.25)):
         assert scored(job, "--decimal", mark)["models"]["p"]["metrics"]["mae"] == mae
+    write("y;p\n1.250;980\n")
+    assert "--decimal" in refused(3, job)
     write("y;p\n1.250;980,5\n")
     assert "--decimal" in refused(3, job)
     assert scored(job, "--decimal", ",")["models"]["p"]["metrics"]["mae"] == 269.5
