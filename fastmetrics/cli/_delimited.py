@@ -172,7 +172,7 @@ class Delimited:
         try:
             with _database().cursor() as cursor:
                 cursor.execute("SET enable_progress_bar = false")
-                for batch in cursor.sql(query).to_arrow_reader(rows):
+                for batch in cursor.sql(query).arrow(rows):
                     self._refuse_header(batch.columns, places)
                     yield batch.columns
                 self._refuse_rejects(cursor)
