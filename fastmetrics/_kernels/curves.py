@@ -17,20 +17,22 @@ POSITIVE, NEGATIVE, CONCORDANT, DISCORDANT, PRECISION, SPREAD_POSITIVE, SPREAD_N
 """Places in a record of rank sums. Partial areas, one for each limit, start at PARTIAL."""
 KEEP_ALL, KEEP_CORNERS, KEEP_RECALL_STEPS = range(3)
 HALF = np.uint64(32)
+WITH_PRECISION = WITH_SPREAD = False
+"""What ``measure`` takes besides the pairs. ``kernel`` binds them, so that the rest is not compiled."""
 
 
 def _count_cell(
     keys: In, start: int, stop: int, lost: Any, at: Any, distinct: Out, tps: Out, fps: Out
 ) -> Any:
     """Append a cell's points after point ``at``, and return the last one's place."""
-    both, first = tps.view(np.uint64), at + ONE
+    first = at + ONE
     previous, count = ~np.uint64(0), np.uint64(0)  # Rows so far in the high half, positives in the low.
     for i in rows(start, stop):
         key = np.uint64(keys[i])
         count += (key & ONE) + (ONE << HALF)
         at += np.uint64(key >> ONE != previous)  # A tie overwrites its point, so there is no branch.
         previous = key >> ONE
-        distinct[at], both[at] = previous, count
+        distinct[at], tps[at] = previous, np.uint64(count).view(np.float64)
     tp, fp = tps[first - ONE], fps[first - ONE]
     for j in rows(first, at + ONE):
         count = np.float64(tps[j]).view(np.uint64)
@@ -124,10 +126,7 @@ def _area_until(tps: In, fps: In, start: int, stop: int, tp_above: float, limit:
     return area
 
 
-@kernel
-def measure(
-    tps: In, fps: In, points: In, precision: bool, spread: bool, limits: In, context: In, records: Out
-) -> None:
+def measure(tps: In, fps: In, points: In, limits: In | None, context: In, records: Out) -> None:
     """A record of rank sums for each slot.
 
     For points that are one range of a longer curve, ``context`` holds the positive and the negative
@@ -138,14 +137,15 @@ def measure(
         start, stop, record = points[slot], points[slot + 1], records[slot]
         record[POSITIVE], record[NEGATIVE] = tps[stop - 1], fps[stop - 1]
         record[CONCORDANT], record[DISCORDANT] = _pairs(tps, fps, start, stop)
-        if precision:
+        if WITH_PRECISION:
             record[PRECISION] = _precisions(tps, fps, start, stop, tp_above, fp_above)
-        if spread:
+        if WITH_SPREAD:
             spreads = _spreads(tps, fps, start, stop, tp_above, fp_above)
             record[SPREAD_POSITIVE], record[SPREAD_NEGATIVE] = spreads
-        for j in range(limits.size):
-            limit = limits[j] * (context[2] if context[2] else fps[stop - 1]) - fp_above
-            record[PARTIAL + j] = _area_until(tps, fps, start, stop, tp_above, limit)
+        if limits is not None:
+            for j in range(limits.size):
+                limit = limits[j] * (context[2] if context[2] else fps[stop - 1]) - fp_above
+                record[PARTIAL + j] = _area_until(tps, fps, start, stop, tp_above, limit)
 
 
 @kernel

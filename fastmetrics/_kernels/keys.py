@@ -85,16 +85,16 @@ def _resolve(bits: In, coding: Any, nodes: In, table: In, ranges: Out, unsure: O
     """Take the first ``left`` rows in ``unsure`` down the trie, level by level so that no branch is random."""
     while left:
         count, left = left, np.uint64(0)
-        for j in rows(0, count):
+        for j in range(count):
             i = unsure[j]
             ranges[i] = descend(ranges[i], _key(bits, i, coding), nodes, table)
-        for j in rows(0, count):
+        for j in range(count):
             unsure[left] = i = unsure[j]
             left += np.uint64(ranges[i] < 0)
 
 
 @reorder
-def _class_totals(keys: In, w: In | None, start: int, stop: int) -> tuple[float, float]:
+def _class_totals(keys: In, w: In | None, start: Any, stop: Any) -> tuple[float, float]:
     if w is None:
         ones = np.uint64(0)
         for i in rows(start, stop):
@@ -128,7 +128,7 @@ def deal(
     Adds each range's positive and negative weight to ``totals``. ``offsets`` starts as zeros and
     has two places more than there are ranges; ``packed``, ``ranges`` and ``unsure`` are scratch.
     """
-    coding, layout, bad = _unpack_coding(codes), layout_of(nodes, 0), False
+    coding, layout, bad = _unpack_coding(codes), layout_of(nodes[0]), False
     for i in range(bits.size):
         key = _key(bits, i, coding)
         packed[i], ranges[i] = _packed(key, flags[i]), bin_of(key, layout)
@@ -151,7 +151,7 @@ def deal(
         if w is not None and out_w is not None:
             out_w[to] = w[i]
     for j in range(totals.shape[0]):
-        positive, negative = _class_totals(keys, out_w, int(offsets[j]), int(offsets[j + 1]))
+        positive, negative = _class_totals(keys, out_w, np.int64(offsets[j]), np.int64(offsets[j + 1]))
         totals[j, 0] += positive
         totals[j, 1] += negative
     return not bad
@@ -163,7 +163,7 @@ def gather(keys: In, w: In | None, offsets: In, block: int, r: int, out: Out, ou
     at = np.uint64(0)
     for b in range(offsets.shape[0]):
         start, size = np.uint64(b * block + offsets[b, r]), np.uint64(offsets[b, r + 1] - offsets[b, r])
-        for i in rows(0, size):
+        for i in range(size):
             out[at + i] = keys[start + i]
             if w is not None and out_w is not None:
                 out_w[at + i] = w[start + i]

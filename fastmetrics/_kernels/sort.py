@@ -17,24 +17,14 @@ FEW = 24
 MAX_BUCKET_BITS = 17
 
 
-def _bit_length(x: Any) -> int:
-    """At least the number of bits in ``x``; one more if it rounds up to a power of two."""
-    return max(0, int(np.float64(x).view(np.int64) >> 52) - 1022)
-
-
-def _into_starts(counts: Out, buckets: Any) -> None:
-    """Replace counts by the sums of those before them. One multiplication sums all counts in a word."""
-    bits, words = np.uint64(8 * counts.itemsize), counts.view(np.uint64)
-    ones, before = ~np.uint64(0) // ((ONE << bits) - ONE), np.uint64(0)
-    for i in rows(0, (buckets * bits >> np.uint64(6)) + ONE):
-        sums = words[i] * ones
-        words[i] = (sums << bits) + before
-        before += (sums >> np.uint64(64) - bits) * ones
+def _exponent(x: Any) -> Any:
+    """The number of bits in a positive ``x``; one more if it rounds up to a power of two."""
+    return (np.float64(x).view(np.int64) >> 52) - 1022
 
 
 def _distribute(
-    keys: Out, w: Out | None, spare: Out, spare_w: Out | None, counts: Out, stack: Out, depth: int
-) -> int:
+    keys: Out, w: Out | None, spare: Out, spare_w: Out | None, counts: Out, words: Out, stack: Out, depth: Any
+) -> Any:
     """Spread the stretch on top of ``stack`` over buckets, and push those that are still crowded."""
     depth -= 1
     start, stop = stack[2 * depth], stack[2 * depth + 1]
@@ -44,24 +34,29 @@ def _distribute(
     base = np.uint64(low) & ~ONE
     if np.uint64(high) - base <= ONE:
         return depth
-    bits = min(_bit_length(stop - start) + 1, MAX_BUCKET_BITS)
-    shift = np.uint64(max(1, _bit_length(np.uint64(high) - base) - bits))
+    bits = min(_exponent(np.uint64(stop - start)) + 1, MAX_BUCKET_BITS)
+    shift = np.uint64(max(1, _exponent(np.uint64(high) - base) - bits))
     buckets = (np.uint64(high) - base >> shift) + ONE
-    for b in rows(0, buckets):
+    for b in range(buckets):
         counts[b] = 0
     for i in rows(start, stop):
         counts[keys[i] - base >> shift] += 1
     fullest = counts[0]
-    for b in rows(0, buckets):
+    for b in range(buckets):
         fullest = max(fullest, counts[b])
     if fullest > FEW and shift > ONE:
         at = start
-        for b in rows(0, buckets):
+        for b in range(buckets):
             if counts[b] > FEW:
                 stack[2 * depth], stack[2 * depth + 1] = at, at + counts[b]
                 depth += 1
             at += counts[b]
-    _into_starts(counts, buckets)
+    lane, before = np.uint64(8 * counts.itemsize), np.uint64(0)
+    ones = ~np.uint64(0) // ((ONE << lane) - ONE)
+    for i in range((buckets * lane >> np.uint64(6)) + ONE):  # From counts to their starts:
+        sums = words[i] * ones  # one multiplication sums all the counts in a word.
+        words[i] = (sums << lane) + before
+        before += (sums >> np.uint64(64) - lane) * ones
     for i in rows(start, stop):
         key = keys[i]
         b = key - base >> shift
@@ -70,7 +65,7 @@ def _distribute(
         spare[to] = key
         if w is not None and spare_w is not None:
             spare_w[to] = w[i]
-    for i in rows(0, stop - start):
+    for i in range(np.uint64(stop - start)):
         keys[np.uint64(start) + i] = spare[i]
         if w is not None and spare_w is not None:
             w[np.uint64(start) + i] = spare_w[i]
@@ -102,20 +97,21 @@ def _insert(keys: Out, w: Out | None, start: int, stop: int) -> None:
 
 @kernel
 def sort(
-    keys: Out, w: Out | None, cells: In, spare: Out, spare_w: Out | None, counts: Out, stack: Out
+    keys: Out, w: Out | None, cells: In, spare: Out, spare_w: Out | None, counts: Out, words: Out, stack: Out
 ) -> None:
     """Order each of ``keys[cells[c]:cells[c + 1]]``.
 
     For cells of up to n keys, ``spare`` needs n places, ``counts`` (of a dtype that holds n) 4 more
     than the lesser of 4 n and ``2**MAX_BUCKET_BITS``, and ``stack`` 2 (n // FEW + 1).
+    ``words`` is the memory of ``counts`` as uint64.
     """
     for cell in range(cells.size - 1):
         start, stop = cells[cell], cells[cell + 1]
         stack[0], stack[1] = start, stop
-        depth = int(stop - start > FEW // 2)
+        depth = np.int64(stop - start > FEW // 2)
         while depth:
-            depth = _distribute(keys, w, spare, spare_w, counts, stack, depth)
-        if w is None and stop - start > 1:
-            for parity in range(4):
+            depth = _distribute(keys, w, spare, spare_w, counts, words, stack, depth)
+        if w is None:
+            for parity in range(min(4, stop - start)):
                 _swap_pairs(keys[start + (parity & 1) : stop])
         _insert(keys, w, start, stop)

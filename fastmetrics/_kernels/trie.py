@@ -18,14 +18,8 @@ LOW, GAP_START, GAP_STOP, HIGH, SHIFT, OFFSET, FIRST, LAST, FIELDS = range(9)
 BINS_PER_EDGE = 64
 
 
-def layout_of(nodes: In, node: Any) -> Any:
-    return (
-        nodes[node, LOW],
-        nodes[node, GAP_START],
-        nodes[node, GAP_STOP],
-        nodes[node, HIGH],
-        nodes[node, SHIFT],
-    )
+def layout_of(node: In) -> Any:
+    return node[LOW], node[GAP_START], node[GAP_STOP], node[HIGH], node[SHIFT]
 
 
 def bin_of(key: Any, layout: Any) -> Any:
@@ -35,8 +29,8 @@ def bin_of(key: Any, layout: Any) -> Any:
 
 def descend(entry: Any, key: Any, nodes: In, table: In) -> Any:
     """The key's entry in the node that a negative ``entry`` names."""
-    node = np.uint32(~entry)
-    return table[nodes[node, OFFSET] + bin_of(key, layout_of(nodes, node))]
+    node = nodes[np.uint32(~entry)]
+    return table[node[OFFSET] + bin_of(key, layout_of(node))]
 
 
 @kernel
@@ -53,7 +47,7 @@ def build(edges: In, count: int, laid_out: int, nodes: Out, table: Out) -> None:
             node[GAP_START] = node[GAP_STOP] = node[HIGH] = edges[last - 1]
             while node[HIGH] - node[LOW] >> node[SHIFT] >= np.uint64(BINS_PER_EDGE * (last - first)):
                 node[SHIFT] += ONE
-        node[OFFSET], layout = size, layout_of(nodes, index)
+        node[OFFSET], layout = size, layout_of(node)
         for b in range(np.int64(bin_of(node[HIGH], layout)) + 1):
             if first < last and bin_of(edges[first] - ONE, layout) < b == bin_of(edges[first], layout):
                 first += 1  # This edge is the bin's own start.

@@ -37,11 +37,11 @@ class Workspace:
         """Order the cells, none of which has more than ``largest`` keys."""
         if self.sorting is None:
             size = len(self.keys)
-            buckets = min(4 * size, 1 << sort.MAX_BUCKET_BITS) + 4
-            self.sorting = np.empty(buckets, np.uint32), np.empty(2 * (size // sort.FEW + 1), np.int64)
-        (counts, stack), spare_weights = self.sorting, None if self.weights is None else self.tps
-        counts = counts.view(np.uint16) if largest < 1 << 16 else counts
-        sort.sort(self.keys, self.weights, cells, self.spare, spare_weights, counts, stack)
+            words = min(4 * size, 1 << sort.MAX_BUCKET_BITS) // 2 + 2
+            self.sorting = np.empty(words, np.uint64), np.empty(2 * (size // sort.FEW + 1), np.int64)
+        (memory, stack), spare_weights = self.sorting, None if self.weights is None else self.tps
+        counts = memory.view(np.uint16 if largest < 1 << 16 else np.uint32)
+        sort.sort(self.keys, self.weights, cells, self.spare, spare_weights, counts, memory, stack)
 
     def tally(self, cells: Array) -> Points:
         bounds = np.empty(len(cells) // 2 + 1, np.int64)

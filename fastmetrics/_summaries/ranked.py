@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from fastmetrics._kernels import curves as loops
-from fastmetrics._kernels.compile import Array
+from fastmetrics._kernels.compile import Array, kernel
 from fastmetrics._kernels.curves import CONCORDANT, DISCORDANT, NEGATIVE, PARTIAL, POSITIVE
 from fastmetrics._kernels.pool import run
 from fastmetrics._summaries.counts import count_flags
@@ -25,7 +25,9 @@ T = TypeVar("T")
 DIRECT_ROWS = 1 << 17
 """Up to this many rows are ordered in one piece."""
 WHOLE = np.zeros(3)
-NO_LIMITS = np.zeros(0)
+_MEASURES = [
+    [kernel(loops.measure, WITH_PRECISION=p, WITH_SPREAD=s) for s in (False, True)] for p in (False, True)
+]
 
 
 class Wanted(NamedTuple):
@@ -40,9 +42,7 @@ class Wanted(NamedTuple):
         precision, spread, limits = self
         _, tps, fps, bounds = points
         records = np.zeros((len(bounds) - 1, PARTIAL + len(limits)))
-        loops.measure(
-            tps, fps, bounds, precision, spread, np.array(limits) if limits else NO_LIMITS, context, records
-        )
+        _MEASURES[precision][spread](tps, fps, bounds, np.array(limits) if limits else None, context, records)
         return records
 
 
