@@ -51,6 +51,19 @@ def margins(counts: Counts, classes: Array | None = None, dtype: type | None = f
     return Margins(chosen[..., TP], chosen[..., FP], chosen[..., FN], tn, counted)
 
 
+def with_errors(counts: Counts, shares: Array) -> Counts:
+    """The counts if each class missed this share of its hits; for a negative share, hit that of its misses."""
+    cells, size = counts.as_margins().cells.astype(float), len(counts.classes)
+    tp, fp, fn = (cells[:, :size, field] for field in (TP, FP, FN))
+    missed = shares * np.where(shares > 0, tp, fn)
+    if not counts.multilabel:  # A miss is another class's false positive.
+        basis = tp + fn if shares.max() > 0 else fp
+        fp += basis * others(ratio(missed, others(basis), 0.0))
+    tp -= missed
+    fn += missed
+    return Counts(counts.classes, np.maximum(cells, 0), False)
+
+
 Fraction: TypeAlias = "tuple[Array, Array]"
 Rate: TypeAlias = Callable[[Margins], Fraction]
 """A rate gives its numerator and its denominator, so that a micro average can pool them."""

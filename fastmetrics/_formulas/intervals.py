@@ -40,18 +40,18 @@ def narrowed_p(p: float, units: float) -> float:
     return two_sided_p(float(z))
 
 
-def percentiles(replicates: Array, z: Array) -> tuple[Array, Array]:
-    """For each row of replicates, the quantiles at the normal scores -z and z. NaN replicates are left out."""
+def percentiles(replicates: Array, z: Array) -> list[Array]:
+    """For each row of replicates, the quantiles at the normal scores -z, 0 and z. NaN replicates are left out."""
     scores, which = np.unique(z.round(3), return_inverse=True)
     tail = np.array([two_sided_p(score) / 2 for score in scores.tolist()])[which]
     ordered, last = np.sort(replicates), np.maximum((replicates == replicates).sum(axis=1) - 1, 0)
     slots, ends = np.arange(len(ordered)), []
-    for share in (tail, 1 - tail):
+    for share in (tail, 0.5, 1 - tail):
         place = np.clip(share * (last + 2) - 1, 0, last)
         below = place.astype(np.int64)
         low, high = ordered[slots, below], ordered[slots, np.minimum(below + 1, last)]
         ends.append(np.where(low == high, low, low + (high - low) * (place - below)))
-    return ends[0], ends[1]
+    return ends
 
 
 def wilson(share: Array, trials: Array, z: float) -> tuple[Array, Array]:

@@ -233,4 +233,7 @@ def _plain(values: list[Any], codes: Array, name: str) -> Array:
         if array.dtype.kind in "Of" and array.astype(np.float64).tolist() != values:
             break
         return array.astype(np.float64) if array.dtype.kind == "O" else array
-    raise ValueError(f"{name} must hold 64-bit numbers, text or dates, got values such as {values[0]!r:.60}.")
+    raise ValueError(
+        f"{name} must hold 64-bit numbers, text or dates, got values such as {values[0]!r:.60}. "
+        "Convert them, for example with .astype(str)."
+    )

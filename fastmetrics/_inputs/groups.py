@@ -34,25 +34,27 @@ def key_columns(by: ArrayLike) -> dict[str, Any]:
     elif library(by) and getattr(by, "ndim", 2) == 2 and hasattr(by, "columns"):
         pairs = [(name, by[name]) for name in getattr(by, "column_names", by.columns)]
     else:
-        if (
-            isinstance(by, list | tuple)
-            and by
-            and not isinstance(by[0], str | bytes)
-            and hasattr(by[0], "__len__")
-        ):
+        first = by[0] if isinstance(by, list | tuple) and by else None
+        if isinstance(first, tuple):
+            raise ValueError(
+                "by has tuples, which could be rows or columns: pass a dictionary of key columns."
+            )
+        if hasattr(first, "__len__") and not isinstance(first, str | bytes):
             columns = list(by)
         else:
             columns = list(by.T) if getattr(by, "ndim", 1) == 2 else [by]
-        pairs = [
-            (_name(column) or f"group_{i}" if len(columns) > 1 else _name(column) or "group", column)
-            for i, column in enumerate(columns)
-        ]
+        defaults = ["group"] if len(columns) == 1 else [f"group_{i}" for i in range(len(columns))]
+        pairs = [(_name(column) or default, column) for column, default in zip(columns, defaults)]
     named = {str(name): column for name, column in pairs}
     if not named or len(named) < len(pairs):
         raise ValueError(
             f"by needs one or more key columns with distinct names, got {[p[0] for p in pairs]}."
         )
     return named
+
+
+def is_default_name(name: str) -> bool:
+    return name.rstrip("_0123456789") == "group"
 
 
 def _name(column: ArrayLike) -> Any:

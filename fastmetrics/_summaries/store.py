@@ -84,7 +84,10 @@ class Store:
                 chunks[index], self._small = self._write(chunk), 0
 
     def _in_memory(self) -> Kept | None:
-        return self._join(0) if all(isinstance(chunk, Kept) for chunk in self.chunks) else None
+        """All rows in one piece, if none has spilled and they fit in their common dtypes."""
+        size = sum(chunk.size for chunk in self.chunks) * row_bytes(common_dtypes(self.chunks))
+        fits = size <= max(self.limit * HELD_SHARE, FEWEST_RANGE_ROWS)
+        return self._join(0) if fits and all(isinstance(chunk, Kept) for chunk in self.chunks) else None
 
     def rank_sums(self, wanted: Wanted, slots: int, modulo: bool) -> Array:
         """A record for each of ``slots`` slots. With ``modulo``, a row's slot is its own modulo that number."""
@@ -117,8 +120,7 @@ class Store:
         """Sort the rows into ranges in a second file: the routes, each range's totals, and a way to load one."""
         dtypes = common_dtypes(self.chunks)
         dtypes[3] = dtypes[3] if slots > 1 else None
-        width = sum(dtype.itemsize for dtype in dtypes if dtype is not None)
-        step = max(int((self.limit - self._held) / (5 * width + 8)), FEWEST_RANGE_ROWS)
+        step = max(int((self.limit - self._held) / (5 * row_bytes(dtypes) + 8)), FEWEST_RANGE_ROWS)
         spans = spans_of(self.chunks, min(step, 4 * CHUNK))
         starts = np.cumsum([0] + [stop - start for _, start, stop in spans]).tolist()
         samples = [sample_of(c.part(a, b), step, skipped) for (c, a, b), skipped in zip(spans, starts)]
@@ -148,6 +150,10 @@ class Store:
             return joined([(chunk, bounds.item(r), bounds.item(r + 1)) for chunk, bounds in written], dtypes)
 
         return routes, totals, load
+
+
+def row_bytes(dtypes: list[Any]) -> int:
+    return sum(dtype.itemsize for dtype in dtypes if dtype is not None)
 
 
 def fold_slots(rows: Kept, slots: int, modulo: bool) -> Kept:

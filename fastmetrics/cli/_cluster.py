@@ -16,7 +16,8 @@ from fastmetrics.cli._batches import Batch, Source, batches
 from fastmetrics.cli._errors import DataError, Failure, UsageError, first_line
 from fastmetrics.cli._job import Job
 from fastmetrics.cli._scoring import explained
-from fastmetrics.evaluation._dask import opaque, report_of_parts, task
+from fastmetrics.evaluation._dask import report_of_parts
+from fastmetrics.evaluation._partitions import opaque, task
 from fastmetrics.evaluation._plan import Plan
 from fastmetrics.evaluation._totals import Totals, part_of
 

@@ -69,6 +69,10 @@ class Rows(NamedTuple):
     w: Column | None
     bounds: Array | None = None
 
+    def slot_bounds(self) -> Array:
+        """``bounds``, also where there is just one slot."""
+        return np.array([0, len(next(iter(self.sources.values())).y)]) if self.bounds is None else self.bounds
+
     def summaries(self) -> Summaries:
         sums = {name: s for name, s in self.sources.items() if isinstance(s, SumSource) and s.y.ndim == 1}
         shared = len(sums) > 1 and self.bounds is None and len(next(iter(sums.values())).y) > CHUNK

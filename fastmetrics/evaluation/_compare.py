@@ -12,14 +12,16 @@ from fastmetrics._formulas.metrics import ByMetric, Metric, Metrics
 from fastmetrics._formulas.sums import centred_residual_squares
 from fastmetrics._inputs.arrays import ArrayLike, Column, derive, to_numpy
 from fastmetrics._inputs.errors import BadValue
+from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.curves import NEGATIVE, POSITIVE
 from fastmetrics._summaries.order import placements
 from fastmetrics._summaries.scores import as_scores
 from fastmetrics._summaries.sums import MOMENTS
 from fastmetrics.evaluation._batch import Batch
 from fastmetrics.evaluation._evaluate import summarise
-from fastmetrics.evaluation._intervals import Method, Resampling, WeightsAre
+from fastmetrics.evaluation._intervals import Evidence
 from fastmetrics.evaluation._plan import Plan, summary_name
+from fastmetrics.evaluation._resampling import Method, Resampling, WeightsAre
 
 
 class Difference(NamedTuple):
@@ -33,19 +35,20 @@ class Difference(NamedTuple):
     reason: str = ""
 
 
-class _Model:
-    def __init__(
-        self, plan: Plan, y_true: ArrayLike, pred: ArrayLike, name: str, sample_weight: ArrayLike | None
-    ) -> None:
-        try:
-            batch = Batch(plan, y_true, pred, sample_weight)
-            self.summaries = summarise(batch)
-        except BadValue as error:
-            raise BadValue(error.argument.replace("y_pred", name), *error.args[1:]) from None
-        except ValueError as error:
-            raise ValueError(str(error).replace("y_pred", name)) from None
-        self.size, self.rows, self.context = batch.size, batch.rows, plan.context(batch.layout.flagged)
-        self.values = {m: v.item() for m, v in zip(plan.metrics, plan.values(self.summaries, self.context))}
+def _evidence(
+    plan: Plan, resampling: Resampling, y_true: ArrayLike, pred: ArrayLike, name: str, w: ArrayLike | None
+) -> Evidence:
+    """One model's rows, with errors that call its prediction ``name``."""
+    try:
+        batch = Batch(plan, y_true, pred, w)
+        summaries = summarise(batch)
+    except BadValue as error:
+        raise BadValue(error.argument.replace("y_pred", name), *error.args[1:]) from None
+    except ValueError as error:
+        raise ValueError(str(error).replace("y_pred", name)) from None
+    return Evidence(
+        resampling, batch.rows, resampling.units(batch.size), summaries, plan.context(batch.layout.flagged)
+    )
 
 
 def compare(
@@ -69,42 +72,62 @@ def compare(
     plan = Plan(metrics, threshold, pos_label, labels)
     resampling = Resampling(ci, cluster, method, weights_are, n_resamples, random_state, sample_weight)
     resampling.prepare(plan)
-    a, b = models = [
-        _Model(plan, y_true, p, name, sample_weight) for p, name in ((pred_a, "pred_a"), (pred_b, "pred_b"))
-    ]
-    units, results = resampling.units(a.size), ByMetric[Difference]()
+    a = _evidence(plan, resampling, y_true, pred_a, "pred_a", sample_weight)
+    b = _evidence(plan, resampling, y_true, pred_b, "pred_b", sample_weight)
     methods = {m: "delong" if resampling.by_delong(m, a.summaries) else "bootstrap" for m in plan.metrics}
     resampled = [m for m in plan.metrics if methods[m] == "bootstrap" and m.name != "max_error"]
+    results, replicates = ByMetric[Difference](), {}
     with np.errstate(all="ignore"):
         if resampled:
-            sizes = resampling.sizes(a.rows, units)[0]
             of_a, of_b = (
-                next(resampling.replicates(resampled, plan, m.rows, units, m.summaries, m.context))[1]
-                for m in models
+                next(resampling.replicates(resampled, m.rows, m.units, m.summaries, m.context))[1]
+                for m in (a, b)
             )
             replicates = dict(zip(resampled, of_a - of_b))
         for metric, how in methods.items():
-            difference = a.values[metric] - b.values[metric]
+            difference = (a.value(metric) - b.value(metric)).item()
             if math.isnan(difference):
-                result = Difference(difference, math.nan, math.nan, math.nan, how, metric.recipe.undefined)
-            elif how == "delong":
+                results[metric.key] = Difference(
+                    difference, math.nan, math.nan, math.nan, how, metric.recipe.undefined
+                )
+                continue
+            if how == "delong":
                 result = _from_error(difference, _delong_error(metric, a, b), resampling.z, how)
-            elif metric in resampled:
-                low, high, reason = resampling.bootstrap(replicates[metric], sizes)
-                p = math.nan if reason else narrowed_p(_bootstrap_p(replicates[metric]), sizes.item())
-                ends = np.minimum(low, difference).item(), np.maximum(high, difference).item()
-                result = Difference(difference, *ends, p, how, reason)
+            elif metric in replicates:
+                result = _from_replicates(metric, a, b, difference, replicates[metric])
             else:
                 result = Difference(
                     difference, math.nan, math.nan, math.nan, "none", "an extreme has no interval"
                 )
-            if not result.high - result.low > 1e-13 * abs(difference) and not math.isnan(difference):
-                if np.array_equal(to_numpy(pred_a, "pred_a"), to_numpy(pred_b, "pred_b")):
+            if not result.high - result.low > 1e-13 * abs(difference):
+                agree = result.low == result.high == 0 and a.value(metric).item() not in metric.recipe.bounds
+                if agree or np.array_equal(to_numpy(pred_a, "pred_a"), to_numpy(pred_b, "pred_b")):
                     result = Difference(0.0, 0.0, 0.0, 1.0, result.method)
                 elif not result.reason:
-                    result = _unpaired(metric, plan, models, resampling, units)
+                    result = _unpaired(metric, a, b)
             results[metric.key] = result
     return results
+
+
+def _from_replicates(
+    metric: Metric, a: Evidence, b: Evidence, difference: float, replicates: Array
+) -> Difference:
+    size = np.minimum(a.size(metric), b.size(metric))
+    found = a.resampling.percentiles(replicates, np.array([difference]), size)
+    if found.reason:
+        return Difference(difference, math.nan, math.nan, math.nan, "bootstrap", found.reason)
+    spread = np.maximum([difference - found.low.item(), found.high.item() - difference], 0)
+    deviations, stretch = replicates[replicates == replicates] - np.nanmedian(replicates), 1.0
+    if spread.any():  # Where just one model has a class without errors, pairing cannot cancel those unseen.
+        of_a, of_b = (np.ravel(model.unseen_errors(metric) or (0.0, 0.0)) for model in (a, b))
+        extra = np.abs(of_a - of_b).max()
+        stretch = float(np.hypot(spread, extra).sum() / spread.sum())
+    bias = np.nanmedian(replicates) - difference
+    p = max(_bootstrap_p(difference - shift + stretch * deviations) for shift in (0, bias))
+    below, above = (stretch * spread).tolist()
+    return Difference(
+        difference, difference - below, difference + above, narrowed_p(p, size.item()), "bootstrap"
+    )
 
 
 def _from_error(difference: float, error: float, z: float, method: str) -> Difference:
@@ -114,11 +137,12 @@ def _from_error(difference: float, error: float, z: float, method: str) -> Diffe
 
 def _bootstrap_p(differences: Any) -> float:
     """Twice the smaller tail, with the observed sample counted in it so that the result is never 0."""
-    defined = differences[differences == differences]
-    return min(1.0, 2 * (1 + int(min((defined <= 0).sum(), (defined >= 0).sum()))) / (1 + defined.size))
+    return min(
+        1.0, 2 * (1 + int(min((differences <= 0).sum(), (differences >= 0).sum()))) / (1 + differences.size)
+    )
 
 
-def _delong_error(metric: Metric, a: _Model, b: _Model) -> float:
+def _delong_error(metric: Metric, a: Evidence, b: Evidence) -> float:
     """The standard error of a difference of AUCs, from the spread of the rows' differences in placement."""
     name, w = summary_name(metric.recipe), a.rows.w
     flags = a.rows.sources[name].y
@@ -134,16 +158,15 @@ def _delong_error(metric: Metric, a: _Model, b: _Model) -> float:
     return math.sqrt(variance)
 
 
-def _unpaired(
-    metric: Metric, plan: Plan, models: list[_Model], resampling: Resampling, units: Any
-) -> Difference:
+def _unpaired(metric: Metric, a: Evidence, b: Evidence) -> Difference:
     """Where pairing shows no spread at all, square and add the two models' own intervals, after Newcombe."""
-    alone = Plan(metric, None, plan.pos_label, plan.labels)
-    a, b = (resampling.intervals(alone, m.rows, units, m.summaries, m.context)[metric.key] for m in models)
-    value_a, value_b = (model.values[metric] for model in models)
+    of_a, of_b = (model.intervals((metric,))[metric.key] for model in (a, b))
+    value_a, value_b = a.value(metric).item(), b.value(metric).item()
     difference = value_a - value_b
-    below = math.hypot(value_a - a.low.item(), b.high.item() - value_b)
-    above = math.hypot(a.high.item() - value_a, value_b - b.low.item())
+    below = math.hypot(value_a - of_a.low.item(), of_b.high.item() - value_b)
+    above = math.hypot(of_a.high.item() - value_a, value_b - of_b.low.item())
     toward_zero = below if difference > 0 else above
-    p = max(two_sided_p(difference / toward_zero * resampling.z), math.ulp(0)) if difference else 1.0
-    return Difference(difference, difference - below, difference + above, p, "newcombe", a.reason or b.reason)
+    p = max(two_sided_p(difference / toward_zero * a.resampling.z), math.ulp(0)) if difference else 1.0
+    return Difference(
+        difference, difference - below, difference + above, p, "newcombe", of_a.reason or of_b.reason
+    )

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import functools
 import operator
-import uuid
-from collections.abc import Callable
-from itertools import pairwise
 from typing import Any
 
 import dask
 import numpy as np
 
-from fastmetrics._inputs.arrays import ArrayLike, library
+from fastmetrics._inputs.arrays import ArrayLike
 from fastmetrics._inputs.groups import key_columns
 from fastmetrics._kernels.compile import Array
-from fastmetrics._kernels.pool import serial
 from fastmetrics._summaries.exchange import Routes, sample_of
 from fastmetrics._summaries.kept import Kept, common_dtypes, joined, spans_of
 from fastmetrics._summaries.ranked import Wanted
 from fastmetrics._summaries.store import fold_slots
 from fastmetrics.evaluation._group_index import GroupIndex
+from fastmetrics.evaluation._partitions import opaque, partitions, task
 from fastmetrics.evaluation._plan import Plan
 from fastmetrics.evaluation._report import Report
 from fastmetrics.evaluation._totals import Part, Totals, moved_slots, part_of
@@ -28,58 +24,6 @@ from fastmetrics.evaluation._totals import Part, Totals, moved_slots, part_of
 FAN_IN = 8
 RANGE_ROWS = 1 << 23
 FEWEST_RANGES = 16
-
-
-def _on_one_thread(function: Callable[..., Any], *args: Any) -> Any:
-    with serial():  # Dask already runs a task on each core.
-        return function(*args)
-
-
-def task(function: Callable[..., Any], *args: Any) -> Any:
-    name = f"fastmetrics{function.__name__}-{uuid.uuid4().hex}"
-    return dask.delayed(_on_one_thread)(function, *args, dask_key_name=name)
-
-
-def opaque(value: Any) -> Any:
-    """One object in the graph, which Dask does not look into."""
-    return dask.delayed(functools.partial(_first, [value]), traverse=False)()
-
-
-def _first(items: list[Any]) -> Any:
-    return items[0]
-
-
-def _partitions(columns: list[Any]) -> list[tuple[Any, ...]]:
-    """For each partition, its part of each column."""
-    import dask.array as da
-
-    def blocks(column: Any) -> list[Any]:
-        if isinstance(column, da.Array):
-            return list((column.rechunk({1: -1}) if column.ndim > 1 else column).to_delayed().ravel())
-        return column.to_delayed()
-
-    def is_sized(column: Any) -> bool:
-        return library(column) != "dask" or (isinstance(column, da.Array) and not np.isnan(column.shape[0]))
-
-    if not any(map(is_sized, columns)):
-        parts = list(map(blocks, columns))
-        if len(set(map(len, parts))) == 1:
-            return list(zip(*parts))
-    arrays = [c.to_dask_array(lengths=True) if hasattr(c, "to_dask_array") else c for c in columns]
-    arrays = [a.compute_chunk_sizes() if not is_sized(a) else a for a in arrays]
-    if len(set(map(len, arrays))) > 1:
-        raise ValueError(
-            f"The arguments have different lengths: {', '.join(str(len(a)) for a in arrays)} rows."
-        )
-    chunks = next(a.chunks[0] for a in arrays if isinstance(a, da.Array))
-    cuts = np.cumsum([0, *chunks]).tolist()
-    parts = [
-        blocks(a.rechunk({0: chunks}))
-        if isinstance(a, da.Array)
-        else [opaque(getattr(a, "iloc", a)[i:j]) for i, j in pairwise(cuts)]
-        for a in arrays
-    ]
-    return list(zip(*parts))
 
 
 def summarise_partition(plan: Plan, y: Any, p: Any, w: Any, by: Any) -> Part | None:
@@ -124,13 +68,12 @@ def evaluate_on_dask(
 ) -> Report:
     Totals(plan)  # Refuses a metric that cannot be merged before any work is sent.
     keys = {} if by is None else key_columns(by)
-    partitions, shared = (
-        _partitions([y_true, y_pred, *([] if w is None else [w]), *keys.values()]),
+    aligned, shared = (
+        partitions([y_true, y_pred, *([] if w is None else [w]), *keys.values()]),
         opaque(plan),
     )
     parts = [
-        task(_summarise, shared, i, w is not None, list(keys), *columns)
-        for i, columns in enumerate(partitions)
+        task(_summarise, shared, i, w is not None, list(keys), *columns) for i, columns in enumerate(aligned)
     ]
     report = report_of_parts(plan, parts)
     if not report.rows:

@@ -11,9 +11,10 @@ from fastmetrics._inputs.arrays import ArrayLike, library
 from fastmetrics._inputs.groups import groups_of
 from fastmetrics._inputs.ordering import Ordering
 from fastmetrics.evaluation._batch import Batch
-from fastmetrics.evaluation._intervals import Method, Resampling, WeightsAre
+from fastmetrics.evaluation._intervals import Evidence
 from fastmetrics.evaluation._plan import Plan, Summaries
 from fastmetrics.evaluation._report import Report, add_groups, report_of
+from fastmetrics.evaluation._resampling import Method, Resampling, WeightsAre
 
 
 def summarise(batch: Batch) -> Summaries:
@@ -67,7 +68,9 @@ def evaluate(
     report = report_of(plan, summaries, batch.size, batch.layout, batch.seen, batch.classes)
     if resampling is not None:
         report.ci, units = resampling.level, resampling.units(batch.size)
-        for key, found in resampling.intervals(plan, batch.rows, units, summaries, context).items():
+        for key, found in (
+            Evidence(resampling, batch.rows, units, summaries, context).intervals(plan.metrics).items()
+        ):
             report.intervals[key], report.methods[key] = (found.low.item(), found.high.item()), found.method
             if found.reason:
                 report.reasons.setdefault(key, found.reason)
@@ -79,7 +82,9 @@ def evaluate(
     rows = batch.rows.grouped(order, batch.flags)
     summaries = rows.summaries()
     intervals = (
-        {} if resampling is None else resampling.intervals(plan, rows, order.apply(units), summaries, context)
+        {}
+        if resampling is None
+        else Evidence(resampling, rows, order.apply(units), summaries, context).intervals(plan.metrics)
     )
     columns = {}
     for key, values in zip(report, plan.values(summaries, context)):

@@ -13,7 +13,7 @@ import numpy as np
 
 from fastmetrics._formulas import curves
 from fastmetrics._formulas.metrics import Metrics
-from fastmetrics._inputs.arrays import ArrayLike, is_sparse, to_numpy
+from fastmetrics._inputs.arrays import ArrayLike, is_sparse
 from fastmetrics._inputs.labels import positive_label
 from fastmetrics._inputs.options import integer, one_of
 from fastmetrics._kernels.compile import Array
@@ -23,7 +23,7 @@ from fastmetrics._summaries.thinned import thinned_curve
 from fastmetrics.classification._binary import BinaryConfusion, confusion_of
 from fastmetrics.evaluation._plan import Plan
 from fastmetrics.evaluation._report import Report
-from fastmetrics.evaluation._staging import SMALL_VALUES, Stage
+from fastmetrics.evaluation._staging import Stage, as_small
 from fastmetrics.evaluation._threshold import Goal, Threshold, search
 from fastmetrics.evaluation._totals import Totals, part_of
 
@@ -48,6 +48,12 @@ def parse_size(size: int | float | str) -> int:
     return int(count)
 
 
+def _folder(spill_dir: Any) -> str | None:
+    if spill_dir is not None and not os.path.isdir(spill_dir):
+        raise ValueError(f"spill_dir {os.fspath(spill_dir)!r} is not a folder.")
+    return None if spill_dir is None else os.path.abspath(spill_dir)
+
+
 class Evaluator:
     """The metrics of ``evaluate`` over any number of batches, with the same results.
 
@@ -68,10 +74,7 @@ class Evaluator:
         self._start(Plan(metrics, threshold, pos_label, labels), memory_limit, spill_dir)
 
     def _start(self, plan: Plan, memory_limit: int | str, spill_dir: Any) -> Totals:
-        if spill_dir is not None and not os.path.isdir(spill_dir):
-            raise ValueError(f"spill_dir {os.fspath(spill_dir)!r} is not a folder.")
-        self._plan, self._limit = plan, parse_size(memory_limit)
-        self._spill_dir = None if spill_dir is None else os.path.abspath(spill_dir)
+        self._plan, self._limit, self._spill_dir = plan, parse_size(memory_limit), _folder(spill_dir)
         totals = Totals(plan, self._limit, self._spill_dir)
         self._totals: Totals | None = totals
         self._stage: Stage | None = None
@@ -84,9 +87,8 @@ class Evaluator:
         if totals is None:
             raise ValueError("This evaluator is closed.")
         if stage is not None and stage.rows:
-            y, p, w, by = stage.joined()
-            totals.absorb(part_of(self._plan, y, p, w, by, totals.matrix), spill=spill)
-            stage.clear()
+            totals.absorb(part_of(self._plan, *stage.joined(), totals.matrix), spill=spill)
+        self._stage = None  # The next batch goes the usual way, which also spills what must be.
         return totals
 
     def update(
@@ -99,22 +101,15 @@ class Evaluator:
     ) -> Evaluator:
         """Add a batch, whose arrays may be reused afterwards. A batch that is refused changes nothing."""
         with self._lock:
-            columns, stage = _small_columns(y_true, y_pred, sample_weight, by), self._stage
-            if columns is not None and stage is not None:
-                if stage.full:
-                    self._settled(spill=True)
-                if stage.take(columns):
-                    return self
+            small = as_small(y_true, y_pred, sample_weight, by)
+            if small is not None and self._stage is not None and self._stage.take(small):
+                return self
             totals = self._settled(spill=True)
-            if columns is not None and not any(len(column) for column in columns if column is not None):
-                return self
-            if columns is None and _is_empty(y_true) and _is_empty(y_pred):
-                return self
-            totals.absorb(
-                part_of(self._plan, y_true, y_pred, sample_weight, by, totals.matrix), borrowed=True
-            )
-            if columns is not None:
-                self._stage = Stage(totals, columns)
+            if not (_is_empty(y_true) and _is_empty(y_pred)):
+                totals.absorb(
+                    part_of(self._plan, y_true, y_pred, sample_weight, by, totals.matrix), borrowed=True
+                )
+                self._stage = None if small is None else Stage(totals, small)
             return self
 
     def merge(self, other: Evaluator) -> Evaluator:
@@ -133,7 +128,6 @@ class Evaluator:
             totals = self._settled(spill=True)
             if part is not None:
                 totals.absorb(part)
-                self._stage = None
         return self
 
     def result(self) -> Report:
@@ -221,8 +215,8 @@ class Evaluator:
     def _read(self, file: IO[bytes], name: str, memory_limit: int | str | None, spill_dir: Any) -> None:
         from fastmetrics.evaluation import _saving
 
-        self._start(Plan("mse"), memory_limit or 1, spill_dir)  # A bad argument is not the file's fault.
-        _saving.read(file, name, lambda plan, saved: self._start(plan, memory_limit or saved, spill_dir))
+        limit, folder = memory_limit and parse_size(memory_limit), _folder(spill_dir)
+        _saving.read(file, name, lambda plan, saved: self._start(plan, limit or saved, folder))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything, spilled rows included, to one file. It appears whole or not at all."""
@@ -280,28 +274,3 @@ def _is_empty(value: ArrayLike) -> bool:
         and getattr(value, "ndim", 1) > 0
         and not len(value)
     )
-
-
-def _small_columns(
-    y_true: ArrayLike, y_pred: ArrayLike, w: ArrayLike | None, by: ArrayLike | None
-) -> list[Any] | None:
-    """A small batch as plain arrays, or None if it is large or in a form that only the gate can read."""
-    columns: list[Any] = [y_true, y_pred, w, by]
-    for index, column in enumerate(columns):
-        if type(column) is np.ndarray and column.ndim == 1:
-            if len(column) > SMALL_VALUES:
-                return None
-        elif column is not None or index < 2:
-            try:
-                if (index == 3 and type(column) is not np.ndarray) or len(column) > SMALL_VALUES:
-                    return None
-                columns[index] = to_numpy(column, "")
-            except (TypeError, ValueError):
-                return None
-            if columns[index].size > 4 * SMALL_VALUES or (
-                isinstance(column, list | tuple)
-                and columns[index].dtype.kind == "U"
-                and set(map(type, column)) != {str}
-            ):
-                return None
-    return columns

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmetrics._inputs.groups import Key
+from fastmetrics._inputs.groups import Key, is_default_name
 from fastmetrics._inputs.labels import same_family
 from fastmetrics._kernels.compile import Array
 
@@ -49,7 +49,11 @@ class _Numbering:
             whole = [d for d in (np.int64, np.uint64, float) if all(_fits(side, d) for side in sides)]
             if not whole:
                 raise ValueError("by mixes large integers with numbers of a kind that cannot hold them.")
-            dtype = whole[0]
+            dtype = np.dtype(whole[0])
+        if dtype.kind in "mM" and any(
+            (side.astype(dtype).astype(side.dtype) != side).any() for side in sides
+        ):
+            raise ValueError(f"by mixes units of time, and {dtype} cannot hold all of its dates.")
         self.levels = [(known.astype(dtype, copy=False), own) for known, own in self.levels]
         return values.astype(dtype)
 
@@ -84,10 +88,18 @@ class GroupIndex:
     def __len__(self) -> int:
         return (self._pairs or self._columns)[-1].size
 
+    def copy(self) -> GroupIndex:
+        """An index that can grow without changing this one. Levels are never changed, so they are shared."""
+        other = GroupIndex(self.names)
+        for new, old in zip(other._columns + other._pairs, self._columns + self._pairs):
+            new.levels, new.size, new.missing = list(old.levels), old.size, old.missing
+        return other
+
     def slots(self, keys: list[Key]) -> Array:
         """The slot of each row of a table of distinct groups."""
         names = [key.name for key in keys]
-        if len(names) != len(self.names):
+        unnamed = any(all(map(is_default_name, side)) for side in (names, self.names))
+        if len(names) != len(self.names) or not (unnamed or sorted(names) == sorted(self.names)):
             raise ValueError(f"by has the key columns {names}, but earlier rows had {self.names}.")
         if sorted(names) == sorted(self.names):
             keys = [keys[names.index(name)] for name in self.names]

@@ -73,12 +73,16 @@ def _as_slots(sums: Array, *shape: int) -> Array:
     return np.ascontiguousarray(sums.transpose(0, 2, 1)).reshape(-1, *shape)
 
 
+def _each_row(source: Source, start: int, stop: int) -> Any:
+    """An unweighted summary with each of these rows in a slot of its own."""
+    return source.moved(lambda column: column[start:stop]).summary(None, np.arange(stop - start + 1))
+
+
 def _sums(source: SumSource, sample: Sample, state: Array) -> Replicator:
     _, outputs, width = state.shape
 
-    def terms(start: int, stop: int) -> tuple[None, Array]:  # Each row in a slot of its own.
-        states = source.moved(lambda column: column[start:stop]).summary(None, np.arange(stop - start + 1))
-        return None, states.reshape(stop - start, -1)
+    def terms(start: int, stop: int) -> tuple[None, Array]:
+        return None, _each_row(source, start, stop).reshape(stop - start, -1)
 
     return lambda lanes: _as_slots(
         sample.add_up(terms, lanes, outputs * width, outputs * width), outputs, width
@@ -138,8 +142,7 @@ def _indicators(source: Source, sample: Sample, counts: Counts) -> Replicator:
     lines = counts.cells.shape[1]
 
     def terms(start: int, stop: int) -> tuple[None, Array]:
-        own = source.moved(lambda column: column[start:stop]).summary(None, np.arange(stop - start + 1))
-        return None, own.cells[..., :SEEN].reshape(stop - start, -1)
+        return None, _each_row(source, start, stop).cells[..., :SEEN].reshape(stop - start, -1)
 
     def replicate(lanes: Array) -> Counts:
         cells = _as_slots(sample.add_up(terms, lanes, 3 * lines, 3 * lines), lines, 3)
@@ -213,7 +216,7 @@ def replicate_values(
     plan: Plan, rows: Rows, units: Array, counts: bool, lanes: Array, summaries: Summaries, context: Context
 ) -> Iterator[tuple[slice, Array]]:
     """For a few groups at a time: those groups, and values with shape (metrics, groups, replicates)."""
-    bounds = np.array([0, len(units)]) if rows.bounds is None else rows.bounds
+    bounds = rows.slot_bounds()
     groups = slot_count(bounds)
     width = sum(cells_of(summaries[name])[0].size for name in plan.needs)
     at_once = min(max(CELLS // width, 1), LANES)

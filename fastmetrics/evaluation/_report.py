@@ -32,9 +32,24 @@ class Groups(ByMetric[Array]):
     def to_polars(self) -> Any:
         import polars
 
-        return polars.DataFrame({name: c.tolist() if c.dtype == object else c for name, c in self.items()})
+        def readable(column: Array) -> Any:
+            if column.dtype.kind in "mM" and np.datetime_data(column.dtype)[0] in (
+                "Y",
+                "M",
+                "W",
+                "h",
+                "m",
+                "s",
+            ):
+                coarse = column.dtype.kind == "M" and np.datetime_data(column.dtype)[0].isupper()
+                return column.astype(f"{column.dtype.kind}8[{'D' if coarse else 'ms'}]")
+            return column.tolist() if column.dtype == object else column
+
+        return polars.DataFrame({name: readable(column) for name, column in self.items()})
 
     def __repr__(self) -> str:
+        if not self:
+            return "no groups"
         size = len(self["rows"])
         cells = [
             [_text(v, name in self.key_names) for v in column[:SHOWN_GROUPS]] for name, column in self.items()

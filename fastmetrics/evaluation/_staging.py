@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import FLOAT32, FLOAT64
+from fastmetrics._inputs.arrays import FLOAT32, FLOAT64, UINT64, ArrayLike, to_numpy
 from fastmetrics._inputs.domains import FINITE, PROBABILITY, WEIGHT, Domain
 from fastmetrics._inputs.factorize import INTEGERS
+from fastmetrics._inputs.groups import key_columns
 from fastmetrics._kernels.codes import within
 from fastmetrics._kernels.compile import Array
 from fastmetrics.evaluation._totals import Totals
@@ -22,11 +23,41 @@ _READABLE = INTEGERS | {FLOAT64, FLOAT32}
 Test = Callable[[Array], bool]
 
 
-def signature(columns: list[Array | None]) -> list[Any]:
-    """What batches must share to be joined. Text may differ in width."""
-    return [
-        c if c is None else (c.dtype.kind if c.dtype.kind == "U" else c.dtype, c.shape[1:]) for c in columns
-    ]
+class Small(NamedTuple):
+    """A small batch as plain arrays: truth, prediction, weights or None, and then any key columns."""
+
+    columns: list[Any]
+    key_names: tuple[str, ...]
+
+    def signature(self) -> list[Any]:
+        """What batches must share to be joined. Text may differ in width."""
+        kinds = [c if c is None else (c.dtype.kind == "U" or c.dtype, c.shape[1:]) for c in self.columns]
+        return [self.key_names, *kinds]
+
+
+def as_small(y_true: ArrayLike, y_pred: ArrayLike, w: ArrayLike | None, by: ArrayLike | None) -> Small | None:
+    """The batch as plain arrays; None if it is large, or in a form that only the gate can read."""
+    keys = {} if by is None else key_columns(by)
+    columns: list[Any] = [y_true, y_pred, w, *keys.values()]
+    for index, column in enumerate(columns):
+        if type(column) is np.ndarray and column.ndim == 1:
+            if len(column) > SMALL_VALUES:
+                return None
+        elif column is not None or index != 2:
+            try:
+                if len(column) > SMALL_VALUES:
+                    return None
+                array = columns[index] = to_numpy(column, "")
+            except (TypeError, ValueError):
+                return None
+            made_text = isinstance(column, list | tuple) and array.dtype.kind == "U" and not _is_text(column)
+            if made_text or array.size > 4 * SMALL_VALUES:
+                return None
+    return Small(columns, tuple(keys))
+
+
+def _is_text(items: Any) -> bool:
+    return set(map(type, items)) == {str}
 
 
 class Stage:
@@ -35,37 +66,33 @@ class Stage:
     Any doubt sends a batch the usual way, so these tests may be strict but never lenient.
     """
 
-    def __init__(self, totals: Totals, columns: list[Array | None]) -> None:
-        self._signature = signature(columns)
-        self._tests = _tests(totals, *columns)
+    def __init__(self, totals: Totals, accepted: Small) -> None:
+        self._signature, self._key_names = accepted.signature(), accepted.key_names
+        self._tests = _tests(totals, *accepted.columns)
         self._batches: list[list[Any]] = []
         self._values = self.rows = 0
 
-    @property
-    def full(self) -> bool:
-        return self._values >= FULL_VALUES or len(self._batches) >= MOST_BATCHES
-
-    def take(self, columns: list[Any]) -> bool:
-        """Keep a copy of (truth, prediction, weights, keys), or return False."""
-        if self._tests is None or signature(columns) != self._signature:
+    def take(self, batch: Small) -> bool:
+        """Keep a copy of the batch, or return False."""
+        full = self._values >= FULL_VALUES or len(self._batches) >= MOST_BATCHES
+        if full or self._tests is None or batch.signature() != self._signature:
             return False
-        rows = len(columns[0])
-        copies: list[Any] = [c if c is None else c.copy() for c in columns]
+        rows = len(batch.columns[0])
+        copies: list[Any] = [c if c is None else c.copy() for c in batch.columns]
         for index, test in self._tests:
             if len(copies[index]) != rows or not test(copies[index]):
                 return False
         self._batches.append(copies)
-        self._values, self.rows = self._values + columns[1].size, self.rows + rows
+        self._values, self.rows = self._values + copies[1].size, self.rows + rows
         return True
 
-    def joined(self) -> list[Any]:
-        return [None if parts[0] is None else np.concatenate(parts) for parts in zip(*self._batches)]
+    def joined(self) -> tuple[Any, Any, Any, Any]:
+        """Truth, prediction, weights and ``by`` of all the batches."""
+        y, p, w, *keys = (None if c[0] is None else np.concatenate(c) for c in zip(*self._batches))
+        return y, p, w, dict(zip(self._key_names, keys)) or None
 
-    def clear(self) -> None:
-        self._batches, self._values, self.rows = [], 0, 0
 
-
-def _tests(totals: Totals, y: Any, p: Any, w: Any, by: Any) -> list[tuple[int, Test]] | None:
+def _tests(totals: Totals, y: Any, p: Any, w: Any, *keys: Any) -> list[tuple[int, Test]] | None:
     """For each column, the tests that it must pass; None if such batches cannot be checked cheaply."""
     plan, facts = totals.plan, totals.facts
     assert facts is not None
@@ -87,15 +114,19 @@ def _tests(totals: Totals, y: Any, p: Any, w: Any, by: Any) -> list[tuple[int, T
                 if forecasts or "top_k" in kinds:
                     return None
                 tests.append((index, _among({0, 1})))
-            elif scores or plan.binary or plan.square or column.dtype.kind not in "ibU":
+            elif scores or keys or plan.binary or plan.square or column.dtype.kind not in "ibU":
                 known = facts.classes or facts.seen or totals.overall["counts"].classes.tolist()
                 tests.append((index, _among(set(known))))
             else:
                 tests.append((index, lambda column: True))
-    if by is not None:
-        if by.dtype.kind not in "ibUM" or by.ndim > 1:
+    for index, key in enumerate(keys, 3):
+        if key.dtype.kind not in "iubUO" or key.dtype == UINT64 or key.ndim > 1:
             return None
-        tests.append((3, lambda column: True))
+        if key.dtype == object and not _is_text(key):
+            return None
+        tests.append((index, _is_text if key.dtype == object else lambda column: True))
+    if keys and not totals.has_room_for(FULL_VALUES + SMALL_VALUES):
+        return None
     for index in {index for index, _ in domains}:
         if (y, p, w)[index].dtype not in _READABLE:
             return None

@@ -60,11 +60,8 @@ class Goal:
         options = {} if beta is None else {"beta": beta}
         self._metric = metric(str(maximize or ("fbeta" if options else "f1")), **options)
         self.name = self._metric.key
-        if (
-            self._metric.reads != "labels"
-            or not self._metric.higher_is_better
-            or "_" in self.name.replace("balanced_", "")
-        ):
+        recipe = self._metric.recipe
+        if recipe.summary != "counts" or recipe.rate or recipe.square or not recipe.higher_is_better:
             raise ValueError(
                 f"maximize takes a two-class metric that grows as errors fall, such as 'f1'; got {self.name}."
             )
@@ -109,6 +106,9 @@ class _Search:
         tps, fps = points.tps[:size], points.fps[:size]
         corner = np.ones(size, bool)  # Any other cut has a neighbour with more TP or fewer FP.
         corner[0], corner[1:-1] = self.first, (tps[1:-1] > tps[:-2]) & (fps[2:] > fps[1:-1])
+        corner[[1, max(1, size - 2)]] = (
+            True  # Unless that neighbour is an end, where some metrics are undefined.
+        )
         at = np.flatnonzero(corner)
         tp, fp = tps[at] + self.tp, fps[at] + self.fp
         fn, tn = (

@@ -18,7 +18,7 @@ from fastmetrics._summaries import sums
 from fastmetrics._summaries.counts import Counts, count_flags
 from fastmetrics._summaries.kept import Chunk, Kept, spans_of
 from fastmetrics._summaries.scores import as_scores
-from fastmetrics._summaries.slots import refuse_size, unexplained
+from fastmetrics._summaries.slots import MAX_CELLS, refuse_size, unexplained
 from fastmetrics._summaries.store import Store
 from fastmetrics.evaluation._batch import Batch, Layout, Rows
 from fastmetrics.evaluation._group_index import GroupIndex
@@ -173,7 +173,7 @@ class Totals:
 
         index, ranked, updates = self.index, part.ranked, {}
         if part.keys is not None:
-            index = GroupIndex([key.name for key in part.keys]) if index is None else index
+            index = GroupIndex([key.name for key in part.keys]) if index is None else index.copy()
             slots = index.slots(part.keys)
             updates = {name: self._grown(name, own, slots, len(index)) for name, own in part.groups.items()}
             ranked = {name: moved_slots(c, slots, self.contests(name, facts)) for name, c in ranked.items()}
@@ -247,9 +247,7 @@ class Totals:
         keys, groups = None, {}
         if self.index is not None:
             keys = self.index.keys()
-            groups = {
-                name: _slots(summary, np.arange(len(self.index))) for name, summary in self._padded().items()
-            }
+            groups = {name: _slots(s, np.arange(len(self.index))) for name, s in self._groups.items()}
         return Part(
             self.rows,
             self.facts,
@@ -259,15 +257,11 @@ class Totals:
             {n: list(s.chunks) for n, s in self.stores.items()},
         )
 
-    def _padded(self) -> Summaries:
-        """The groups' summaries. A refused batch may have left groups that have a slot but no rows."""
-        size = len(self.index or ())
-        return {
-            name: Counts(s.classes, _with_room(s.cells, size), s.square)
-            if isinstance(s, Counts)
-            else _with_room(s, size)
-            for name, s in self._groups.items()
-        }
+    def has_room_for(self, groups: int) -> bool:
+        """Whether so many new groups, with no new class, are sure to stay within the limit on a summary."""
+        widths = [math.prod(cells_of(summary).shape[1:]) for summary in self._groups.values()]
+        widths += [8 * self.contests(name) for name in self.stores]
+        return 2 * (len(self.index or ()) + groups) * max(widths) <= MAX_CELLS
 
     def report(self, rank_sums: Callable[[str, int, bool], Array] | None = None) -> Report:
         """``rank_sums(name, slots, modulo)`` stands in for the stores, for rows that are kept elsewhere."""
@@ -284,13 +278,12 @@ class Totals:
             plan, {**self.overall, **ranked}, self.rows, facts.layout, facts.seen, facts.classes
         )
         if self.index is not None:
-            size, keys, summaries = len(self.index), self.index.keys(), self._padded()
+            size, keys, summaries = len(self.index), self.index.keys(), dict(self._groups)
             for name in self.stores:
                 summaries[name] = rank(name, size * self.contests(name), False).reshape(
                     size, self.contests(name), -1
                 )
             order = np.lexsort([key.codes for key in reversed(keys)])
-            order = order[summaries[ROWS][order] > 0]
             summaries = {name: _slots(summary, order) for name, summary in summaries.items()}
             columns = dict(zip(report, plan.values(summaries, plan.context(facts.layout.flagged))))
             add_groups(

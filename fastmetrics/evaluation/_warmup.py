@@ -8,7 +8,7 @@ from fastmetrics._summaries.ranked import DIRECT_ROWS
 from fastmetrics.classification import confusion_matrix
 from fastmetrics.evaluation._evaluate import evaluate
 from fastmetrics.evaluation._evaluator import Evaluator
-from fastmetrics.ranking import roc_curve
+from fastmetrics.ranking import roc_auc_score, roc_curve
 
 _SCORES = ["roc_auc", "average_precision", "log_loss", "brier", "accuracy", "f1"]
 _NUMBERS = ["mse", "mae", "r2", "rmsle"]
@@ -27,6 +27,7 @@ def warmup() -> None:
             for dtype in (np.float64, np.float32):
                 scores = (rows / len(rows)).astype(dtype)
                 evaluate(truth, scores, _SCORES, sample_weight=w, by=classes)
+                roc_auc_score(truth[:9], scores[:9])
                 roc_curve(truth[:9], scores[:9], sample_weight=None if w is None else w[:9])
                 evaluate(scores, scores, _NUMBERS, sample_weight=w)
                 evaluator = Evaluator(_SCORES)

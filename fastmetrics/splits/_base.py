@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -51,12 +51,6 @@ class Splitter:
             names = sorted(inspect.signature(type(self)).parameters)
             options = ", ".join(f"{name}={getattr(self, name, None)!r}" for name in names)
         return f"{type(self).__name__}({options})"
-
-
-def integer(value: Any, name: str, least: int) -> int:
-    if (type(value) is not int and not isinstance(value, Integral)) or value < least:
-        raise ValueError(f"{name} must be an integer of at least {least}, got {value!r}.")
-    return int(value)
 
 
 def flag(value: Any, name: str) -> bool:

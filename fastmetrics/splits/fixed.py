@@ -6,7 +6,8 @@ import numpy as np
 
 from fastmetrics._inputs.arrays import ArrayLike, numeric
 from fastmetrics._inputs.factorize import factorize
-from fastmetrics.splits._base import Splitter, integer
+from fastmetrics._inputs.options import integer
+from fastmetrics.splits._base import Splitter
 from fastmetrics.splits._indices import Splits, count_up, each_fold, hold_out, hold_out_range, id_dtype
 from fastmetrics.splits._labels import group_codes
 from fastmetrics.splits._rows import common_rows, count_rows

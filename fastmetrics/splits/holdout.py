@@ -8,6 +8,7 @@ import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK, ArrayLike, to_numpy
 from fastmetrics._inputs.domains import FINITE
+from fastmetrics._inputs.errors import warn
 from fastmetrics._inputs.factorize import factorize, histogram, look_up
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
@@ -145,6 +146,13 @@ def _cuts(bounds: Array, validation: int, test: int, name: str) -> tuple[int, in
         raise ValueError(f"Three parts need at least 3 distinct values in {name}, got {units}.")
     second = 2 + int(np.abs(bounds[2:-1] - (bounds[-1] - test)).argmin())
     first = 1 + int(np.abs(bounds[1:second] - (bounds[second] - validation)).argmin())
+    sizes = int(bounds[second] - bounds[first]), int(bounds[-1] - bounds[second])
+    if any(not asked / 2 <= size <= 2 * asked for size, asked in zip(sizes, (validation, test))):
+        warn(
+            f"Keeping equal values of {name} together gives {sizes[0]:,} validation and {sizes[1]:,} test rows, "
+            f"where {validation:,} and {test:,} were asked for.",
+            UserWarning,
+        )
     return first, second
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from fastmetrics._inputs.arrays import CHUNK, INT64, ArrayLike, native, to_numpy, vector
 from fastmetrics._inputs.domains import Domain
 from fastmetrics._inputs.factorize import dictionary, factorize, refuse_missing
+from fastmetrics._inputs.options import integer
 from fastmetrics._kernels import fold_hashes as loops
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
-from fastmetrics.splits._base import integer
 
 MAX_ROWS = 1 << 48
 

@@ -6,11 +6,12 @@ import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK, ArrayLike
 from fastmetrics._inputs.factorize import histogram, look_up
+from fastmetrics._inputs.options import integer
 from fastmetrics._kernels import folds as loops
 from fastmetrics._kernels import group_balance
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
-from fastmetrics.splits._base import Splitter, flag, integer
+from fastmetrics.splits._base import Splitter, flag
 from fastmetrics.splits._indices import Splits, each_fold, hold_out_range, id_dtype
 from fastmetrics.splits._labels import Grouping, by_appearance, check_class_sizes, class_codes, group_codes
 from fastmetrics.splits._random import Seed, Stream, as_runs, check_shuffled

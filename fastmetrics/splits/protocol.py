@@ -12,11 +12,12 @@ import numpy as np
 from fastmetrics._formulas.metrics import ByMetric, Metric, Metrics, resolve
 from fastmetrics._inputs.arrays import ArrayLike, to_numpy, weights
 from fastmetrics._inputs.domains import WEIGHT
+from fastmetrics._inputs.errors import BadValue
 from fastmetrics._inputs.factorize import factorize
 from fastmetrics._inputs.labels import as_labels
 from fastmetrics._inputs.matrices import is_matrix
 from fastmetrics._kernels.compile import Array
-from fastmetrics.evaluation import evaluate
+from fastmetrics.evaluation import Report, evaluate
 from fastmetrics.splits._models import class_scores, fitted, method_for
 from fastmetrics.splits._rows import common_rows, take_rows
 from fastmetrics.splits.fixed import LeaveOneOut
@@ -50,6 +51,8 @@ class NestedCrossValidation(NamedTuple):
     mean: float
     std: float
     chosen: list[Any]
+    reason: str = ""
+    """Why the mean is NaN, if it is."""
 
 
 class _Data(NamedTuple):
@@ -79,9 +82,15 @@ class _Study:
         elif isinstance(cv, Integral):
             kinds = (KFold, GroupKFold) if self.classes is None else (StratifiedKFold, StratifiedGroupKFold)
             cv = kinds[groups is not None](int(cv), shuffle=True, random_state=self.random_state)
-        if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        one_id_a_row = np.ndim(cv) == 1 if isinstance(cv, np.ndarray) else False
+        if (
+            isinstance(cv, str | type)
+            or one_id_a_row
+            or not (hasattr(cv, "split") or isinstance(cv, Iterable))
+        ):
             raise ValueError(
-                f"cv must be a number of folds, a splitter, or pairs of (train, test) rows; got {cv!r}."
+                f"cv must be a number of folds, a splitter, or pairs of (train, test) rows; got {cv!r:.60}. "
+                "For a fold id in each row, use PredefinedSplit(ids)."
             )
         units = np.arange(self.rows) if groups is None else factorize(groups, "groups")[0]
         for fold, (train, test) in enumerate(cv.split(X, y, groups) if hasattr(cv, "split") else cv):
@@ -118,7 +127,7 @@ class _Folds:
         outputs = {
             name: model.predict(test.X)
             if name == "predict"
-            else class_scores(model, name, test.X, train.y, self._study.classes)
+            else class_scores(model, name, test.X, train.y, self._study.classes, self._study.pos_label)
             for name in dict.fromkeys(methods.values())
         }
         self._held.append((test.y, test.w, {metric: outputs[name] for metric, name in methods.items()}))
@@ -132,7 +141,15 @@ class _Folds:
         for output in {id(output): output for output in outputs.values()}.values():
             metrics = [metric for metric in outputs if outputs[metric] is output]
             labels = study.classes if metrics[0].reads == "scores" else None
-            report = evaluate(y, output, metrics, sample_weight=w, pos_label=study.pos_label, labels=labels)
+            try:
+                report = evaluate(
+                    y, output, metrics, sample_weight=w, pos_label=study.pos_label, labels=labels
+                )
+            except BadValue as error:  # A model that has diverged must lose, not end the whole search.
+                if error.argument != "y_pred" or error.rule:
+                    raise
+                reasons = {metric.key: f"the model predicts {error.found}" for metric in metrics}
+                report = Report(dict.fromkeys(reasons, math.nan), 0, reasons)
             values.update(report)
             for key in (key for key in report if math.isnan(report[key])):
                 self._reasons.setdefault(key, f"in fold {len(self._values)}, {report.reasons[key]}")
@@ -164,7 +181,7 @@ def _validate(models: list[Any], study: _Study, cv: Any) -> list[CrossValidation
     folds = [_Folds(study) for _ in models]
     for train, test in study.splits(cv):
         for model, own in zip(models, folds):
-            own.add(fitted(model, train.X, train.y, train.w), train, test)
+            own.add(fitted(model, *train), train, test)
     return [own.result() for own in folds]
 
 
@@ -205,7 +222,7 @@ def _select(candidates: Mapping[Any, Any], study: _Study, cv: Any) -> Selection:
     if not defined:
         raise ValueError(f"{metric} is undefined for every candidate: {results[0].reasons.get(metric.key)}.")
     best = (max if metric.higher_is_better else min)(defined, key=scores.__getitem__)
-    return Selection(best, fitted(candidates[best], *study.data[:3]), scores)
+    return Selection(best, fitted(candidates[best], *study.data), scores)
 
 
 def select_model(
@@ -256,4 +273,6 @@ def nested_cross_evaluate(
         folds.add(selection.model, train, test)
         chosen.append(selection.name)
     result, key = folds.result(), study.metrics[0].key
-    return NestedCrossValidation(result.folds[key], result.mean[key], result.std[key], chosen)
+    return NestedCrossValidation(
+        result.folds[key], result.mean[key], result.std[key], chosen, result.reasons.get(key, "")
+    )

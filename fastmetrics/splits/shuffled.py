@@ -6,9 +6,10 @@ import numpy as np
 
 from fastmetrics._inputs.arrays import ArrayLike
 from fastmetrics._inputs.factorize import look_up
+from fastmetrics._inputs.options import integer
 from fastmetrics._kernels import folds as loops
 from fastmetrics._kernels.compile import Array
-from fastmetrics.splits._base import Splitter, integer, train_test_sizes
+from fastmetrics.splits._base import Splitter, train_test_sizes
 from fastmetrics.splits._indices import Split, Splits, count_up, hold_out, widen
 from fastmetrics.splits._labels import Grouping, group_codes, strata
 from fastmetrics.splits._random import Seed, Stream, as_runs, check_shuffled

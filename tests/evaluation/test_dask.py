@@ -80,3 +80,32 @@ def test_refusals():
     ]:
         with pytest.raises(ValueError, match=message):
             fm.evaluate(*arguments, **options)
+
+
+def test_columns_of_a_shuffled_frame_keep_their_rows_together():
+    y, p = sample("probabilities", 40_000)
+    frame = dd.from_pandas(pd.DataFrame({"id": range(40_000), "y": y, "p": p}), npartitions=8)
+    merged = frame[["id", "y"]].merge(frame[["id", "p"]], on="id", broadcast=False)
+    report = fm.evaluate(merged.y, merged.p, ["roc_auc", "mse"], by=merged.id % 2)
+    assert report["roc_auc"] == fm.roc_auc_score(y, p)
+    assert report.groups["roc_auc"][1] == fm.roc_auc_score(y[1::2], p[1::2])
+
+
+def test_arguments_that_are_cut_differently_match_by_position(tmp_path):
+    y, p = sample("class_probabilities", 4000)
+    frame = pd.DataFrame(p, columns=list("abcd")).assign(y=np.array(list("abcd"))[y])
+    dd.from_pandas(frame, npartitions=8).to_parquet(tmp_path)
+    read, other = (
+        dd.read_parquet(tmp_path),
+        dd.from_pandas(frame.set_axis(frame.index[::-1]), npartitions=3, sort=False),
+    )
+    for pred in (
+        read[list("abcd")],
+        other[list("abcd")],
+        p,
+        da.from_array(p, chunks=999),
+        other[list("abcd")].values,
+    ):
+        report = fm.evaluate(read.y, pred, "log_loss", labels=list("abcd"))
+        assert report["log_loss"] == pytest.approx(fm.log_loss(y, p), rel=1e-12)
+    assert fm.evaluate(read.a, read.a + read.b, "mae")["mae"] == pytest.approx(p[:, 1].mean())

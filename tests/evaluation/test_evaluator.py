@@ -173,3 +173,26 @@ def test_updates_from_several_threads():
     for thread in threads:
         thread.join()
     assert evaluator.result() == fm.evaluate(y, p, ["roc_auc", "accuracy"])
+
+
+@pytest.mark.parametrize("size", [4000, 100_000])
+def test_a_summary_that_would_pass_the_limit_refuses_only_its_batch(size, monkeypatch):
+    monkeypatch.setattr("fastmetrics._summaries.slots.MAX_CELLS", 10**6)
+    monkeypatch.setattr("fastmetrics.evaluation._totals.MAX_CELLS", 10**6)
+    first, keys = np.arange(100), np.arange(size)
+    evaluator = fm.Evaluator("f1_macro").update(first, first, by=first)
+    with pytest.raises(ValueError, match="limit"):
+        evaluator.update(keys % 2, keys % 2, by=keys)
+    assert len(evaluator.update(first, first, by=first).result().groups["rows"]) == 100
+
+
+def test_keys_that_do_not_belong_together_are_refused():
+    evaluator = fm.Evaluator("mae").update([1], [2], by={"land": ["se"]})
+    with pytest.raises(ValueError, match="device.*land"):
+        evaluator.update([1], [2], by={"device": ["se"]})
+    assert evaluator.update([1], [2], by=["se"]).result().groups["land"].tolist() == ["se"]
+    evaluator = fm.Evaluator("mae").update([1], [2], by=np.array(["9999-12-31"], "M8[D]"))
+    with pytest.raises(ValueError, match="units of time"):
+        evaluator.update([1], [2], by=np.array(["2024-01-01"], "M8[ns]"))
+    with pytest.raises(ValueError, match="tuples"):
+        fm.evaluate([1, 2], [1, 2], "mae", by=[("a", "x"), ("a", "x")])

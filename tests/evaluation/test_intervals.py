@@ -221,3 +221,49 @@ def test_compare_is_paired():
 def test_refused_options(options, message):
     with pytest.raises(ValueError, match=message):
         fm.evaluate([0, 1], [0.2, 0.4], "mse", **options)
+
+
+def test_a_class_without_errors_is_not_taken_for_certain():
+    y = np.arange(2010) < 10
+    p = np.arange(2010) < 110
+    report = fm.evaluate(y, p, ["recall", "balanced_accuracy", "recall_macro", "youden"], ci=0.95)
+    lowest = report.intervals["recall"][0]
+    assert report.intervals["youden"][0] == pytest.approx(lowest - 0.05, abs=0.01)
+    for name in ("balanced_accuracy", "recall_macro"):
+        assert report.intervals[name][0] == pytest.approx((lowest + 0.95) / 2, abs=0.01)
+
+
+def test_an_auc_next_to_its_bound_gets_no_narrower_interval_than_one_on_it():
+    y, s = np.arange(1002) < 2, np.r_[2, 0.9985, np.arange(1000) / 1000]
+    report = fm.evaluate(y, s, "roc_auc", ci=0.95)
+    assert report.methods["roc_auc"] == "newcombe"
+    assert report.intervals["roc_auc"][0] < 0.7
+    assert fm.evaluate(y, s, "roc_auc", ci=0.95, method="delong").intervals["roc_auc"][0] > 0.99
+
+
+def test_a_metric_rests_on_the_clusters_that_hold_its_rows():
+    rows, cluster = np.arange(20_000), np.arange(20_000) // 100
+    hit = rows % 5 > 0
+    few, many = (
+        fm.evaluate(y, y & hit, "recall", ci=0.95, cluster=cluster) for y in (rows < 500, rows % 200 < 5)
+    )
+    assert few["recall"] == many["recall"] == 0.8
+    assert np.diff(few.intervals["recall"]) > 0.4
+
+
+def test_the_bias_of_an_average_over_many_small_classes_is_allowed_for():
+    rng, y = np.random.default_rng(0), np.arange(5000) % 1000
+    report = fm.evaluate(
+        y, np.where(rng.random(5000) < 0.7, y, rng.integers(0, 1000, 5000)), "f1_macro", ci=0.95
+    )
+    assert report.intervals["f1_macro"][0] < report["f1_macro"] < report.intervals["f1_macro"][1] - 0.02
+
+
+def test_models_with_the_same_order_have_the_same_auc():
+    y, s = sample("scores", 300)
+    assert fm.compare(y, s, s**3, "roc_auc")["roc_auc"][:4] == (0, 0, 0, 1)
+
+
+def test_a_level_needs_enough_resamples():
+    with pytest.raises(ValueError, match="at least 1,999"):
+        fm.evaluate([0, 1], [0.2, 0.4], "mse", ci=0.999)

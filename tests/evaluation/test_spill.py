@@ -158,3 +158,20 @@ def test_the_rank_sum_is_exact_past_63_bits():
     twice_wrong = sum(p * (n + 2 * sum(above for _, above in sizes[:i])) for i, (p, n) in enumerate(sizes))
     twice_all = 2 * sum(p for p, _ in sizes) * sum(n for _, n in sizes)
     assert join(records, weighted=False)[2:4].tolist() == [float(twice_all - twice_wrong), float(twice_wrong)]
+
+
+@on_linux
+def test_small_batches_spill_also_when_they_are_polled(tmp_path):
+    y, p = scored("plain")
+    evaluator = fm.Evaluator("roc_auc", threshold=0, memory_limit="1MB", spill_dir=tmp_path)
+    for start in range(0, ROWS, 4000):
+        evaluator.update(y[start : start + 4000], p[start : start + 4000]).confusion()
+    assert open_files(tmp_path)
+
+
+def test_a_wider_last_batch_does_not_widen_all_rows_in_memory():
+    y, p = scored("float32", 1_500_000)
+    evaluator = fm.Evaluator("roc_auc", memory_limit="20MB").update(y, p)
+    evaluator.update(y[:9], p[:9].astype(float), sample_weight=np.zeros(9))
+    assert evaluator.result()["roc_auc"] == pytest.approx(fm.roc_auc_score(y, p), rel=1e-13)
+    assert sum(chunk.nbytes for chunk in evaluator._totals.stores["ranks:ovr"].chunks) < 8e6

@@ -72,3 +72,9 @@ def test_an_unreachable_constraint_says_what_can_be_reached():
     for options in ({"maximize": "roc_auc"}, {"maximize": "f1", "cost_fp": 1, "cost_fn": 1}, {"cost_fp": 1}):
         with pytest.raises(ValueError, match="maximize|cost_fn"):
             fm.best_threshold(y, s, **options)
+
+
+def test_scores_worse_than_chance_still_have_a_best_cut():
+    assert fm.best_threshold([1, 1, 0, 0], [0.1, 0.2, 0.3, 0.4], maximize="mcc").value == pytest.approx(
+        -(3**-0.5)
+    )

@@ -122,3 +122,30 @@ def test_refusals():
         fm.cross_evaluate(Mean(), X, Y[1:], "mse")
     with pytest.raises(ValueError, match="no folds"):
         fm.cross_evaluate(Mean(), X, Y, "mse", cv=[])
+
+
+def test_weights_and_groups_reach_a_search_inside_the_model():
+    w, groups = np.where(Y, 20.0, 1), np.arange(200) // 4
+    search = sk.GridSearchCV(LogisticRegression(), {"C": [1]}, cv=fm.GroupKFold(3))
+    results = [
+        fm.cross_evaluate(m, X, Y, "recall", sample_weight=w, groups=groups)
+        for m in (search, LogisticRegression())
+    ]
+    assert results[0].mean == results[1].mean
+
+
+def test_a_vector_of_scores_is_that_of_the_positive_class():
+    class First(Mean):
+        def fit(self, X, y):
+            pass
+
+        def decision_function(self, X):
+            return X[:, 0]
+
+    y = np.where(X[:, 0] > 0, "no", "yes")
+    assert fm.cross_evaluate(First(), X, y, "roc_auc", pos_label="no").mean["roc_auc"] == 1
+
+
+def test_a_model_that_predicts_nan_loses():
+    assert fm.select_model({"diverged": Mean(math.nan), "fine": Mean()}, X, Y, "mse").name == "fine"
+    assert "predicts NaN" in fm.cross_evaluate(Mean(math.nan), X, Y, "mse").reasons["mse"]

@@ -37,7 +37,8 @@ def test_shares_of_classes_and_quantiles(seed):
 
 def test_no_group_is_on_two_sides():
     assert sum(len(set(part)) for part in three(KEYS, groups=KEYS)) == len(set(KEYS))
-    assert all(map(len, three(ROWS, groups=np.minimum(ROWS, 2))))
+    with pytest.warns(UserWarning, match="1 validation and 1 test rows, where 200 and 200"):
+        assert all(map(len, three(ROWS, groups=np.minimum(ROWS, 2))))
 
 
 def test_time_runs_forward_and_frames_stay_frames():

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+
+.PHONY: demo test test-oldest lint bench clean
+
+demo: .venv-demo/ready
+	.venv-demo/bin/fastmetrics score examples/cancer.csv --truth malignant --pred logistic --pred forest \
+		--baseline forest --ci 0.95
+	.venv-demo/bin/fastmetrics score examples/diabetes.csv --truth progression --pred ridge --pred forest --by sex
+	.venv-demo/bin/python examples/demo.py
+
+test: .venv/ready
+	.venv/bin/pytest
+
+# The oldest NumPy and Numba that pyproject.toml allows, with every array access in kernels checked.
+test-oldest: .venv-oldest/ready
+	NUMBA_BOUNDSCHECK=1 .venv-oldest/bin/pytest
+
+lint: .venv/ready
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+bench: .venv-bench/ready
+	.venv-bench/bin/pytest bench --benchmark-quiet --benchmark-json=speed.json
+	.venv-bench/bin/python -m bench.tables speed.json --write
+
+clean:
+	rm -rf .venv .venv-*
+
+.venv/ready: PACKAGES = -e '.[all]' --group test --group lint
+.venv-demo/ready: PACKAGES = -e '.[cli]'
+.venv-oldest/ready: PACKAGES = -e '.[all]' --group test --group oldest
+.venv-bench/ready: PACKAGES = -e '.[all]' --group bench $(if $(PEERS),--group peers)
+
+%/ready: pyproject.toml
+	$(PYTHON) -m venv $*
+	$*/bin/pip install --quiet 'pip>=25.1'
+	$*/bin/pip install --quiet $(PACKAGES)
+	touch $@

@@ -1,0 +1,75 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import fastmetrics as fm
+
+PACKAGE = Path(fm.__file__).parent
+LAYERS = [
+    {"__main__"},
+    {"cli"},
+    {"plot"},
+    {"__init__"},
+    {"splits"},
+    {"evaluation"},
+    {"classification", "ranking", "regression"},
+    {"_formulas"},
+    {"_summaries"},
+    {"_inputs"},
+    {"_kernels"},
+]
+DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_point_down_and_only_the_compile_helper_imports_numba():
+    for path in PACKAGE.rglob("*.py"):
+        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for package, part, *_ in (f"{name}.".split(".") for name in imports(path)):
+            if package == "fastmetrics" and part != own:
+                assert DEPTH.get(part, DEPTH["__init__"]) > DEPTH[own], f"{path} imports {part}"
+            assert package != "sklearn"
+            assert package not in ("numba", "llvmlite") or path.name == "compile.py"
+
+
+def test_every_public_name_is_exported_once():
+    parts = (fm.classification, fm.ranking, fm.regression, fm.evaluation, fm.splits)
+    own = ["UndefinedMetricWarning", "get_num_threads", "set_num_threads"]
+    assert sorted(fm.__all__) == sorted(own + [name for part in parts for name in part.__all__])
+
+
+def test_a_type_checker_sees_precise_results(tmp_path):
+    pytest.importorskip("mypy")
+    expected = {
+        "fm.f1_score(y, y)": "float",
+        "fm.f1_score(y, y, average=None)": "Array",
+        "fm.roc_auc_score(y, y, max_fpr=0.1)": "float",
+        "fm.r2_score(y, y, force_finite=False)": "float",
+        "fm.mean_squared_error(y, y, multioutput='raw_values')": "Array",
+        "fm.roc_curve(y, y)": "tuple[Array, Array, Array]",
+        "fm.classification_report(y, y)": "str",
+        "fm.binary_confusion(y, y).tpr": "float",
+        "fm.evaluate(y, y, ['f1'])['f1']": "float",
+        "fm.evaluate(y, y, ['f1']).intervals['f1']": "tuple[float, float]",
+        "fm.compare(y, y, y, 'f1')['f1'].p_value": "float",
+        "fm.Evaluator('f1').update(y, y).result()": "fm.Report",
+        "next(fm.KFold().split(y))": "tuple[Array, Array]",
+    }
+    lines = ["from typing import assert_type", "import fastmetrics as fm", "y = [0, 1]"]
+    lines += ["from fastmetrics._kernels.compile import Array"]
+    lines += [f"assert_type({call}, {kind})" for call, kind in expected.items()]
+    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "-c", "\n".join(lines)]
+    (tmp_path / "fastmetrics").symlink_to(PACKAGE)
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
