@@ -161,6 +161,8 @@ class Evidence:
             if unseen is not None:
                 low = np.where(varies, value - np.hypot(value - low, unseen[0]), low)
                 high = np.where(varies, value + np.hypot(high - value, unseen[1]), high)
+            if metric.name == "ece":  # Where the true gaps are near 0, all noise adds to their sum.
+                low = value - (high - low)
             found[metric] = Interval(low, high, "bootstrap", parts[0].reason), few
         return found
 
