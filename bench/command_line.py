@@ -1,6 +1,4 @@
-"""Time the whole ``fastmetrics score`` process beside its peers, and print a Markdown table.
-
-    python bench/command_line.py [parquet] [csv] [memory] [start]
+"""Time the whole ``fastmetrics score`` process beside its peers.
 
 The data are generated in a temporary folder: about 2 GB, and twice that again while scores spill.
 """
@@ -13,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +19,9 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from bench.common import parser, publish, table
+
+Lines = Iterator[tuple[str, ...]]
 ROOT = Path(__file__).resolve().parent.parent
 ROWS, MANY_ROWS = 20_000_000, 200_000_000
 COMMAND = [sys.executable, "-m", "fastmetrics", "score"]
@@ -78,31 +80,27 @@ def values(output: str) -> list[float]:
     return list(json.loads(output)["models"]["p"]["metrics"].values())
 
 
-def line(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def beside_peers(path: Path, title: str) -> None:
+def beside_peers(path: Path, title: str) -> Lines:
     ours, output = run([*COMMAND, str(path), *METRICS], 5)
-    line(f"{title} to AUC, AP and log loss, {ROWS:,} rows", "fastmetrics", f"{ours:.2f} s", "")
+    yield (f"{title} to AUC, AP and log loss, {ROWS:,} rows", "fastmetrics", f"{ours:.2f} s", "")
     for name, script in PEERS.items():
         command = [sys.executable, "-c", script.format(format=path.suffix[1:]), str(path)]
         theirs, found = run(command, 1 if "pandas" in name else 3)
         np.testing.assert_allclose(values(output), json.loads(found), rtol=1e-6)
-        line("", name, f"{theirs:.2f} s", f"{theirs / ours:.1f}× as long")
+        yield ("", name, f"{theirs:.2f} s", f"{theirs / ours:.1f}× as long")
 
 
-def parquet(folder: Path) -> None:
+def parquet(folder: Path) -> Lines:
     pq.write_table(predictions(ROWS), folder / "rows.parquet")
-    beside_peers(folder / "rows.parquet", "Parquet")
+    return beside_peers(folder / "rows.parquet", "Parquet")
 
 
-def csv(folder: Path) -> None:
+def csv(folder: Path) -> Lines:
     pyarrow.csv.write_csv(predictions(ROWS), folder / "rows.csv")
-    beside_peers(folder / "rows.csv", "CSV")
+    return beside_peers(folder / "rows.csv", "CSV")
 
 
-def memory(folder: Path) -> None:
+def memory(folder: Path) -> Lines:
     for part in range(MANY_ROWS // ROWS):
         pq.write_table(predictions(ROWS, part), folder / f"part-{part}.parquet", use_dictionary=["y"])
     command = [*COMMAND, str(folder), *METRICS, "--memory-limit"]
@@ -112,10 +110,10 @@ def memory(folder: Path) -> None:
     np.testing.assert_equal(values(result)[0], unlimited[0])
     np.testing.assert_allclose(values(result), unlimited, rtol=1e-12)
     title = f"Parquet folder, {MANY_ROWS:,} rows, `--memory-limit 512MB`"
-    line(title, "fastmetrics", f"{seconds:.1f} s", f"{int(peak) / 1e9:.2f} GB at the peak")
+    yield (title, "fastmetrics", f"{seconds:.1f} s", f"{int(peak) / 1e9:.2f} GB at the peak")
 
 
-def start(folder: Path) -> None:
+def start(folder: Path) -> Lines:
     small = [
         *COMMAND,
         "examples/cancer.csv",
@@ -126,17 +124,20 @@ def start(folder: Path) -> None:
         "--pred",
         "forest",
     ]
-    line("A small CSV file, default metrics", "fastmetrics", f"{run(small, 5)[0]:.2f} s", "")
-    line("`--help`", "fastmetrics", f"{run([*COMMAND, '--help'], 5)[0]:.2f} s", "")
+    yield ("A small CSV file, default metrics", "fastmetrics", f"{run(small, 5)[0]:.2f} s", "")
+    yield ("`--help`", "fastmetrics", f"{run([*COMMAND, '--help'], 5)[0]:.2f} s", "")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (parquet, csv, memory, start)}
+    options = parser(__doc__)
+    options.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    args, lines = options.parse_args(), []
+    for name in args.parts:
+        with tempfile.TemporaryDirectory() as folder:
+            lines += parts[name](Path(folder))
+    publish("command_line", table(["Work", "Tool", "Time", "Note"], lines), args.write)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (parquet, csv, memory, start)}
-    chosen = sys.argv[1:] or list(parts)
-    if not set(chosen) <= set(parts):
-        sys.exit(__doc__)
-    line("whole process", "tool", "time", "")
-    line("---", "---", "---:", "---")
-    for name in chosen:
-        with tempfile.TemporaryDirectory() as folder:
-            parts[name](Path(folder))
+    main()

@@ -1,94 +1,39 @@
 """Exact model-evaluation metrics and data splits on Numba kernels, with scikit-learn's names."""
 
-from fastmetrics._inputs.errors import UndefinedMetricWarning
-from fastmetrics._kernels.pool import get_num_threads, set_num_threads
-from fastmetrics.classification import (
-    BinaryConfusion,
-    accuracy_score,
-    balanced_accuracy_score,
-    binary_confusion,
-    brier_score_loss,
-    calibration_curve,
-    class_likelihood_ratios,
-    classification_report,
-    cohen_kappa_score,
-    confusion_matrix,
-    f1_score,
-    fbeta_score,
-    hamming_loss,
-    jaccard_score,
-    log_loss,
-    matthews_corrcoef,
-    multilabel_confusion_matrix,
-    precision_recall_fscore_support,
-    precision_score,
-    recall_score,
-    zero_one_loss,
-)
-from fastmetrics.evaluation import (
-    Difference,
-    Evaluator,
-    Groups,
-    Metric,
-    Report,
-    Threshold,
-    best_threshold,
-    compare,
-    evaluate,
-    metric,
-    warmup,
-)
-from fastmetrics.ranking import (
-    auc,
-    average_precision_score,
-    confusion_matrix_at_thresholds,
-    det_curve,
-    precision_recall_curve,
-    roc_auc_score,
-    roc_curve,
-    top_k_accuracy_score,
-)
-from fastmetrics.regression import (
-    explained_variance_score,
-    max_error,
-    mean_absolute_error,
-    mean_absolute_percentage_error,
-    mean_gamma_deviance,
-    mean_pinball_loss,
-    mean_poisson_deviance,
-    mean_squared_error,
-    mean_squared_log_error,
-    mean_tweedie_deviance,
-    median_absolute_error,
-    r2_score,
-    root_mean_squared_error,
-    root_mean_squared_log_error,
-)
-from fastmetrics.splits import (
-    CrossValidation,
-    GroupKFold,
-    GroupShuffleSplit,
-    KFold,
-    LeaveOneGroupOut,
-    LeaveOneOut,
-    NestedCrossValidation,
-    PredefinedSplit,
-    RepeatedKFold,
-    RepeatedStratifiedKFold,
-    Selection,
-    ShuffleSplit,
-    StratifiedGroupKFold,
-    StratifiedKFold,
-    StratifiedShuffleSplit,
-    TimeSeriesSplit,
-    cross_evaluate,
-    fold_ids,
-    fold_ids_by_key,
-    nested_cross_evaluate,
-    select_model,
-    train_test_split,
-    train_validation_test_split,
-)
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fastmetrics._inputs.errors import UndefinedMetricWarning
+    from fastmetrics._kernels.pool import get_num_threads, set_num_threads
+    from fastmetrics.classification import *
+    from fastmetrics.evaluation import *
+    from fastmetrics.ranking import *
+    from fastmetrics.regression import *
+    from fastmetrics.splits import *
+else:
+    _PARTS = (
+        "_kernels.pool",
+        "_inputs.errors",
+        "regression",
+        "ranking",
+        "classification",
+        "evaluation",
+        "splits",
+    )
+
+    def __getattr__(name: str) -> object:
+        """Import the part that has a name when it is first used, so that importing the package is free."""
+        if name in __all__:
+            for part in _PARTS:
+                module = _import_module(f"fastmetrics.{part}")
+                if hasattr(module, name):
+                    return globals().setdefault(name, getattr(module, name))
+        raise AttributeError(f"module 'fastmetrics' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]
+
 
 __version__ = "0.1.0"
 

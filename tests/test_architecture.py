@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import fastmetrics as fm
+from fastmetrics import classification, evaluation, ranking, regression, splits
 
 PACKAGE = Path(fm.__file__).parent
 LAYERS = [
@@ -44,9 +45,10 @@ def test_imports_point_down_and_only_the_compile_helper_imports_numba():
 
 
 def test_every_public_name_is_exported_once():
-    parts = (fm.classification, fm.ranking, fm.regression, fm.evaluation, fm.splits)
+    parts = (classification, ranking, regression, evaluation, splits)
     own = ["UndefinedMetricWarning", "get_num_threads", "set_num_threads"]
     assert sorted(fm.__all__) == sorted(own + [name for part in parts for name in part.__all__])
+    assert all(getattr(fm, name) is getattr(part, name) for part in parts for name in part.__all__)
 
 
 def test_a_type_checker_sees_precise_results(tmp_path):
