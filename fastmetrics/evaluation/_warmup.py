@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastmetrics._summaries.ranked import DIRECT_ROWS
+from fastmetrics._inputs.arrays import CHUNK
 from fastmetrics.classification import confusion_matrix
 from fastmetrics.evaluation._evaluate import evaluate
 from fastmetrics.evaluation._evaluator import Evaluator
@@ -19,7 +19,7 @@ def warmup() -> None:
 
     It covers int64 and boolean labels, float64 and float32 predictions, weights and groups.
     """
-    rows = np.arange(DIRECT_ROWS + 1)
+    rows = np.arange(CHUNK + 1)
     classes = rows % 3
     for w in (None, np.ones(len(rows))):
         for truth in (rows % 2, rows % 2 == 1):
