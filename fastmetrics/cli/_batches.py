@@ -63,12 +63,16 @@ def open_source(file: File, options: Options, scratch: str | None) -> Source:
     return Delimited(file, [options.truth, *options.pred], options.encoding, options.skip, scratch)
 
 
+def column_names(source: Source) -> list[str]:
+    """The stored columns, and then those that only the file's folders give."""
+    return [*source.header, *(key for key in source.file.partition if not matches(key, source.header))]
+
+
 def raw_batches(
     source: Source, names: list[str], coded: list[str], rows: int
 ) -> Generator[tuple[dict[str, Any], Origin, float]]:
     """The named columns as they are stored, without empty rows, and each batch's share of the file."""
-    file, start = source.file, source.start
-    header = [*source.header, *(key for key in file.partition if not matches(key, source.header))]
+    file, start, header = source.file, source.start, column_names(source)
     places = {name: locate(name, header, file) for name in names}
     stored = {name: at for name, at in places.items() if at < len(source.header)}
     as_codes = [stored[name] for name in coded if name in stored]

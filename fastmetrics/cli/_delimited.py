@@ -25,11 +25,18 @@ from fastmetrics.cli._errors import DataError, first_line
 from fastmetrics.cli._files import File, matches
 
 DELIMITERS = ",;\t|"
-_BLANK = DELIMITERS + ' "\r\n'
+_BLANK = DELIMITERS + ' "\r\n\ufeff'
 _HEAD_LINES = 64
 _LONGEST_LINE = 1 << 21
 _MOST_REJECTS = 100_000
 _ENCODING_FIX = "Name its encoding, as in --encoding cp1252 or --encoding utf-16."
+_NOT_TEXT = {
+    b"PK\x03\x04": "a workbook or a zip archive",
+    b"\xd0\xcf\x11\xe0": "a workbook",
+    b"BZh9": "compressed with bzip2",
+    b"\xfd7zX": "compressed with xz",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
+}
 _REJECTS = {
     "MISSING COLUMNS": "it has fewer fields than the header. Complete or remove it.",
     "TOO MANY COLUMNS": "it has more fields than the header. Quote the values that hold the separator.",
@@ -50,6 +57,10 @@ def _fields(lines: list[str], delimiter: str) -> tuple[list[str], int]:
     return next(reader), reader.line_num
 
 
+class _Unparsed(DataError):
+    """DuckDB gave up on a file, as it does where the kind of line end changes."""
+
+
 class Delimited:
     """One file. Its separator is the one that finds the most ``wanted`` names in the header."""
 
@@ -60,13 +71,13 @@ class Delimited:
         self._gzip = file.magic.startswith(b"\x1f\x8b")
         utf8 = encoding.lower().replace("-", "").replace("_", "") in ("utf8", "utf8sig")
         self._encoding = "utf-8-sig" if utf8 else encoding
-        if file.magic == b"PK\x03\x04":
-            raise DataError(f"{file.name} is a workbook or a zip archive. Save it as CSV, or unpack it.")
+        if file.magic in _NOT_TEXT:
+            raise DataError(f"{file.name} is {_NOT_TEXT[file.magic]}. Save it as CSV, or unpack it.")
         with self._text() as text:
             skipped = 0
             while (line := text.readline(_LONGEST_LINE)) and (skipped < skip or not line.strip(_BLANK)):
                 skipped += 1
-            lines = [line, *(text.readline(_LONGEST_LINE) for _ in range(_HEAD_LINES))]
+            lines = [line.removeprefix("\ufeff"), *(text.readline(_LONGEST_LINE) for _ in range(_HEAD_LINES))]
             if not line:
                 raise DataError(f"{file.name} has no header{' after --skip' if skip else ''}.")
             if "\0" in line:
@@ -92,6 +103,8 @@ class Delimited:
                     )
         self.header, own = _fields(lines, self.delimiter)
         self._above = skipped + own
+        records = filter(any, csv.reader(lines[own:], delimiter=self.delimiter))
+        self._trailing = all(record[len(self.header) :] == [""] for record in records)
 
     @contextlib.contextmanager
     def _text(self) -> Iterator[TextIO]:
@@ -115,9 +128,9 @@ class Delimited:
         return head
 
     @contextlib.contextmanager
-    def _clean(self) -> Iterator[tuple[str, int]]:
+    def _clean(self, plain: bool) -> Iterator[tuple[str, int]]:
         """The path and the size of the rows as UTF-8 with one kind of line end, below one line of header."""
-        if self._plain:
+        if plain:
             size = self.file.size
             if self._gzip and self._whole:
                 with self._text() as text:  # Reading to the end verifies the checksum.
@@ -140,32 +153,46 @@ class Delimited:
         self, places: list[int], coded: Collection[int], rows: int
     ) -> Iterator[tuple[list[Any], Any, float]]:
         """For each batch: the columns at ``places``, a mask of empty rows or None, and its share of the file."""
-        with self._clean() as (path, size):
-            share, done = self._line_size / size, 0
+        done = 0
+        for plain in (True, False) if self._plain else (False,):
+            try:
+                with self._clean(plain) as (path, size):
+                    for columns, empty in self._rows(path, places, rows, done):
+                        yield columns, empty, self._line_size / size * len(columns[0])
+                        done += len(columns[0])
+                return
+            except _Unparsed:
+                if not plain:
+                    raise
+
+    def _rows(self, path: str, places: list[int], rows: int, done: int) -> Iterator[tuple[list[Any], Any]]:
+        if not done:
             for columns in self._scan(path, places, rows):
                 if all(column.null_count for column in columns):
                     break  # Only the other columns can tell an empty row from missing values.
-                yield columns, None, share * len(columns[0])
+                yield columns, None
                 done += len(columns[0])
             else:
                 return
-            for *columns, empty in self._scan(path, places, rows, done):
-                yield columns, np.asarray(empty), share * len(empty)
+        for *columns, empty in self._scan(path, places, rows, done):
+            yield columns, np.asarray(empty)
 
     def _scan(
         self, path: str, places: list[int], rows: int, resume: int | None = None
     ) -> Iterator[list[Any]]:
         """From the row ``resume`` on, a last column says whether each row is empty."""
         names = [f"c{at}" for at in range(len(self.header))]  # No name from the file reaches the SQL.
-        chosen = [names[at] for at in places]
+        chosen = [f"nullif({names[at]}, '')" for at in places]
+        # DuckDB overlooks a surplus field that is null, so "" is null only if the rows end in a separator.
+        null = "" if self._trailing else "\x1a"
         if resume is not None:
             chosen.append(f"trim(concat({', '.join(names)})) = ''")
         literal = glob.escape(path).replace("'", "''")
-        compression = "gzip" if self._gzip and self._plain else "none"
+        compression = "gzip" if self._gzip and path == self.file.path else "none"
         query = f"""
             SELECT {", ".join(chosen)} FROM read_csv(
                 '{literal}', delim='{self.delimiter}', compression='{compression}',
-                columns={dict.fromkeys(names, "VARCHAR")}, auto_detect=false,
+                columns={dict.fromkeys(names, "VARCHAR")}, auto_detect=false, nullstr='{null}',
                 header=true, quote='"', escape='"', comment='', skip=0, strict_mode=true,
                 hive_partitioning=false, store_rejects=true, rejects_limit={_MOST_REJECTS}, buffer_size={1 << 23}
             ) {f"OFFSET {resume}" if resume else ""}"""
@@ -177,17 +204,19 @@ class Delimited:
                     yield batch.columns
                 self._refuse_rejects(cursor)
         except (duckdb.Error, pa.ArrowException, OSError) as error:
-            raise DataError(
+            raise _Unparsed(
                 f"{self.file.name} is not regular CSV; check its quotes and line ends. {first_line(error)}."
             ) from None
 
     def _refuse_header(self, columns: list[Any], places: list[int]) -> None:
-        same = None
-        for column, at in zip(columns, places):
-            own = pc.equal(column, self.header[at])
-            same = own if same is None else pc.and_(same, own)
-            if not same.true_count:
-                return
+        for at, place in enumerate(places):
+            name = self.header[place].strip(_BLANK)
+            if not any(pc.ends_with(columns[at], end).true_count for end in (self.header[place], '"')):
+                return  # Cheaper than trimming.
+            same = pc.equal(pc.utf8_trim(columns[at], _BLANK), name)
+            columns = [column.filter(same) for column in columns]
+        if not len(columns[0]):
+            return
         raise DataError(f"{self.file.name} repeats its header among the rows. Pass joined files one by one.")
 
     def _refuse_rejects(self, cursor: Any) -> None:

@@ -37,6 +37,8 @@ def find_files(arguments: list[str], scratch: str) -> list[File]:
         raise UsageError("Name a file to score, or pipe one in.")
     files: dict[str, File] = {}
     for argument in dict.fromkeys(arguments or ["-"]):
+        if len(arguments) > 1 and PurePath(argument).name in ("_temporary", "_delta_log"):
+            continue  # From a glob that the shell has expanded.
         spool = os.path.join(scratch, f"pipe-{len(files)}")
         if argument == "-":
             found = [_spooled("standard input", sys.stdin.buffer, spool)]
@@ -49,8 +51,11 @@ def find_files(arguments: list[str], scratch: str) -> list[File]:
             raise UsageError(f"{argument}: no such file, or no data file in it.")
         for file in found:
             files.setdefault(file.path, file)
+    for folder in {up for file in files.values() if file.is_parquet for up in PurePath(file.path).parents}:
+        if os.path.isdir(folder / "_delta_log"):
+            raise DataError(f"{folder} is a Delta table, whose files include deleted rows. Export it first.")
     if not any(file.size for file in files.values()):
-        raise DataError(f"{next(iter(files.values())).name} is empty.")
+        raise DataError(f"{next(iter(files.values())).name if files else arguments[0]} is empty.")
     return [file for file in files.values() if file.size or file.is_parquet]
 
 
@@ -86,8 +91,6 @@ def _expand(argument: str) -> Iterator[str]:
 def _walk(folder: str) -> Iterator[str]:
     for name in sorted(os.listdir(folder)):
         path = os.path.join(folder, name)
-        if name == "_delta_log":
-            raise DataError(f"{folder} is a Delta table, whose files include deleted rows. Export it first.")
         if _is_hidden(name):
             continue
         if os.path.isdir(path):

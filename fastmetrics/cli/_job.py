@@ -9,12 +9,11 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 import fastmetrics as fm
 from fastmetrics._inputs.labels import show
 from fastmetrics._kernels.compile import Array
-from fastmetrics.cli._batches import Origin, Source, raw_batches
+from fastmetrics.cli._batches import Origin, Source, column_names, raw_batches
 from fastmetrics.cli._errors import BadCell, DataError, UsageError
 from fastmetrics.cli._files import locate, matches, plain
 from fastmetrics.cli._options import Options, Probabilities
@@ -104,10 +103,11 @@ class _Column:
             self.numbers = values[np.isfinite(values)]
         except BadCell as bad:
             self.error = origin.error(name, bad.index, bad.problem)
-            if pa.types.is_nested(raw.type) or pa.types.is_binary(raw.type):
-                raise self.error from None
         self.fractions = self.numbers is not None and bool((self.numbers % 1).any())
-        self.labels = Counter[str]() if self.fractions else spellings(raw)
+        try:
+            self.labels = Counter[str]() if self.fractions else spellings(raw)
+        except BadCell as bad:
+            raise origin.error(name, bad.index, bad.problem) from None
         self.present = {label for label in self.labels if label.lower() not in MISSING}
         if self.error and (2 * sum(bool(_FRACTION.fullmatch(x)) for x in self.present) > len(self.present)):
             raise self.error  # Numbers with a slip among them, and not classes.
@@ -138,6 +138,12 @@ def _named_classes(model: Model, truth: _Column) -> Model:
     for size in range(shared + 1):
         classes = [spelling(label[size:]) or "" for label in model.classes]
         if truth.present and {plain(label) for label in truth.present} <= set(map(plain, classes)):
+            odd = [column for column, x in zip(model.columns, classes) if not is_whole(x)]
+            if odd and "*" in model.name and all(map(is_whole, truth.present)):
+                raise UsageError(
+                    f"--proba {model.name!r} also matches {show(odd)}, but the classes of {truth.name!r} "
+                    "are numbers. List the columns, as in --proba p0,p1,p2."
+                )
             return model._replace(
                 classes=[x if x in truth.labels else known.get(plain(x), x) for x in classes]
             )
@@ -150,10 +156,11 @@ def _named_classes(model: Model, truth: _Column) -> Model:
 
 
 def _sample(sources: Iterable[Source], options: Options) -> tuple[list[Model], dict[str, _Column]]:
-    """The models' columns, and the first rows of the truth and of the predictions."""
+    """The models' columns, and the truth and the predictions in the first batch that has a truth."""
     models: list[Model] = []
+    columns: dict[str, _Column] = {}
     for source in sources:
-        header = [*source.header, *(key for key in source.file.partition if not matches(key, source.header))]
+        header = column_names(source)
         if not models:
             taken = [options.truth, options.weight, options.cluster, *options.by]
             taken = [name for name in taken + options.pred if name is not None and type(name) is str]
@@ -171,11 +178,15 @@ def _sample(sources: Iterable[Source], options: Options) -> tuple[list[Model], d
         with contextlib.closing(raw_batches(source.head(), names, [], SAMPLE_ROWS)) as found:
             for raw, origin, _ in found:
                 if len(raw[options.truth]):
-                    read = [Numbers(options.decimal, source.delimiter) for _ in names]
-                    return models, {
-                        name: _Column(name, raw[name], own, origin) for name, own in zip(names, read)
+                    columns = {
+                        name: _Column(name, raw[name], Numbers(options.decimal, source.delimiter), origin)
+                        for name in names
                     }
-    raise DataError(f"{source.file.name} has no rows.")
+                    if columns[options.truth].fractions or columns[options.truth].present:
+                        return models, columns
+    if not columns:
+        raise DataError(f"{source.file.name} has no rows.")
+    return models, columns
 
 
 def _task(options: Options, truth: _Column, models: list[Model], preds: list[_Column]) -> str:
@@ -225,13 +236,17 @@ def _kind(options: Options, task: str, truth: _Column, pred: _Column) -> str:
     )
 
 
-def _labels(task: str, truth: _Column, models: list[Model], columns: dict[str, _Column]) -> Labels:
+def _labels(options: Options, task: str, models: list[Model], columns: dict[str, _Column]) -> Labels:
+    truth, named = columns[options.truth], spelling(options.positive) or ""
+    # In sorted rows the positive class may be yet to come, unless "none" is likelier to be the second one.
+    awaited = named.lower() not in MISSING and "none" not in map(str.lower, truth.labels)
+    known = truth.present | {named} if awaited else truth.present
     classes = {label for model in models for label in model.classes or ()}
     predicted = [columns[model.name].present for model in models if model.kind == "label"]
     seen = truth.present.union(classes, *predicted)
     if _has_positive(seen) or all(map(is_whole, seen)):
         return Labels(True)
-    if classes or (task == "binary" and len(truth.present) >= 2):  # Then NA cannot be a class.
+    if classes or (task == "binary" and len(known) >= 2):  # Then NA cannot be a class.
         return Labels(False, tuple(set(MISSING) - {label.lower() for label in classes}))
     return Labels(False, ("",))
 
@@ -328,7 +343,7 @@ def make_job(options: Options, sources: Iterable[Source]) -> Job:
             raise UsageError(
                 f"{model.name!r} has fractions, not classes. Name a column per class with --proba."
             )
-    labels = _labels(task, truth, models, columns)
+    labels = _labels(options, task, models, columns)
     for pred in (columns[model.name] for model in models if model.kind == "label"):
         true, predicted = ({labels.one(label) for label in own.present} for own in (truth, pred))
         if len(true) > 1 and len(predicted) > 1 and not true & predicted:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import json
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -48,7 +49,7 @@ def write_json(result: Result) -> None:
 
 def _spreadsheet_cell(value: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
-    if not isinstance(value, str):
+    if not isinstance(value, str) or re.fullmatch(r"-[0-9]+(\.[0-9]+)?", value):
         return value
     return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
 
@@ -78,17 +79,10 @@ def _records(result: Result) -> Iterator[list[Any]]:
 
 def write_csv(result: Result) -> None:
     """One value on each line. The summary, with the count of dropped rows, goes to standard error."""
-    header = [
-        "model",
-        "scope",
-        *result["by"],
-        "rows",
-        "metric",
-        "value",
-        *["low", "high"] * bool(result["ci"]),
-    ]
+    header = ["model", "scope", "rows", "metric", "value", *["low", "high"] * bool(result["ci"])]
     if result["baseline"] is not None:
         header += ["difference", *["difference_low", "difference_high", "p_value"] * bool(result["ci"])]
+    header[2:2] = [f"by_{key}" if key in header else key for key in result["by"]]
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(map(_spreadsheet_cell, header))
     writer.writerows(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import os
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -15,9 +16,10 @@ from fastmetrics.cli._files import File
 
 
 @contextlib.contextmanager
-def _explained(file: File) -> Iterator[None]:
+def _opened(file: File) -> Iterator[Any]:
     try:
-        yield
+        with pa.OSFile(os.fsencode(file.path)) as stream:
+            yield stream
     except (pa.ArrowException, OSError) as error:
         raise DataError(f"{file.name} is not whole Parquet; write it again. {first_line(error)}.") from None
 
@@ -29,8 +31,8 @@ class Parquet:
 
     def __init__(self, file: File) -> None:
         self.file, self.start = file, 0
-        with _explained(file):
-            self._metadata = pq.read_metadata(file.path)
+        with _opened(file) as stream:
+            self._metadata = pq.read_metadata(stream)
             self.header: list[str] = self._metadata.schema.to_arrow_schema().names
         self._groups = range(self._metadata.num_row_groups)
 
@@ -61,9 +63,9 @@ class Parquet:
         leaves = {schema.column(at).path for at in range(len(schema))}
         coded_names = [self.header[at] for at in coded if self.header[at] in leaves]
         with (
-            _explained(self.file),
+            _opened(self.file) as stream,
             pq.ParquetFile(
-                self.file.path,
+                stream,
                 metadata=self._metadata,
                 read_dictionary=coded_names,
                 buffer_size=1 << 20,

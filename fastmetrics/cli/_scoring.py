@@ -47,6 +47,8 @@ def explained(job: Job, model: Model, batches: Sequence[Batch] = ()) -> Iterator
         words = {"y_true": repr(options.truth), "y_pred": repr(model.name), "pos_label": "--positive"}
         words["sample_weight"] = repr(options.weight)
         text = re.sub("|".join(words), lambda match: words[match[0]], str(error))
+        if job.task == "binary" and len(job.pair) < 2 and not options.task:
+            text += " The first rows have one class; if the task is not binary, pass --task."
         raise DataError(f"{batches[0].origin.file}: {text}" if len(batches) == 1 else text) from None
 
 
@@ -171,6 +173,8 @@ def _joined(parts: list[Any]) -> Any:
         return None
     if isinstance(parts[0], np.ndarray):
         return np.concatenate(parts)
+    if any(part.null_count < len(part) for part in parts):  # A file without any key may give it any type.
+        parts = [part if part.null_count < len(part) else pa.nulls(len(part)) for part in parts]
     try:
         return pa.concat_tables([pa.table({"key": part}) for part in parts], promote_options="permissive")[
             "key"

@@ -19,7 +19,7 @@ MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
 WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 NULLS_FIX = "the value is missing. Fill it in, or pass --nulls drop."
 _WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})")
-_DECIMAL = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})[.,][0-9]+([eE][-+]?[0-9]{1,2})?")
+_DECIMAL = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})[.,][0-9]+([eE][-+]?[0-9]{1,2})?|0E-[0-9]{1,2}")
 
 
 def _compute() -> Any:
@@ -27,10 +27,6 @@ def _compute() -> Any:
     import pyarrow.compute
 
     return pyarrow.compute
-
-
-def is_text(column: Any) -> bool:
-    return str(getattr(column.type, "value_type", column.type)).endswith(("string", "string_view"))
 
 
 def is_numeric(column: Any) -> bool:
@@ -168,7 +164,8 @@ class Labels(NamedTuple):
         if self.numbered and pa.types.is_integer(column.type):
             return column
         coded = _coded(column)
-        labels = list(map(self.one, coded.dictionary.to_pylist()))
+        values = coded.dictionary if is_numeric(coded.dictionary) else _text(coded.dictionary)
+        labels = list(map(self.one, values.to_pylist()))
         if not self.numbered:
             return _recoded(coded, pa.array(labels, pa.string()))
         strange = np.array([isinstance(label, str) for label in labels], bool)
@@ -190,6 +187,11 @@ def keys(column: Any, trim: bool) -> Any:
     """Keys of groups or clusters. Text stays text, and with ``trim`` is tidied as typed text must be."""
     if is_numeric(column) or pa.types.is_boolean(column.type):
         return column
+    if getattr(column.type, "extension_name", None) == "arrow.uuid":
+        coded = column.storage.dictionary_encode()
+        return _recoded(
+            coded, pa.array(map(str, coded.dictionary.cast(column.type).to_pylist()), pa.string())
+        )
     coded, pc = _coded(column), _compute()
     values = _text(coded.dictionary)
     if trim:

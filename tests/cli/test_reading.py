@@ -1,8 +1,10 @@
+import bz2
 import gzip
 import io
 import sys
 from decimal import Decimal
 from pathlib import Path
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +36,8 @@ SPELLINGS = {
     "gzip in two members": gzip.compress(CLEAN[:30].encode()) + gzip.compress(CLEAN[30:].encode()),
     "carriage returns": CLEAN.replace("\n", "\r"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 3),
+    "a separator after each row": CLEAN.replace("\n", ",\n").replace("note,", "note"),
+    "zero as a decimal type prints it": relabelled("1.000000000000000000", "0E-18"),
     "no last line end": CLEAN.strip(),
     "blank lines": "\n,,,\n" + CLEAN.replace("\n0", "\n   \n0") + "\n\n",
     "spaces": CLEAN.replace(",", " , "),
@@ -83,6 +87,8 @@ def test_the_message_names_a_flag_that_works(scored, refused, content, flag):
     [
         (CLEAN + "1,0.5\n", "line 8 ('1,0.5'): it has fewer fields"),
         (CLEAN + "1,0,5,x,y\n", "line 8 ('1,0,5,x,y'): it has more fields"),
+        (CLEAN + "1,0,5,x,\n", "line 8 ('1,0,5,x,'): it has more fields"),
+        (bz2.compress(CLEAN.encode()), "bzip2"),
         (CLEAN.replace(",c", ',"c'), "quote"),
         (CLEAN + ",,,only a note\n", "column 'y', row 7: the value is missing"),
         (CLEAN + ",,,\n1,NA,x,y\n", "column 'p', row 8: the value is missing"),
@@ -221,3 +227,85 @@ def test_keys_of_other_types_in_other_files(refused):
         pq.write_table(pa.table({"y": [0, 1], "p": [0.2, 0.7], "k": key}), f"{name}.parquet")
     for more in ("", "--ci 0.9"):
         assert "text" in refused(3, f". --truth y --pred p --by k {more}")
+
+
+def test_a_file_without_any_key(scored):
+    for name, key in (("a", [1, 2]), ("b", pa.nulls(2, pa.string()))):
+        pq.write_table(pa.table({"y": [0, 1], "p": [0.2, 0.7], "k": key}), f"{name}.parquet")
+    for more in ("", "--ci 0.9"):
+        groups = scored(f". --truth y --pred p --by k {more}")["models"]["p"]["groups"]
+        assert [group["key"]["k"] for group in groups] == [1, 2, None]
+
+
+@pytest.mark.parametrize(("first", "late"), [("\n", "\r\n"), ("\r\n", "\n"), ("\n", "\r")])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_line_ends_that_change_late(scored, first, late, pack):
+    row = "1,0.75," + "x" * 90 + first
+    write(pack((f"y,p,note{first}" + row * 200_000 + f"0,0.75,{late}" * 50_000).encode()))
+    result = scored("f.csv --truth y --pred p --memory-limit 4MB")
+    assert (result["rows"], result["models"]["p"]["metrics"]["accuracy"]) == (250_000, 0.8)
+
+
+@pytest.mark.parametrize("header", ["\ufeffy,p", '\ufeff"y","p"', "y, p", " y ,p "])
+def test_a_repeated_header_is_not_a_class(refused, header):
+    write(f"{header}\na,a\nb,c\nc,c\n" * 2)
+    assert "repeats its header" in refused(3, "f.csv --truth y --pred p")
+
+
+def test_a_byte_order_mark_with_the_order_named(scored):
+    write(("\ufeff" + CLEAN).encode("utf-16-le"))
+    assert scored(f"{JOB} --encoding utf-16-le")["rows"] == 6
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names.")
+@pytest.mark.parametrize("name", ["a\\b[1]", "\udce9"])
+def test_odd_file_names(scored, name):
+    write(CLEAN, name)
+    assert scored(f"{name} --truth y --pred p")["rows"] == 6
+    with open(name, "wb") as file:
+        pq.write_table(pa.table({"y": [0, 1], "p": [0.2, 0.7]}), file)
+    assert scored(f"{name} --truth y --pred p")["rows"] == 2
+
+
+def test_unfinished_and_deleted_rows_are_not_scored(scored, refused):
+    for name in ("t/day=1/a.parquet", "t/_temporary/a.parquet"):
+        write("", name)
+        pq.write_table(pa.table({"y": [0, 1], "p": [0.2, 0.7]}), name)
+    assert scored("t/_temporary t/day=1 --truth y --pred p")["rows"] == 2
+    write("{}", "t/_delta_log/0.json")
+    for files in ("t", "t/*", "t/**/*.parquet", "t/day=1", "t/_delta_log t/day=1"):
+        assert "Delta table" in refused(3, f"{files} --truth y --pred p")
+
+
+def test_labels_stored_as_bytes(scored, refused):
+    for name, truth in (("a", ["a", "b", "c"]), ("b", [b"a", b"b", b"c"]), ("c", [b"\xff"] * 3)):
+        pq.write_table(pa.table({"y": truth, "p": ["a", "b", "c"]}), name)
+    for files in ("a b", "b a"):
+        assert scored(f"{files} --truth y --pred p")["models"]["p"]["metrics"]["accuracy"] == 1
+    assert "column 'y'" in refused(3, "c --truth y --pred p")
+
+
+@pytest.mark.skipif(int(pa.__version__.split(".")[0]) < 21, reason="Older PyArrow lacks Parquet's UUIDs.")
+def test_uuids_are_keys_but_not_labels(scored, refused):
+    ids = [UUID(int=255), UUID(int=254)]
+    columns = {"y": [0, 1], "p": [0.2, 0.7], "k": pa.array([own.bytes for own in ids], pa.uuid())}
+    pq.write_table(pa.table(columns), "f")
+    groups = scored("f --truth y --pred p --by k")["models"]["p"]["groups"]
+    assert [group["key"]["k"] for group in groups] == sorted(map(str, ids))
+    assert "column 'k'" in refused(3, "f --truth k --pred p")
+
+
+@pytest.mark.parametrize(("rows", "flags"), [("a,0.7\nb,0.2", "--positive a"), ("1.5,2\n2.5,2", "")])
+def test_a_first_file_without_any_truth(scored, rows, flags):
+    write("y,p\n,0.5\n,0.25\n", "a.csv")
+    write(f"y,p\n{rows}\n", "b.csv")
+    result = scored(f"*.csv --truth y --pred p --nulls drop {flags}")
+    assert (result["rows"], result["dropped_rows"]) == (2, 2)
+
+
+def test_sorted_truth(scored, refused):
+    write("y,p\nNA,0.5\n" + "ham,0.25\n" * 70_000 + "spam,0.75\n")
+    result = scored("f.csv --truth y --pred p --positive spam --nulls drop")
+    assert (result["dropped_rows"], result["models"]["p"]["metrics"]["roc_auc"]) == (1, 1)
+    write("y,p\n" + "0,0\n" * 70_000 + "1,1\n2,2\n")
+    assert "--task" in refused(3, "f.csv --truth y --pred p")

@@ -55,6 +55,18 @@ def test_a_column_for_each_class(scored, examples, columns):
     assert found["log_loss"] == pytest.approx(-np.log(p[np.arange(len(y)), y]).mean())
 
 
+def test_a_pattern_that_matches_more_than_the_classes(refused):
+    Path("f.csv").write_text("y,p0,p1,pred\n0,0.8,0.2,0\n1,0.1,0.9,1\n")
+    assert "also matches 'pred'" in refused(2, "f.csv --truth y --proba p*")
+
+
+def test_csv_keeps_its_columns_apart_and_negative_keys_plain(run):
+    Path("f.csv").write_text("y,p,model\n1,2,-1\n1,2,-1+1\n")
+    out = run("f.csv --truth y --pred p --by model --metrics mae --format csv").out
+    found = [(row["model"], row["by_model"]) for row in csv.DictReader(io.StringIO(out))]
+    assert found == [("p", ""), ("p", "-1"), ("p", "'-1+1")]
+
+
 def test_regression_with_a_median(scored, examples):
     data = pd.read_csv(examples / "diabetes.csv")
     assert scored("--truth progression --pred ridge", examples / "diabetes.csv")["task"] == "regression"
@@ -136,6 +148,7 @@ def test_the_task_is_read_off_the_rows(scored, content, flags, task, accuracy):
         ("a,0.1 b,0.2", "", 2, "--positive"),
         ("1,0.1 2,0.2", "", 2, "--positive"),
         ("a,0.1 b,0.2", "--positive c", 2, "'a', 'b'"),
+        ("a,0.1 none,0.2", "--positive c --nulls drop", 2, "'a', 'none'"),
         ("a,a b,b c,c", "--metrics f1", 2, "f1_macro"),
         ("1.5,1 2,2", "--metrics roc_auc", 2, "fractions"),
         ("a,0 b,1 c,2", "", 3, "the same way"),
