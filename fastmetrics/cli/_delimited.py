@@ -27,6 +27,7 @@ from fastmetrics.cli._files import File, matches
 DELIMITERS = ",;\t|"
 _BLANK = DELIMITERS + ' "\r\n\ufeff'
 _HEAD_LINES = 64
+_HEAD_BYTES = 1 << 26
 _LONGEST_LINE = 1 << 21
 _MOST_REJECTS = 100_000
 _ENCODING_FIX = "Name its encoding, as in --encoding cp1252 or --encoding utf-16."
@@ -57,10 +58,6 @@ def _fields(lines: list[str], delimiter: str) -> tuple[list[str], int]:
     return next(reader), reader.line_num
 
 
-class _Unparsed(DataError):
-    """DuckDB gave up on a file, as it does where the kind of line end changes."""
-
-
 class Delimited:
     """One file. Its separator is the one that finds the most ``wanted`` names in the header."""
 
@@ -83,7 +80,9 @@ class Delimited:
             if "\0" in line:
                 raise DataError(f"{file.name} is neither Parquet nor {encoding} text. {_ENCODING_FIX}")
             self._find_header(lines, wanted, skipped)
-            self._plain = utf8 and self._above == 1 and getattr(text, "newlines", None) in ("\n", "\r\n")
+            self._line_end = getattr(text, "newlines", None)
+        nameable = file.path.isprintable() and "\\" not in file.path.replace(os.sep, "/")  # To DuckDB.
+        self._plain = utf8 and nameable and self._above == 1 and self._line_end in ("\n", "\r\n")
         self._line_size = max(1, sum(map(len, lines[1:])) / _HEAD_LINES)
 
     def _find_header(self, lines: list[str], wanted: list[str], skipped: int) -> None:
@@ -127,14 +126,26 @@ class Delimited:
         head._whole = False
         return head
 
+    def _regular_size(self) -> int | None:
+        """The unpacked size, or None if the kind of line end changes. Reading verifies gzip's checksum."""
+        size = 0
+        with self._text() as text:
+            while (self._whole or size < _HEAD_BYTES) and (chunk := text.buffer.read(1 << 18)):
+                chunk += text.buffer.read(chunk.endswith(b"\r"))
+                size += len(chunk)
+                if self._line_end == "\n":
+                    if b"\r" in chunk:
+                        return None
+                else:
+                    codes = np.frombuffer(b" " + chunk + b" ", np.uint8)
+                    if ((codes[:-1] == ord("\r")) != (codes[1:] == ord("\n"))).any():
+                        return None
+        return size
+
     @contextlib.contextmanager
-    def _clean(self, plain: bool) -> Iterator[tuple[str, int]]:
+    def _clean(self) -> Iterator[tuple[str, int]]:
         """The path and the size of the rows as UTF-8 with one kind of line end, below one line of header."""
-        if plain:
-            size = self.file.size
-            if self._gzip and self._whole:
-                with self._text() as text:  # Reading to the end verifies the checksum.
-                    size = text.buffer.seek(0, os.SEEK_END)
+        if self._plain and (size := self._regular_size()):
             yield self.file.path, size
             return
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
@@ -153,29 +164,17 @@ class Delimited:
         self, places: list[int], coded: Collection[int], rows: int
     ) -> Iterator[tuple[list[Any], Any, float]]:
         """For each batch: the columns at ``places``, a mask of empty rows or None, and its share of the file."""
-        done = 0
-        for plain in (True, False) if self._plain else (False,):
-            try:
-                with self._clean(plain) as (path, size):
-                    for columns, empty in self._rows(path, places, rows, done):
-                        yield columns, empty, self._line_size / size * len(columns[0])
-                        done += len(columns[0])
-                return
-            except _Unparsed:
-                if not plain:
-                    raise
-
-    def _rows(self, path: str, places: list[int], rows: int, done: int) -> Iterator[tuple[list[Any], Any]]:
-        if not done:
+        with self._clean() as (path, size):
+            share, done = self._line_size / size, 0
             for columns in self._scan(path, places, rows):
                 if all(column.null_count for column in columns):
                     break  # Only the other columns can tell an empty row from missing values.
-                yield columns, None
+                yield columns, None, share * len(columns[0])
                 done += len(columns[0])
             else:
                 return
-        for *columns, empty in self._scan(path, places, rows, done):
-            yield columns, np.asarray(empty)
+            for *columns, empty in self._scan(path, places, rows, done):
+                yield columns, np.asarray(empty), share * len(empty)
 
     def _scan(
         self, path: str, places: list[int], rows: int, resume: int | None = None
@@ -204,7 +203,7 @@ class Delimited:
                     yield batch.columns
                 self._refuse_rejects(cursor)
         except (duckdb.Error, pa.ArrowException, OSError) as error:
-            raise _Unparsed(
+            raise DataError(
                 f"{self.file.name} is not regular CSV; check its quotes and line ends. {first_line(error)}."
             ) from None
 

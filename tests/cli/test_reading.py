@@ -241,7 +241,7 @@ def test_a_file_without_any_key(scored):
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_line_ends_that_change_late(scored, first, late, pack):
     row = "1,0.75," + "x" * 90 + first
-    write(pack((f"y,p,note{first}" + row * 200_000 + f"0,0.75,{late}" * 50_000).encode()))
+    write(pack((f"y,p,note{first}" + row * 200_000 + f'0,0.75,"a"{late}' * 50_000).encode()))
     result = scored("f.csv --truth y --pred p --memory-limit 4MB")
     assert (result["rows"], result["models"]["p"]["metrics"]["accuracy"]) == (250_000, 0.8)
 
