@@ -27,6 +27,7 @@ ATANH = (
 """2 atanh(s) / s in powers of s²: a Chebyshev fit for |s| up to 0.2, good to 2e-16."""
 EXP = tuple(1 / math.factorial(n) for n in range(14))
 ONE_BITS = 1023 << 52
+MODERATE = 1e300
 
 
 @fuse
@@ -45,7 +46,11 @@ def _log_of_bits(a: Any, b: Any, difference: float, total: float) -> float:
     top = a & 0xFFFFFFFFFFFFF | ONE_BITS
     x, y = np.int64(top).view(np.float64), np.int64(b + (k << 52) + (top - a)).view(np.float64)
     near = (k == 0) & (total < np.inf)
-    s = (difference if near else x - y) / (total if near else x + y)
+    return _log_of_parts(k, (difference if near else x - y) / (total if near else x + y))
+
+
+@fuse
+def _log_of_parts(k: Any, s: float) -> float:
     return np.float64(np.int32(k)) * LN2 + s * _polynomial(s * s, ATANH)
 
 
@@ -56,17 +61,28 @@ def _bits(x: float) -> Any:
 
 
 def log_ratio(a: float, b: float, difference: float) -> float:
-    """log(a / b) for positive, finite a and b. ``difference`` is a - b before either was rounded."""
-    return _log_of_bits(_bits(a), _bits(b), difference, a + b)
+    """log(a / b); NaN unless both are positive and finite. ``difference`` is a - b before either was rounded."""
+    fits = (a > 0) & (a < np.inf) & (b > 0) & (b < np.inf)
+    return _log_of_bits(_bits(a), _bits(b), difference, a + b) if fits else np.nan
 
 
 def log(x: float) -> float:
-    return log_ratio(x, 1.0, x - 1.0)
+    """For a positive, finite x."""
+    return _log_of_bits(_bits(x), ONE_BITS, x - 1.0, x + 1.0)
 
 
-def log_of_normal(x: float, excess: float) -> float:
-    """log(x) for a positive x that is not subnormal. ``excess`` is x - 1 before x was rounded."""
-    return _log_of_bits(np.float64(x).view(np.int64), ONE_BITS, excess, x + 1.0)
+def log_of_moderate(a: float, b: float, difference: float) -> float:
+    """As ``log_ratio``, in two thirds of the time, for a and b between ``1 / MODERATE`` and ``MODERATE``."""
+    bits = np.float64(b).view(np.int64)
+    k = np.float64(a).view(np.int64) - bits + (1 << 51) >> 52
+    near = np.int64(bits + (k << 52)).view(np.float64)
+    return _log_of_parts(k, (difference if k == 0 else a - near) / (a + near))
+
+
+def quick_log_ratio(a: float, b: float, difference: float) -> float:
+    """Stands in for ``log_ratio`` in a first attempt, which extreme values spoil."""
+    fits = (a > 1 / MODERATE) & (b > 1 / MODERATE) & (a + b < MODERATE)
+    return log_of_moderate(a, b, difference) if fits else np.nan
 
 
 @fuse

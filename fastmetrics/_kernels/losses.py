@@ -5,13 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from fastmetrics._kernels.compile import fuse
-from fastmetrics._kernels.elementary import exp, log, log_of_normal, log_ratio
+from fastmetrics._kernels.elementary import exp, log, log_of_moderate, log_ratio
 
 EPSILON = 2.0**-52
-
-
-def _positive(a: float, b: float) -> bool:
-    return (a > 0) & (a < np.inf) & (b > 0) & (b < np.inf)
 
 
 def is_forecast(y: float, p: float) -> bool:
@@ -41,21 +37,19 @@ def pinball(y: float, p: float, alpha: float) -> float:
 
 def squared_log(y: float, p: float, offset: float) -> float:
     error = log_ratio(y + offset, p + offset, y - p)
-    return error * error if _positive(y + offset, p + offset) else np.nan
+    return error * error
 
 
 @fuse
 def poisson(y: float, p: float, unused: float) -> float:
     """2 (y log(y / p) - y + p), where 0 log 0 is 0."""
     nonzero = 1.0 if y == 0 else y
-    deviance = 2 * (y * log_ratio(nonzero, p, nonzero - p) - (y - p))
-    return deviance if _positive(nonzero, p) else np.nan
+    return 2 * (y * log_ratio(nonzero, p, nonzero - p) - (y - p))
 
 
 def gamma(y: float, p: float, unused: float) -> float:
     """2 (log(p / y) + y / p - 1)."""
-    deviance = 2 * ((y - p) / p - log_ratio(y, p, y - p))
-    return deviance if _positive(y, p) else np.nan
+    return 2 * ((y - p) / p - log_ratio(y, p, y - p))
 
 
 @fuse
@@ -65,14 +59,14 @@ def tweedie(y: float, p: float, power: float) -> float:
     of_truth = exp(b * log(y)) * (1 / (a * b))
     deviance = 2 * ((of_truth if y > 0 else 0.0) + exp(a * log(p)) * (p * (1 / b) - y * (1 / a)))
     allowed = (y > 0) | (power < 0) | ((y == 0) & (power < 2))
-    return deviance if allowed & (abs(y) < np.inf) & _positive(p, p) else np.nan
+    return deviance if allowed & (abs(y) < np.inf) & (p > 0) & (p < np.inf) else np.nan
 
 
 def log_loss(y: float, p: float, epsilon: float) -> float:
     """-log of the probability given to what happened, which is kept ``epsilon`` away from 0 and 1."""
     clipped = p if p > epsilon else epsilon
     clipped = clipped if clipped < 1 - epsilon else 1 - epsilon
-    loss = -log_of_normal(clipped if y == 1 else 1 - clipped, clipped - 1 if y == 1 else -clipped)
+    loss = -log_of_moderate(clipped if y == 1 else 1 - clipped, 1.0, clipped - 1 if y == 1 else -clipped)
     return loss if is_forecast(y, p) else np.nan
 
 

@@ -25,8 +25,8 @@ CHECK, WEIGHT, ROWS, TRUTH, RESIDUAL = 0, 1, 2, 3, 6
 def over_rows(y: In, p: In, w: In | None, bounds: In | None, params: In, states: Out) -> None:
     for slot in range(states.shape[0]):
         first, last = slot_rows(bounds, slot, y.size)
-        for start in range(first, last, BLOCK):
-            step(y, p, w, start, min(last, start + BLOCK), params, states[slot, 0])
+        for start in range(first, last, 4 * BLOCK):
+            step(y, p, w, start, min(last, start + 4 * BLOCK), params, states[slot, 0])
 
 
 def over_columns(y: Strided, p: Strided, w: In | None, bounds: In | None, params: In, states: Out) -> None:

@@ -18,14 +18,22 @@ from fastmetrics._inputs.options import real
 from fastmetrics._kernels import losses
 from fastmetrics._kernels import sums as loops
 from fastmetrics._kernels.compile import Array, kernel
+from fastmetrics._kernels.elementary import quick_log_ratio
 from fastmetrics._kernels.pool import run
 from fastmetrics._summaries.slots import Merge, fold_chunks, refuse_size, slot_count
 
 
 @cache
-def _drivers(step: Callable[..., None], loss: Callable[..., float] | None) -> tuple[Any, Any]:
+def _drivers(step: Callable[..., None], loss: Callable[..., float] | None) -> list[tuple[Any, Any]]:
+    """Kernels over vectors and over matrices. Where there are two pairs, the first gives up on extreme values."""
     over_columns: Any = loops.over_columns if loss is None else loops.losses_over_columns
-    return kernel(loops.over_rows, step=step, loss=loss), kernel(over_columns, step=step, loss=loss)
+    attempts: list[dict[str, Any]] = [{}]
+    if loss in (losses.squared_log, losses.poisson, losses.gamma):
+        attempts.insert(0, {"log_ratio": quick_log_ratio})
+    return [
+        (kernel(loops.over_rows, step=step, loss=loss, **a), kernel(over_columns, step=step, loss=loss, **a))
+        for a in attempts
+    ]
 
 
 class Sum:
@@ -45,27 +53,33 @@ class Sum:
         self.truth, self.pred, self.width, self.merge = truth, pred, width, merge
         self.params = np.array(params or [0.0])
         self._additive = loss is not None
-        self._over_rows, self._over_columns = _drivers(step, loss)
+        self._drivers = _drivers(step, loss)
 
     def of(self, y: Column, p: Column, w: Column | None, bounds: Array | None = None) -> Array:
         """The summary of two columns. After a bad value, some slot's first number is not finite."""
         rows = len(y)
         if bounds is None and rows <= CHUNK and y.ndim == 1 and type(y) is type(p) is np.ndarray:
-            state = np.zeros((1, 1, self.width))
-            self._over_rows(y, p, w, None, self.params, state)
-            return state
+            return self._state(y, p, w, None, 1)
         outputs = math.prod(y.shape[1:])
-        driver = self._over_rows if y.ndim == 1 else self._over_columns
         refuse_size(slot_count(bounds) * outputs * self.width, "A sum for each group and output")
 
         def build(start: int, stop: int, bounds: Array | None) -> Array:
-            state = np.zeros((slot_count(bounds), outputs, self.width))
-            work = [np.empty((2, max(1, 512 // outputs) * outputs))] if y.ndim == 2 and self._additive else []
-            driver(y[start:stop], p[start:stop], cut(w, start, stop), bounds, self.params, state, *work)
-            return state
+            return self._state(y[start:stop], p[start:stop], cut(w, start, stop), bounds, outputs)
 
         with np.errstate(all="ignore"):
             return fold_chunks(build, rows, bounds, max(256, CHUNK // outputs), self.merge)
+
+    def _state(self, y: Column, p: Column, w: Column | None, bounds: Array | None, outputs: int) -> Array:
+        for over_rows, over_columns in self._drivers:
+            state = np.zeros((1 if bounds is None else len(bounds) - 1, outputs, self.width))
+            if y.ndim == 1:
+                over_rows(y, p, w, bounds, self.params, state)
+            else:
+                work = [np.empty((2, max(1, 512 // outputs) * outputs))] if self._additive else []
+                over_columns(y, p, w, bounds, self.params, state, *work)
+            if over_rows is self._drivers[-1][0] or not is_spoiled(state):
+                break
+        return state
 
     def of_numbers(self, y: Array, p: Array, w: Column | None, bounds: Array | None = None) -> Array:
         """As ``of``, for arrays of any dtype and layout."""
