@@ -1,7 +1,6 @@
 """Memory and time at scale. Each part runs in a fresh process, and checks its answer. Linux only."""
 
 import math
-import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -9,6 +8,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from time import perf_counter
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastmetrics as fm
 from bench.common import best_time, count, duration, figure, parser, publish, table
 from bench.data import Pair, scores
+from fastmetrics._summaries.kept import SpillFile
 
 Lines = list[tuple[str, str]]
 BATCH = 1_000_000
@@ -67,25 +68,20 @@ def memory(shrink: int) -> Lines:
     return [(f"AUC of {rows:,} rows: extra memory", f"{figure(_in_memory(rows)[1])} bytes a row")]
 
 
-def _streamed(rows: int, limit: int) -> float:
-    """Seconds in the evaluator, without those that make the rows."""
-    with fm.Evaluator("roc_auc", memory_limit=limit) as evaluator:
+def _streamed(rows: int, limit: int) -> tuple[float, float]:
+    """Seconds in the evaluator, without those that make the rows, and those of them spent writing to disk."""
+    writes, write = [], SpillFile.write
+
+    def timed(file: SpillFile, chunk: Any) -> Any:
+        start, written = perf_counter(), write(file, chunk)
+        writes.append(perf_counter() - start)
+        return written
+
+    with patch.object(SpillFile, "write", timed), fm.Evaluator("roc_auc", memory_limit=limit) as evaluator:
         seconds = sum(best_time(partial(evaluator.update, *batch)) for batch in _constructed(rows))
         start = perf_counter()
         assert_allclose(evaluator.result()["roc_auc"], _constructed_auc(rows), rtol=1e-15)
-        return seconds + perf_counter() - start
-
-
-def _disk_seconds(size: int) -> float:
-    """The time to write this many bytes where the evaluator spills, and to read them back."""
-    block, start = np.random.default_rng(0).integers(256, size=1 << 23, dtype=np.uint8), perf_counter()
-    with tempfile.TemporaryFile(buffering=0) as file:
-        for _ in range(size // len(block)):
-            file.write(block.data)
-        file.seek(0)
-        while file.readinto(block.data):
-            pass
-        return perf_counter() - start
+        return seconds + perf_counter() - start, sum(writes)
 
 
 def billion(shrink: int) -> Lines:
@@ -94,9 +90,8 @@ def billion(shrink: int) -> Lines:
     _apart(_streamed, 4 * BATCH, 20 * BATCH)  # Fills the kernel cache.
     _streamed(8000, limit)
     before = _own("io", "wchar")
-    seconds = _streamed(rows, limit)
+    seconds, disk = _streamed(rows, limit)
     written, peak = _own("io", "wchar") - before, _peak_bytes()
-    disk = _disk_seconds(written)
 
     def per_row(total: float) -> str:
         return f"{figure(total / rows * 1e9)} ns, {figure(total / rows / in_memory)}× in memory"
@@ -104,9 +99,9 @@ def billion(shrink: int) -> Lines:
     return [
         (f'Exact AUC of {rows:,} rows, `memory_limit="{limit / 1e6:g}MB"`', duration(seconds)),
         ("… peak resident memory", f"{figure(peak / 1e6)} MB"),
-        (f"… the disk alone, writing and reading the {figure(written / 1e9)} GB spilled", duration(disk)),
+        (f"… of that, writing {figure(written / 1e9)} GB to disk", duration(disk)),
         ("… time a row", per_row(seconds)),
-        ("… time a row, without the disk's", per_row(seconds - disk)),
+        ("… time a row, without the writing (reading back is counted)", per_row(seconds - disk)),
         (f"… time a row in memory, for {rows // 80 * 8:,} rows", f"{figure(in_memory * 1e9)} ns"),
     ]
 

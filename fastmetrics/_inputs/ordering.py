@@ -26,11 +26,11 @@ class Ordering:
     def _rows(self, part: int) -> slice:
         return slice(self._cuts[part], self._cuts[part + 1])
 
-    def apply(self, column: Column) -> Array:
-        """A reordered copy of a column of numbers."""
+    def apply(self, column: Column, room: Array | None = None) -> Array:
+        """A reordered copy of a column of numbers. ``room`` is memory for that of a vector."""
         if column.ndim > 1 or column.dtype.itemsize > 8:
             return np.ascontiguousarray(column[self.apply(np.arange(len(column)))])
-        out = np.empty(len(column), column.dtype)
+        out = np.empty(len(column), column.dtype) if room is None else room[: len(column)]
         bits = f"u{out.itemsize}"
 
         def move(part: int) -> None:

@@ -127,6 +127,7 @@ def deal(
 
     Adds each range's positive and negative weight to ``totals``. ``offsets`` starts as zeros and
     has two places more than there are ranges; ``packed``, ``ranges`` and ``unsure`` are scratch.
+    ``keys`` may be ``bits``.
     """
     coding, layout, bad = _unpack_coding(codes), layout_of(nodes[0]), False
     for i in range(bits.size):

@@ -41,15 +41,27 @@ def squared_log(y: float, p: float, offset: float) -> float:
 
 
 @fuse
+def _closeness(y: float, p: float) -> tuple[bool, float, float]:
+    """Whether y is so near p that a deviance's terms cancel; s; and log(y / p) - 2 s, by its series."""
+    s = (y - p) / (y + p)
+    return (s != 0) & (abs(s) < 0.01) & (y > 0), s, s * s * s * (2 / 3 + s * s * (2 / 5 + s * s * (2 / 7)))
+
+
+@fuse
 def poisson(y: float, p: float, unused: float) -> float:
     """2 (y log(y / p) - y + p), where 0 log 0 is 0."""
     nonzero = 1.0 if y == 0 else y
-    return 2 * (y * log_ratio(nonzero, p, nonzero - p) - (y - p))
+    close, s, excess = _closeness(y, p)
+    near, far = s * (y - p) + y * excess, y * log_ratio(nonzero, p, nonzero - p) - (y - p)
+    return 2 * (near if close else far)
 
 
+@fuse
 def gamma(y: float, p: float, unused: float) -> float:
     """2 (log(p / y) + y / p - 1)."""
-    return 2 * ((y - p) / p - log_ratio(y, p, y - p))
+    (close, s, excess), relative = _closeness(y, p), (y - p) / p
+    near, far = s * relative - excess, relative - log_ratio(y, p, y - p)
+    return 2 * (near if close else far)
 
 
 @fuse

@@ -88,9 +88,15 @@ class Routes:
                 )
         self._trie = trie_of(np.array(edges, coding.key_dtype), roots)
 
-    def split(self, rows: Kept) -> tuple[Kept, Array, Array]:
-        """The rows in the order of their ranges, the ranges' bounds, and their class totals."""
-        bits, out = rows.scores.view(self.coding.key_dtype), np.empty(rows.size, np.int32)
+    def split(
+        self, rows: Kept, room: Kept | None = None, ranges: Array | None = None
+    ) -> tuple[Kept, Array, Array]:
+        """The rows in the order of their ranges, the ranges' bounds, and their class totals.
+
+        ``room`` is memory for those rows, and ``ranges`` for each one's int32 range.
+        """
+        bits = rows.scores.view(self.coding.key_dtype)
+        out = np.empty(rows.size, np.int32) if ranges is None else ranges[: rows.size]
 
         def route(start: int, stop: int) -> None:
             tables = self.coding.codes, self._entries, *self._trie, np.empty(stop - start, np.uint32)
@@ -98,7 +104,9 @@ class Routes:
 
         run_chunks(route, rows.size, CHUNK)
         order = Ordering(out, len(self.ranges))
-        ordered = rows.apply(order.apply)
+        ordered = Kept._make(
+            c if c is None else order.apply(c, r) for c, r in zip(rows, room or [None] * len(rows))
+        )
         return ordered, order.bounds, class_totals(ordered.scored(), order.bounds)
 
     def contexts(self, totals: Array) -> Array:
@@ -115,13 +123,13 @@ class Routes:
         return list(map(slice, starts, [*starts[1:], len(self.ranges)]))
 
     def records(self, r: int, load: Callable[[], Kept], context: Array, wanted: Wanted) -> Array:
-        """One range's records: one for each of its slots, or for each part of its stretch."""
+        """One range's records: one for each of its slots, or for each part of its stretch. ``load`` gives a copy."""
         own = self.ranges[r]
         if own.slots:
             return slot_sums(load(), own.first, own.slots, wanted)
         if own.key is not None or not context[3:5].any():
             return wanted.measure(single_score(own.key or 0, self.coding.key_dtype, *context[3:5]), context)
-        return range_records(load().scored().scaled(context[5]), wanted, context)
+        return range_records(load().scored(disposable=True).scaled(context[5]), wanted, context)
 
     def assemble(self, records: Sequence[Array]) -> Array:
         """A record for each slot, from the records of all ranges."""
@@ -142,4 +150,4 @@ class Routes:
         if totals.any() and key is not None:
             visit(single_score(key, self.coding.key_dtype, *totals))
         elif totals.any():
-            walk(load().scored(), visit)
+            walk(load().scored(disposable=True), visit)

@@ -43,8 +43,8 @@ class Kept(NamedTuple):
     def part(self, start: int, stop: int) -> Kept:
         return self.apply(lambda column: column[start:stop])
 
-    def scored(self) -> Scored:
-        return Scored(self.flags, self.scores, self.weights, lambda: None)
+    def scored(self, disposable: bool = False) -> Scored:
+        return Scored(self.flags, self.scores, self.weights, lambda: None, disposable)
 
 
 class SpillFile:
@@ -123,10 +123,14 @@ def spans_of(chunks: Sequence[Chunk], step: int = 4 * CHUNK) -> list[Span]:
     return [(c, start, min(c.size, start + step)) for c in chunks for start in range(0, c.size, step)]
 
 
-def joined(spans: Sequence[Span], dtypes: list[Any]) -> Kept:
-    """A copy of these rows in one piece. Rows without weights get ones where others have them."""
+def empty(size: int, dtypes: list[Any]) -> Kept:
+    return Kept._make(None if dtype is None else np.empty(size, dtype) for dtype in dtypes)
+
+
+def joined(spans: Sequence[Span], dtypes: list[Any], room: Kept | None = None) -> Kept:
+    """A copy of these rows in one piece, in ``room`` if given. Rows without weights get ones where others have them."""
     starts = [0, *accumulate(stop - start for _, start, stop in spans)]
-    out = Kept._make(None if dtype is None else np.empty(starts[-1], dtype) for dtype in dtypes)
+    out = empty(starts[-1], dtypes) if room is None else room.part(0, starts[-1])
 
     def copy(index: int) -> None:
         chunk, start, stop = spans[index]

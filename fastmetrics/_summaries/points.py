@@ -51,7 +51,7 @@ class Workspace:
 
 def ordered_cells(rows: Scored, bounds: Array | None) -> tuple[Workspace, Array]:
     """The packed keys of some rows in order within each slot, and their cells. The columns are plain arrays."""
-    flags, scores, weights, check = rows
+    flags, scores, weights, check, _ = rows
     coding, size, slots = CODINGS[scores.dtype], len(scores), slot_count(bounds)
     room = Workspace(size, slots, coding.key_dtype, weights is not None)
     cells, bits = np.empty(2 * slots + 1, np.int64), scores[:].view(coding.key_dtype)

@@ -84,7 +84,9 @@ class Ranges:
         )  # A range has one top bit.
         (nodes, table), count = trie_of(edges, [(0, len(edges))], *_root(sample)), len(edges) + 1
         self._block = block = max(1 << 15, 128 * wanted)
-        self._keys = np.empty(size, coding.key_dtype)
+        self._keys = (
+            rows.scores[:].view(coding.key_dtype) if rows.disposable else np.empty(size, coding.key_dtype)
+        )
         self._weights = None if rows.weights is None else np.empty(size)
         self._offsets = np.zeros((-(-size // block), count + 2), np.uint32)
 

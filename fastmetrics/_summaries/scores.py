@@ -70,6 +70,8 @@ class Scored(NamedTuple):
     scores: Column
     weights: Column | None
     check: Check
+    disposable: bool = False
+    """Whether ranking may overwrite the scores."""
 
     def part(self, start: int, stop: int) -> Scored:
         """These rows only. Lazy columns are computed."""

@@ -12,7 +12,7 @@ import numpy as np
 from fastmetrics._inputs.arrays import CHUNK
 from fastmetrics._kernels.compile import Array
 from fastmetrics._summaries.exchange import Routes, sample_of, slot_sums
-from fastmetrics._summaries.kept import Chunk, Kept, Span, SpillFile, common_dtypes, joined, spans_of
+from fastmetrics._summaries.kept import Chunk, Kept, Span, SpillFile, common_dtypes, empty, joined, spans_of
 from fastmetrics._summaries.points import Points
 from fastmetrics._summaries.ranked import Ranking, Wanted, ranking_of
 
@@ -127,8 +127,10 @@ class Store:
         routes = Routes(view(joined(spans_of(samples), dtypes)), slots)
 
         def splits() -> Iterator[tuple[Kept, Array, Array]]:
+            size = min(step, starts[-1])  # Memory is reused, as fresh pages are slow while files are written.
+            source, target, ranges = empty(size, dtypes), empty(size, dtypes), np.empty(size, np.int32)
             for batch in batches(spans, step):
-                yield routes.split(view(joined(batch, dtypes)))
+                yield routes.split(view(joined(batch, dtypes, source)), target, ranges)
 
         totals, written = np.zeros((len(routes.ranges), 2)), list[tuple[Chunk, Array]]()
         file: SpillFile | None = None
@@ -143,11 +145,18 @@ class Store:
                 full, file, written = True, None, []
             del rows
 
+        sizes = np.diff(sum((bounds for _, bounds in written), np.zeros(len(totals) + 1, int)))
+        room = empty(
+            max(0 if own.key is not None else size for own, size in zip(routes.ranges, sizes)), dtypes
+        )
+
         def load(r: int) -> Kept:
             if full:
                 parts = [rows.part(*bounds[r : r + 2]).apply(np.copy) for rows, bounds, _ in splits()]
                 return joined(spans_of(parts), dtypes)
-            return joined([(chunk, bounds.item(r), bounds.item(r + 1)) for chunk, bounds in written], dtypes)
+            return joined(
+                [(chunk, bounds.item(r), bounds.item(r + 1)) for chunk, bounds in written], dtypes, room
+            )
 
         return routes, totals, load
 

@@ -12,7 +12,7 @@ from fastmetrics._inputs.arrays import ArrayLike
 from fastmetrics._inputs.groups import key_columns
 from fastmetrics._kernels.compile import Array
 from fastmetrics._summaries.exchange import Routes, sample_of
-from fastmetrics._summaries.kept import Kept, common_dtypes, joined, spans_of
+from fastmetrics._summaries.kept import Kept, common_dtypes, empty, joined, spans_of
 from fastmetrics._summaries.ranked import Wanted
 from fastmetrics._summaries.store import fold_slots
 from fastmetrics.evaluation._group_index import GroupIndex
@@ -96,9 +96,7 @@ def report_of_parts(plan: Plan, parts: list[Any]) -> Report:
 
     def rank_sums(name: str, slots: int, modulo: bool) -> Array:
         present = [(part, *found[name]) for part, found in zip(parts, described) if found]
-        kinds = [
-            Kept._make(None if d is None else np.empty(0, d) for d in dtypes) for _, _, dtypes in present
-        ]
+        kinds = [empty(0, dtypes) for _, _, dtypes in present]
         view = _View(name, totals.contests(name), slots, modulo, common_dtypes(kinds))
         return _rank_sums([(part, size) for part, size, _ in present], view, index, plan.wanted)
 

@@ -187,7 +187,7 @@ def _ranks(source: RankSource, sample: Sample) -> Replicator:
 def _medians(source: Source, sample: Sample) -> Replicator:
     prepared = []
     for y, p in zip(*(column.reshape(len(column), -1).T for column in (source.y, source.p))):
-        flags, errors, _, _ = errors_as_scores(y, p, None, source.check)
+        flags, errors, *_ = errors_as_scores(y, p, None, source.check)
         rows = order_of(flags, errors, sample.bounds).rows
         prepared.append((errors[rows], sample.reordered(rows, sample.bounds)))
 

@@ -1,6 +1,7 @@
 """Regression metrics where narrow dtypes, large offsets and the edges of a domain break simple code."""
 
 import math
+from decimal import Decimal, localcontext
 from fractions import Fraction
 
 import numpy as np
@@ -143,3 +144,18 @@ def test_the_median_between_two_distant_halves(rows):
     middle = (Fraction(1e-9) + Fraction(1e9)) / 2
     for w in (None, np.full(rows, 3), np.full(rows, 0.25)):
         assert_close(fm.median_absolute_error(errors, 0 * errors, sample_weight=w), middle)
+
+
+@pytest.mark.parametrize("gap", [1e-12, 1e-6, 0.0199, -0.0199, 0.021, 5.0])
+@pytest.mark.parametrize("scale", [1e-305, 1.0, 1e305])
+def test_logarithmic_losses_keep_their_digits_at_any_distance_and_scale(gap, scale):
+    y, p = scale * (1 + gap), scale
+    with localcontext(prec=80):
+        a, b = Decimal(y), Decimal(p)
+        log = (a / b).ln()
+        gamma, poisson = float(2 * (a / b - 1 - log)), float(2 * (a * log - a + b))
+    assert fm.mean_gamma_deviance([y], [p]) == pytest.approx(gamma, rel=1e-12, abs=0)
+    assert fm.mean_poisson_deviance([y], [p]) == pytest.approx(poisson, rel=1e-12, abs=1e-320)
+    assert fm.root_mean_squared_log_error([y], [p], offset=0) == pytest.approx(
+        abs(float(log)), rel=1e-14, abs=0
+    )
