@@ -158,7 +158,6 @@ def deal(
     return not bad
 
 
-@kernel
 def gather(keys: In, w: In | None, offsets: In, block: int, r: int, out: Out, out_w: Out | None) -> None:
     """Collect range ``r`` from every block that ``deal`` has grouped."""
     at = np.uint64(0)

@@ -23,9 +23,12 @@ def _exponent(x: Any) -> Any:
 
 
 def _distribute(
-    keys: Out, w: Out | None, spare: Out, spare_w: Out | None, counts: Out, words: Out, stack: Out, depth: Any
+    keys: Out, w: Out | None, spare: Out, spare_w: Out, counts: Out, words: Out, stack: Out, depth: Any
 ) -> Any:
-    """Spread the stretch on top of ``stack`` over buckets, and push those that are still crowded."""
+    """Spread the stretch on top of ``stack`` over buckets, and push those that are still crowded.
+
+    Returns the stack's depth, and whether each bucket holds a single score.
+    """
     depth -= 1
     start, stop = stack[2 * depth], stack[2 * depth + 1]
     low = high = keys[start]
@@ -33,7 +36,7 @@ def _distribute(
         low, high = min(low, keys[i]), max(high, keys[i])
     base = np.uint64(low) & ~ONE
     if np.uint64(high) - base <= ONE:
-        return depth
+        return depth, True
     bits = min(_exponent(np.uint64(stop - start)) + 1, MAX_BUCKET_BITS)
     shift = np.uint64(max(1, _exponent(np.uint64(high) - base) - bits))
     buckets = (np.uint64(high) - base >> shift) + ONE
@@ -63,13 +66,13 @@ def _distribute(
         to = counts[b]
         counts[b] = to + ONE
         spare[to] = key
-        if w is not None and spare_w is not None:
+        if w is not None:
             spare_w[to] = w[i]
     for i in range(np.uint64(stop - start)):
         keys[np.uint64(start) + i] = spare[i]
-        if w is not None and spare_w is not None:
+        if w is not None:
             w[np.uint64(start) + i] = spare_w[i]
-    return depth
+    return depth, shift == ONE
 
 
 def _swap_pairs(keys: Out) -> None:
@@ -97,7 +100,7 @@ def _insert(keys: Out, w: Out | None, start: int, stop: int) -> None:
 
 @kernel
 def sort(
-    keys: Out, w: Out | None, cells: In, spare: Out, spare_w: Out | None, counts: Out, words: Out, stack: Out
+    keys: Out, w: Out | None, cells: In, spare: Out, spare_w: Out, counts: Out, words: Out, stack: Out
 ) -> None:
     """Order each of ``keys[cells[c]:cells[c + 1]]``.
 
@@ -109,8 +112,12 @@ def sort(
         start, stop = cells[cell], cells[cell + 1]
         stack[0], stack[1] = start, stop
         depth = np.int64(stop - start > FEW // 2)
+        ordered = depth > 0
         while depth:
-            depth = _distribute(keys, w, spare, spare_w, counts, words, stack, depth)
+            depth, exact = _distribute(keys, w, spare, spare_w, counts, words, stack, depth)
+            ordered &= exact
+        if ordered:
+            continue
         if w is None:
             for parity in range(min(4, stop - start)):
                 _swap_pairs(keys[start + (parity & 1) : stop])

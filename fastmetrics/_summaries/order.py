@@ -39,7 +39,7 @@ def order_of(flags: Column, scores: Column, bounds: Array | None) -> Order:
     def large(start: int, stop: int) -> None:
         ranges = Ranges(rows(start, stop))
         starts = (start + ranges.sizes.cumsum() - ranges.sizes).tolist()
-        run(lambda r: write(starts[r], *ranges.ordered_cells(r)), len(ranges))
+        run(lambda r: write(starts[r], *ranges.finished(r)[:2]), len(ranges))
 
     bounds = np.array([0, size]) if bounds is None else bounds
     over_slots(

@@ -24,24 +24,23 @@ class Points(NamedTuple):
 class Workspace:
     """Room to order up to ``rows`` packed keys, which belong to up to ``slots`` slots."""
 
-    __slots__ = ("fps", "keys", "sorting", "spare", "tps", "weights")
+    __slots__ = ("_sorting", "fps", "keys", "spare", "tps", "weights")
 
     def __init__(self, rows: int, slots: int, dtype: np.dtype[Any], weighted: bool) -> None:
         size = rows + slots
         self.keys, self.spare = np.empty(size, dtype), np.empty(size, dtype)
         self.tps, self.fps = np.empty(size), np.empty(size)
         self.weights = np.empty(rows) if weighted else None
-        self.sorting: tuple[Array, Array] | None = None
+        self._sorting: tuple[Array, Array] | None = None
 
-    def sort(self, cells: Array, largest: int) -> None:
-        """Order the cells, none of which has more than ``largest`` keys."""
-        if self.sorting is None:
+    def for_sorting(self, largest: int) -> tuple[Array, Array, Array]:
+        """The counts, words and stack to order cells of up to ``largest`` keys."""
+        if self._sorting is None:
             size = len(self.keys)
             words = min(4 * size, 1 << sort.MAX_BUCKET_BITS) // 2 + 2
-            self.sorting = np.empty(words, np.uint64), np.empty(2 * (size // sort.FEW + 1), np.int64)
-        (memory, stack), spare_weights = self.sorting, None if self.weights is None else self.tps
-        counts = memory.view(np.uint16 if largest < 1 << 16 else np.uint32)
-        sort.sort(self.keys, self.weights, cells, self.spare, spare_weights, counts, memory, stack)
+            self._sorting = np.empty(words, np.uint64), np.empty(2 * (size // sort.FEW + 1), np.int64)
+        memory, stack = self._sorting
+        return memory.view(np.uint16 if largest < 1 << 16 else np.uint32), memory, stack
 
     def tally(self, cells: Array) -> Points:
         bounds = np.empty(len(cells) // 2 + 1, np.int64)
@@ -63,7 +62,7 @@ def ordered_cells(rows: Scored, bounds: Array | None) -> tuple[Workspace, Array]
         if split < size:
             room.keys[split:size].sort()
     else:
-        room.sort(cells, size)
+        sort.sort(room.keys, room.weights, cells, room.spare, room.tps, *room.for_sorting(size))
     return room, cells
 
 

@@ -13,6 +13,7 @@ from fastmetrics._kernels import keys as loops
 from fastmetrics._kernels import trie
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
+from fastmetrics._kernels.ranges import finish
 from fastmetrics._summaries.points import Points, Workspace
 from fastmetrics._summaries.scores import CODINGS, Scored
 from fastmetrics._summaries.slots import unexplained
@@ -120,20 +121,32 @@ class Ranges:
         """One range's points, counted from its own start. They last until this thread asks again."""
         if self._single[index]:
             return single_score(self._lowest[index], self._keys.dtype, *self.totals[index])
-        room, cells = self.ordered_cells(index)
-        return room.tally(cells)
+        room, _, bounds = self.finished(index)
+        return Points(room.spare, room.tps, room.fps, bounds)
 
-    def ordered_cells(self, index: int) -> tuple[Workspace, Array]:
-        """One range's packed keys in order, and their cells."""
+    def finished(self, index: int) -> tuple[Workspace, Array, Array]:
+        """A workspace with one range's keys in order and its points, their cells, and the points' bounds."""
         size, room = self.sizes.item(index), self._rooms.get(threading.get_ident())
         if room is None or size >= len(room.keys):
             room = Workspace(max(size, self._room_size), 1, self._keys.dtype, self._weights is not None)
             self._rooms[threading.get_ident()] = room
-        source = self._keys, self._weights, self._offsets
-        loops.gather(*source, self._block, self._ranges.item(index), room.keys, room.weights)
-        cells = np.array([0, size if self._lowest[index] < self._top else 0, size])
-        room.sort(cells, size)
-        return room, cells
+        cells, bounds = (
+            np.array([0, size if self._lowest[index] < self._top else 0, size]),
+            np.empty(2, np.int64),
+        )
+        dealt = self._keys, self._weights, self._offsets, self._block, self._ranges.item(index)
+        finish(
+            *dealt,
+            cells,
+            room.keys,
+            room.weights,
+            room.spare,
+            *room.for_sorting(size),
+            room.tps,
+            room.fps,
+            bounds,
+        )
+        return room, cells, bounds
 
 
 def single_score(key: int, dtype: np.dtype[np.unsignedinteger], positive: float, negative: float) -> Points:
