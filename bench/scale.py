@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastmetrics as fm
 from bench.common import best_time, count, duration, figure, parser, publish, table
 from bench.data import Pair, scores
+from fastmetrics._summaries import store
 from fastmetrics._summaries.kept import SpillFile
 
 Lines = list[tuple[str, str]]
@@ -69,19 +70,28 @@ def memory(shrink: int) -> Lines:
 
 
 def _streamed(rows: int, limit: int) -> tuple[float, float]:
-    """Seconds in the evaluator, without those that make the rows, and those of them spent writing to disk."""
-    writes, write = [], SpillFile.write
+    """Seconds in the evaluator, without those that make the rows, and those of them spent on the disk."""
+    on_disk: list[float] = []
 
-    def timed(file: SpillFile, chunk: Any) -> Any:
-        start, written = perf_counter(), write(file, chunk)
-        writes.append(perf_counter() - start)
-        return written
+    def timed(owner: Any, name: str) -> Any:
+        function = getattr(owner, name)
 
-    with patch.object(SpillFile, "write", timed), fm.Evaluator("roc_auc", memory_limit=limit) as evaluator:
+        def call(*arguments: Any) -> Any:
+            start, result = perf_counter(), function(*arguments)
+            on_disk.append(perf_counter() - start)
+            return result
+
+        return patch.object(owner, name, call)
+
+    with (
+        timed(SpillFile, "write"),
+        timed(store, "joined"),
+        fm.Evaluator("roc_auc", memory_limit=limit) as evaluator,
+    ):
         seconds = sum(best_time(partial(evaluator.update, *batch)) for batch in _constructed(rows))
         start = perf_counter()
         assert_allclose(evaluator.result()["roc_auc"], _constructed_auc(rows), rtol=1e-15)
-        return seconds + perf_counter() - start, sum(writes)
+        return seconds + perf_counter() - start, sum(on_disk)
 
 
 def billion(shrink: int) -> Lines:
@@ -99,9 +109,9 @@ def billion(shrink: int) -> Lines:
     return [
         (f'Exact AUC of {rows:,} rows, `memory_limit="{limit / 1e6:g}MB"`', duration(seconds)),
         ("… peak resident memory", f"{figure(peak / 1e6)} MB"),
-        (f"… of that, writing {figure(written / 1e9)} GB to disk", duration(disk)),
+        (f"… of that, writing {figure(written / 1e9)} GB to disk and copying it back", duration(disk)),
         ("… time a row", per_row(seconds)),
-        ("… time a row, without the writing (reading back is counted)", per_row(seconds - disk)),
+        ("… time a row, without that", per_row(seconds - disk)),
         (f"… time a row in memory, for {rows // 80 * 8:,} rows", f"{figure(in_memory * 1e9)} ns"),
     ]
 
