@@ -6,6 +6,7 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 
 from fastmetrics.cli._errors import DataError, Failure, UsageError, printable
@@ -57,6 +58,7 @@ def _own_process(options: Options) -> None:
     """Clean up when terminated, and spare a short run what would take a third of its time."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    warnings.formatwarning = lambda message, *_, **__: f"fastmetrics: warning: {printable(str(message))}\n"
     gc.set_threshold(200_000)
     if options.scheduler is None:
         sys.meta_path.insert(0, _Unused())

@@ -130,7 +130,20 @@ def _class_columns(text: str, header: list[str], taken: list[str]) -> Model:
     return Model(str(text), [column for _, column in pairs], classes=[label for label, _ in pairs])
 
 
-def _named_classes(model: Model, truth: _Column) -> Model:
+def _strays(model: Model, classes: list[str], truth: _Column, columns: dict[str, _Column]) -> list[str]:
+    """The columns that a pattern has matched though they do not look like classes, such as p_max."""
+    if "*" not in model.name:
+        return []
+    if all(map(is_whole, truth.present)):
+        return [column for column, label in zip(model.columns, classes) if not is_whole(label)]
+    numbers = [own for column in model.columns if (own := columns[column].numbers) is not None]
+    if len(numbers) < len(classes) or abs(sum(own.mean() for own in numbers if len(own)) - 1) < 0.02:
+        return []  # Probabilities that sum to 1 belong together, even if the first rows lack some class.
+    seen = set(map(plain, truth.present))
+    return [column for column, label in zip(model.columns, classes) if plain(label) not in seen]
+
+
+def _named_classes(model: Model, truth: _Column, columns: dict[str, _Column]) -> Model:
     """Columns such as p0,p1,p2 are for the classes 0, 1 and 2, if the truth has no class p0."""
     assert model.classes is not None
     shared = next((at for at, own in enumerate(zip(*model.classes)) if len(set(own)) > 1), 0)
@@ -138,11 +151,10 @@ def _named_classes(model: Model, truth: _Column) -> Model:
     for size in range(shared + 1):
         classes = [spelling(label[size:]) or "" for label in model.classes]
         if truth.present and {plain(label) for label in truth.present} <= set(map(plain, classes)):
-            odd = [column for column, x in zip(model.columns, classes) if not is_whole(x)]
-            if odd and "*" in model.name and all(map(is_whole, truth.present)):
+            if odd := _strays(model, classes, truth, columns):
                 raise UsageError(
-                    f"--proba {model.name!r} also matches {show(odd)}, but the classes of {truth.name!r} "
-                    "are numbers. List the columns, as in --proba p0,p1,p2."
+                    f"--proba {model.name!r} also matches {show(odd)}, which the first rows of {truth.name!r} do "
+                    "not have as a class. List the columns, as in --proba p0,p1,p2."
                 )
             return model._replace(
                 classes=[x if x in truth.labels else known.get(plain(x), x) for x in classes]
@@ -331,7 +343,7 @@ def _check(job: Job) -> None:
 def make_job(options: Options, sources: Iterable[Source]) -> Job:
     models, columns = _sample(sources, options)
     truth = columns[options.truth]
-    models = [_named_classes(model, truth) if model.classes else model for model in models]
+    models = [_named_classes(model, truth, columns) if model.classes else model for model in models]
     task = _task(options, truth, models, [columns[model.name] for model in models if not model.classes])
     if task != "regression" and truth.fractions:
         raise UsageError(f"{truth.name!r} has fractions, not classes. See --task and --metrics.")

@@ -58,6 +58,8 @@ def test_a_column_for_each_class(scored, examples, columns):
 def test_a_pattern_that_matches_more_than_the_classes(refused):
     Path("f.csv").write_text("y,p0,p1,pred\n0,0.8,0.2,0\n1,0.1,0.9,1\n")
     assert "also matches 'pred'" in refused(2, "f.csv --truth y --proba p*")
+    Path("f.csv").write_text("y,p_cat,p_dog,p_max\ncat,0.8,0.2,0.8\ndog,0.1,0.9,0.9\n")
+    assert "also matches 'p_max'" in refused(2, "f.csv --truth y --proba p_*")
 
 
 def test_csv_keeps_its_columns_apart_and_negative_keys_plain(run):
