@@ -28,7 +28,8 @@ clean:
 	rm -rf .venv .venv-*
 
 .venv/ready: PACKAGES = -e '.[all]' --group test --group lint
-.venv-demo/ready: PACKAGES = -e '.[cli]'
+.venv-demo/ready: PACKAGES = '.[cli]'
+.venv-demo/ready: $(wildcard fastmetrics/*.py fastmetrics/*/*.py)
 .venv-oldest/ready: PACKAGES = -e '.[all]' --group test --group oldest
 .venv-bench/ready: PACKAGES = -e '.[all]' --group bench $(if $(PEERS),--group peers)
 

@@ -88,7 +88,7 @@ def test_a_fork_after_use_and_during_compilation(tmp_path):
     import os, threading, time
 
     mse()
-    threading.Thread(target=auc).start()
+    threading.Thread(target=fm.roc_auc_score, args=(Y, P)).start()
     time.sleep(0.1)
     if os.fork() == 0:
         os._exit(int((mse(), auc(), threading.active_count()) != (0.5, 0.875, min(2, fm.get_num_threads()))))
