@@ -143,7 +143,6 @@ class Store:
                     written.append((file.write(rows), bounds))
             except OSError:  # Without room for a second file, each range reads all the rows again.
                 full, file, written = True, None, []
-            del rows
 
         sizes = np.diff(sum((bounds for _, bounds in written), np.zeros(len(totals) + 1, int)))
         room = empty(

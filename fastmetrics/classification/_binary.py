@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from fastmetrics._formulas import counts as formulas
 from fastmetrics._formulas.arithmetic import ratio
+from fastmetrics._formulas.text import table
 from fastmetrics._inputs.arrays import ArrayLike, numeric, same_length, vector
 from fastmetrics._inputs.domains import FINITE, WEIGHT
 from fastmetrics._inputs.labels import Flags, as_labels, positive_label
@@ -48,13 +49,9 @@ class BinaryConfusion(_Cells):
             ("actual negative", f"FP {number(fp)}", f"TN {number(tn)}", number(fp + tn)),
             ("total", number(tp + fp), number(fn + tn), number(sum(self))),
         ]
-        widths = [max(map(len, column)) for column in zip(*lines)]
-        table = [
-            "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in lines
-        ]
         names = ("tpr", "fpr", "fnr", "tnr", "ppv", "npv", "accuracy", "f1")
         rates = [f"{name} {getattr(self, name):.4f}" for name in names]
-        return "\n".join([*table, "", "  ".join(rates[:4]), "  ".join(rates[4:])])
+        return "\n".join([*table(lines), "", "  ".join(rates[:4]), "  ".join(rates[4:])])
 
 
 def confusion_of(counts: Counts, pos_label: Any) -> BinaryConfusion:

@@ -28,6 +28,12 @@ def cells_of(summary: Any) -> Array:
     return summary.cells if isinstance(summary, Counts) else summary
 
 
+def at_slots(summary: Any, slots: Array | slice) -> Any:
+    """The summary of some of its slots."""
+    cells = cells_of(summary)[slots]
+    return Counts(summary.classes, cells, summary.square) if isinstance(summary, Counts) else cells
+
+
 def summary_name(recipe: Recipe) -> str:
     detail = getattr(recipe.detail, "name", recipe.detail)
     return recipe.summary if detail is None else f"{recipe.summary}:{detail}"

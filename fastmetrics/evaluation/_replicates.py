@@ -23,7 +23,7 @@ from fastmetrics._summaries.order import order_of
 from fastmetrics._summaries.slots import slot_count, slots_within
 from fastmetrics._summaries.sums import MOMENTS
 from fastmetrics.evaluation._batch import Rows
-from fastmetrics.evaluation._plan import Plan, Summaries, cells_of
+from fastmetrics.evaluation._plan import Plan, Summaries, at_slots, cells_of
 from fastmetrics.evaluation._sources import CountSource, IndicatorSource, RankSource, Source, SumSource
 
 LANES = 128
@@ -228,14 +228,10 @@ def replicate_values(
         part = rows.moved(lambda column, own=own: column[own], local - local[0])  # type: ignore[misc]
         sample = Sample(units[own], part.w, counts, local - local[0])
         replicators = {
-            name: _replicator(part.sources[name], sample, _slots(summaries[name], slots), plan)
+            name: _replicator(part.sources[name], sample, at_slots(summaries[name], slots), plan)
             for name in plan.needs
         }
         yield slots, _values(plan, replicators, lanes, at_once, context)
-
-
-def _slots(summary: Any, slots: slice) -> Any:
-    return summary if isinstance(summary, Counts) else summary[slots]
 
 
 def _values(

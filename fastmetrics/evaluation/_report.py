@@ -10,6 +10,7 @@ import numpy as np
 
 from fastmetrics._formulas.arithmetic import weighted_mean
 from fastmetrics._formulas.metrics import ByMetric, Metric
+from fastmetrics._formulas.text import table
 from fastmetrics._inputs.groups import Key
 from fastmetrics._inputs.labels import positive_label
 from fastmetrics._kernels.compile import Array
@@ -154,12 +155,6 @@ def _plain(values: Any) -> list[Any]:
 
 def _text(value: Any, verbatim: bool = False) -> str:
     return str(value) if verbatim else f"{value:.6g}" if isinstance(value, float) else f"{value:,}"
-
-
-def table(lines: list[list[str]]) -> list[str]:
-    """Cells as aligned lines: the first column to the left, the others to the right."""
-    widths = [max(map(len, column)) for column in zip(*lines)]
-    return ["  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in lines]
 
 
 def report_of(

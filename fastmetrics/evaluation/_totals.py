@@ -22,7 +22,7 @@ from fastmetrics._summaries.slots import MAX_CELLS, refuse_size, unexplained
 from fastmetrics._summaries.store import Store
 from fastmetrics.evaluation._batch import Batch, Layout, Rows
 from fastmetrics.evaluation._group_index import GroupIndex
-from fastmetrics.evaluation._plan import Plan, Summaries, cells_of
+from fastmetrics.evaluation._plan import Plan, Summaries, at_slots, cells_of
 from fastmetrics.evaluation._report import Report, add_groups, report_of
 from fastmetrics.evaluation._sources import CountSource, RankSource
 
@@ -97,15 +97,12 @@ def part_of(
 def _check_scores(source: RankSource, w: Column | None) -> bool:
     """Check rows that no kernel is going to read yet. Returns whether they have huge integer scores."""
     truth, scores = source.y, source.p
-    if scores.ndim == 1:
-        fine = count_flags(truth, truth, w) is not None
-        as_scores(scores)[: len(scores) if scores.itemsize > 8 else 0]
-    else:
-        fine, truth = False, None
-    if not fine or sums.is_spoiled(sums.GIVEN.of_numbers(scores, scores, None)):
+    if scores.ndim == 1 and scores.itemsize > 8:
+        as_scores(scores)[:]  # Refuses digits that float64 would lose.
+    if scores.ndim == 1 and count_flags(truth, truth, w) is None:
+        raise unexplained(source.check)
+    if scores.ndim > 1 or sums.is_spoiled(sums.GIVEN.of_numbers(scores, scores, None)):
         source.check()
-        if truth is not None and not fine:
-            raise unexplained(source.check)
     return (
         scores.dtype.kind in "iu"
         and scores.itemsize == 8
@@ -247,7 +244,7 @@ class Totals:
         keys, groups = None, {}
         if self.index is not None:
             keys = self.index.keys()
-            groups = {name: _slots(s, np.arange(len(self.index))) for name, s in self._groups.items()}
+            groups = {name: at_slots(s, np.arange(len(self.index))) for name, s in self._groups.items()}
         return Part(
             self.rows,
             self.facts,
@@ -284,7 +281,7 @@ class Totals:
                     size, self.contests(name), -1
                 )
             order = np.lexsort([key.codes for key in reversed(keys)])
-            summaries = {name: _slots(summary, order) for name, summary in summaries.items()}
+            summaries = {name: at_slots(summary, order) for name, summary in summaries.items()}
             columns = dict(zip(report, plan.values(summaries, plan.context(facts.layout.flagged))))
             add_groups(
                 report, [key._replace(codes=key.codes[order]) for key in keys], summaries[ROWS], columns
@@ -304,11 +301,3 @@ def _with_room(state: Array, size: int) -> Array:
     grown = np.zeros((max(size, len(state) * 3 // 2), *state.shape[1:]), state.dtype)
     grown[: len(state)] = state
     return grown
-
-
-def _slots(summary: Any, slots: Array) -> Any:
-    return (
-        Counts(summary.classes, summary.cells[slots], summary.square)
-        if isinstance(summary, Counts)
-        else summary[slots]
-    )
