@@ -21,6 +21,7 @@ LAYERS = [
     {"_summaries"},
     {"_inputs"},
     {"_kernels"},
+    {"_types", "_docstrings"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 
