@@ -67,6 +67,16 @@ class Metric:
             self.recipe.summary, "scores"
         )
 
+    @property
+    def needs_probabilities(self) -> bool:
+        """Whether its scores must be probabilities, so that decision values will not do."""
+        return self.recipe.summary in ("log_loss", "brier", "bins")
+
+    @property
+    def compares_rows(self) -> bool:
+        """Whether it ranks rows against each other, so that their scores must come from one model."""
+        return self.recipe.summary == "ranks"
+
     def __repr__(self) -> str:
         return self.key
 
