@@ -1,108 +1,198 @@
-"""Dask tasks, and Dask collections cut into partitions whose rows match by position."""
+"""Dask tasks, and Dask collections cut into partitions whose rows match by position, never by index."""
 
 from __future__ import annotations
 
 import functools
+import operator
 import sys
 import uuid
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
-from itertools import pairwise
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from itertools import accumulate, combinations, pairwise
+from typing import Any, TypeAlias
 
 import dask
 import numpy as np
+from dask.core import get_dependencies
+from dask.delayed import Delayed
+from dask.optimization import cull
+from dask.typing import Key
 
 from fastmetrics._inputs.arrays import library
 from fastmetrics._kernels.pool import serial
 
+Rows: TypeAlias = Any
+"""A column or a matrix of any library: whole, lazy, or one partition of it."""
 
-def _on_one_thread(function: Callable[..., Any], *args: Any) -> Any:
-    with serial():  # Dask already runs a task on each core.
-        return function(*args)
+Frame: TypeAlias = Any
+"""A Dask series or frame. Dask leaves their methods untyped."""
+
+Graph: TypeAlias = Mapping[Key, object]
 
 
-def task(function: Callable[..., Any], *args: Any) -> Any:
+def task(function: Callable[..., object], *args: object) -> Delayed:
+    """A delayed call, under a name that shows on Dask's dashboard."""
     name = f"fastmetrics{function.__name__}-{uuid.uuid4().hex}"
     return dask.delayed(_on_one_thread)(function, *args, dask_key_name=name)
 
 
-def opaque(value: Any) -> Any:
+def _on_one_thread(function: Callable[..., object], *args: object) -> object:
+    with serial():  # Dask already runs a task on each core.
+        return function(*args)
+
+
+def opaque(value: object) -> Delayed:
     """One object in the graph, which Dask does not look into."""
     return dask.delayed(functools.partial(_first, [value]), traverse=False)()
 
 
-def _first(items: list[Any]) -> Any:
+def _first(items: list[object]) -> object:
     return items[0]
 
 
-def partitions(columns: list[Any]) -> list[tuple[Any, ...]]:
-    """For each partition of the first Dask collection, its rows of each column."""
-    sources = _of_one_frame(
-        {i: c for i, c in enumerate(columns) if library(c) == "dask" and not hasattr(c, "chunks")}
-    )
-    if len(sources) == len(columns):
-        return list(zip(*sources.values()))
-    known: dict[int, Any] = {}
-    for i, column in enumerate(columns):
-        if library(column) != "dask" or i in sources:
-            continue
-        if hasattr(column, "chunks"):
-            column = column.rechunk({1: -1}) if column.ndim > 1 else column
-            known.update({} if np.isnan(column.shape[0]) else {i: column.chunks[0]})
-        sources[i] = list(column.to_delayed().ravel() if hasattr(column, "chunks") else column.to_delayed())
-    (sizes,) = dask.compute(
-        {i: known.get(i) or [task(len, part) for part in parts] for i, parts in sources.items()}
-    )
-    cuts = {i: np.cumsum([0, *own]).tolist() for i, own in sizes.items()}
-    lengths = [cuts[i][-1] if i in cuts else len(column) for i, column in enumerate(columns)]
+def partitions(columns: Sequence[Rows]) -> list[tuple[Delayed, ...]]:
+    """For each partition of the first Dask collection, the same rows of every column."""
+    lazy = {at: column for at, column in enumerate(columns) if library(column) == "dask"}
+    frames = {at: column for at, column in lazy.items() if not hasattr(column, "chunks")}
+    parts, cut_alike = _partitions_of_frames(frames)
+    if cut_alike and len(frames) == len(columns):
+        # One reading is enough. The first column waits for a check of the lengths.
+        rows = zip(*(parts[at] for at in frames))
+        return [(task(_first_of_equal_lengths, number, *row), *row[1:]) for number, row in enumerate(rows)]
+
+    sizes: dict[int, Sequence[int | Delayed]] = {}
+    for at, column in lazy.items():
+        if at not in frames:
+            whole_rows = column.rechunk({1: -1}) if column.ndim > 1 else column
+            parts[at] = list(whole_rows.to_delayed().ravel())
+        if at in frames or np.isnan(column.shape[0]):
+            sizes[at] = [task(len, part) for part in parts[at]]
+        else:
+            sizes[at] = column.chunks[0]
+    (known_sizes,) = dask.compute(sizes)
+    return _recut(columns, parts, known_sizes)
+
+
+def _first_of_equal_lengths(number: int, *parts: Sized) -> Sized:
+    lengths = [len(part) for part in parts]
     if len(set(lengths)) > 1:
-        raise ValueError(f"The arguments have different lengths: {', '.join(map(str, lengths))} rows.")
-    return [
-        tuple(
-            _rows(sources[i], cuts[i], a, b) if i in cuts else opaque(_slice(c, a, b))
-            for i, c in enumerate(columns)
-        )
-        for a, b in pairwise(sorted(set(cuts[min(cuts)])))
-    ]
+        raise ValueError(f"In partition {number}: {_different_lengths(lengths)}")
+    return parts[0]
 
 
-def _of_one_frame(columns: dict[int, Any]) -> dict[int, list[Any]]:
-    """The partitions of series and frames that stem from one frame; none if they do not.
+def _different_lengths(lengths: list[int]) -> str:
+    return f"The arguments have different lengths: {', '.join(map(str, lengths))} rows."
 
-    They must be computed together: each by itself would redo any shuffle, in another row order.
+
+def _partitions_of_frames(frames: Mapping[int, Frame]) -> tuple[dict[int, list[Delayed]], bool]:
+    """Each frame's partitions, and whether all frames take their cuts from one source.
+
+    Dask's optimiser drops unused columns early, which saves much reading. But it may do so by giving two
+    columns a shuffle each, and two shuffles order the rows differently. Then the frames run as written.
     """
-    if not columns:
-        return {}
-    from dask.dataframe.dask_expr._expr import are_co_aligned
+    if not frames:
+        return {}, False
+    as_written = {at: frame.to_delayed(optimize_graph=False) for at, frame in frames.items()}
+    graph = {key: step for parts in as_written.values() for key, step in parts[0].dask.items()}
+    ancestries = [_ancestry(graph, [part.key for part in parts]) for parts in as_written.values()]
+    mixers = [_mixing_steps(ancestry) for ancestry in ancestries]
 
-    if not are_co_aligned(*(column.expr for column in columns.values())):
-        return {}
-    series = {i: [c] if c.ndim == 1 else [c[name] for name in c.columns] for i, c in columns.items()}
-    named = {f"{i}.{j}": column for i, own in series.items() for j, column in enumerate(own)}
-    parts = next(iter(named.values())).to_frame("first").assign(**named).to_delayed()
-    return {i: [task(_pick, part, i, len(own)) for part in parts] for i, own in series.items()}
+    counts = [len(parts) for parts in as_written.values()]
+    shared_tasks = set.intersection(*map(set, ancestries))
+    one_source = len(shared_tasks) >= counts[0]  # A source has a task for each partition.
+    cut_alike = one_source and _all_equal(mixers) and _all_equal(counts)
+
+    optimised, optimised_mixers = _optimised_together(frames)
+    shared_a_shuffle = any(first & second for first, second in combinations(mixers, 2))
+    if shared_a_shuffle and not _all_equal(optimised_mixers):
+        return as_written, cut_alike
+    return optimised, cut_alike
 
 
-def _pick(frame: Any, argument: int, columns: int) -> Any:
-    names = [f"{argument}.{j}" for j in range(columns)]
-    return frame[names if columns > 1 else names[0]]
+def _optimised_together(frames: Mapping[int, Frame]) -> tuple[dict[int, list[Delayed]], list[frozenset[Key]]]:
+    """Each frame's partitions without the unused columns, and the mixing steps that they come through."""
+    from dask.dataframe import map_partitions
+
+    parts: dict[int, list[Delayed]] = {}
+    mixers = []
+    for count in {frame.npartitions for frame in frames.values()}:
+        members = {at: frame for at, frame in frames.items() if frame.npartitions == count}
+        # In one expression, the columns share what they read. A tuple keeps their indexes from aligning.
+        joined = map_partitions(
+            _as_tuple, *members.values(), meta=(None, object), enforce_metadata=False, clear_divisions=True
+        )
+        # A full `optimize` would also merge small files, and not alike for all columns.
+        tuples = joined.simplify().to_delayed(optimize_graph=False)
+        for place, at in enumerate(members):
+            parts[at] = [task(operator.getitem, row, place) for row in tuples]
+        graph = dict(tuples[0].dask)
+        mixers += [_mixing_steps(_ancestry(graph, [key])) for key in get_dependencies(graph, tuples[0].key)]
+    return parts, mixers
 
 
-def _rows(parts: list[Any], cuts: list[int], start: int, stop: int) -> Any:
+def _as_tuple(*parts: Rows) -> tuple[Rows, ...]:
+    return parts
+
+
+def _ancestry(graph: Graph, keys: list[Key]) -> Mapping[Key, Iterable[Key]]:
+    """The tasks that ``keys`` need, each with its direct inputs."""
+    _, inputs = cull(graph, keys)
+    return inputs
+
+
+def _mixing_steps(ancestry: Mapping[Key, Iterable[Key]]) -> frozenset[Key]:
+    """The steps that read several partitions of another step, as a shuffle or a repartition does."""
+    mixers = set()
+    for key, inputs in ancestry.items():
+        steps = [_step_of(source) for source in inputs]
+        if len(set(steps)) < len(steps):
+            mixers.add(_step_of(key))
+    return frozenset(mixers)
+
+
+def _step_of(key: Key) -> Key:
+    """A partition's key is (step, number)."""
+    return key[0] if isinstance(key, tuple) else key
+
+
+def _all_equal(values: Iterable[object]) -> bool:
+    return len(set(values)) == 1
+
+
+def _recut(
+    columns: Sequence[Rows], parts: Mapping[int, list[Delayed]], sizes: Mapping[int, Sequence[int]]
+) -> list[tuple[Delayed, ...]]:
+    """Cut every column where the first Dask collection is cut. Columns without ``parts`` are in memory."""
+    cuts = {at: [0, *accumulate(map(int, sizes[at]))] for at in parts}
+    lengths = [cuts[at][-1] if at in cuts else len(column) for at, column in enumerate(columns)]
+    if not _all_equal(lengths):
+        raise ValueError(_different_lengths(lengths))
+    if not lengths[0]:
+        raise ValueError("y_true and y_pred are empty: at least one row is needed.")
+
+    def rows_of(at: int, start: int, stop: int) -> Delayed:
+        if at in parts:
+            return _delayed_rows(parts[at], cuts[at], start, stop)
+        return opaque(_slice(columns[at], start, stop))
+
+    ranges = pairwise(sorted(set(cuts[min(cuts)])))  # The set drops empty partitions.
+    return [tuple(rows_of(at, start, stop) for at in range(len(columns))) for start, stop in ranges]
+
+
+def _delayed_rows(parts: list[Delayed], cuts: list[int], start: int, stop: int) -> Delayed:
     """The rows ``start:stop`` of delayed parts that begin at ``cuts``."""
     first, last = bisect_right(cuts, start) - 1, bisect_left(cuts, stop)
     if last == first + 1 and (cuts[first], cuts[last]) == (start, stop):
         return parts[first]
-    return task(
-        _joined,
-        *(task(_slice, parts[k], max(0, start - cuts[k]), stop - cuts[k]) for k in range(first, last)),
-    )
+    pieces = [task(_slice, parts[k], max(0, start - cuts[k]), stop - cuts[k]) for k in range(first, last)]
+    return task(_joined, *pieces)
 
 
-def _slice(part: Any, start: int, stop: int) -> Any:
-    return getattr(part, "iloc", part)[start:stop]
+def _slice(rows: Rows, start: int, stop: int) -> Rows:
+    return rows.iloc[start:stop] if hasattr(rows, "iloc") else rows[start:stop]
 
 
-def _joined(*parts: Any) -> Any:
-    return sys.modules["pandas"].concat(parts) if library(parts[0]) == "pandas" else np.concatenate(parts)
+def _joined(*pieces: Rows) -> Rows:
+    if library(pieces[0]) == "pandas":
+        return sys.modules["pandas"].concat(pieces)
+    return np.concatenate(pieces)

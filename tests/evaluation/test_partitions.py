@@ -1,0 +1,93 @@
+"""Dask arguments pair by position, whatever their indexes, their cuts and Dask's optimiser do."""
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+
+import fastmetrics as fm
+
+ROWS = 1200
+VALUES = np.random.default_rng(0).random(ROWS)
+TABLE = pd.DataFrame(
+    {"id": np.arange(ROWS), "y": VALUES + 1, "x": VALUES, "a": -VALUES, "b": 0.0, "c": 0.0, "d": 0.0}
+)
+
+FRAMES = {
+    "as read": lambda frame: frame,
+    "sampled": lambda frame: frame.sample(frac=1, random_state=0),
+    "mixed anew each time": lambda frame: frame.map_partitions(lambda part: part.sample(frac=1), meta=frame),
+    "shuffled": lambda frame: frame.shuffle("id"),
+    "shuffled and filtered": lambda frame: frame.shuffle("id").query("a < 0"),
+    "merged": lambda frame: frame[["id", "y", "a"]].merge(frame[["id", "x", "b"]], on="id", broadcast=False),
+    "grouped": lambda frame: frame.groupby("id").mean(split_out=3),
+    "indexed": lambda frame: frame.set_index("a"),
+    "repartitioned": lambda frame: frame.repartition(npartitions=3),
+}
+
+
+def predicted(frame):
+    """As a model gives them: from the whole partition, and with a new index."""
+    return frame.map_partitions(lambda part: pd.Series(part.x.to_numpy()), meta=(None, float))
+
+
+PREDICTIONS = {
+    "a column": lambda frame: frame.x,
+    "computed": predicted,
+    "cut elsewhere": lambda frame: predicted(frame).repartition(npartitions=2),
+}
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parts")
+    for number in range(4):
+        TABLE[300 * number : 300 * (number + 1)].to_parquet(folder / f"{number}.parquet", index=False)
+    return dd.read_parquet(folder)
+
+
+def assert_paired(y, p, rows=ROWS):
+    report = fm.evaluate(y, p, "max_error")
+    assert (report.rows, report["max_error"]) == (rows, pytest.approx(1))
+
+
+@pytest.mark.parametrize("prediction", PREDICTIONS)
+@pytest.mark.parametrize("kind", FRAMES)
+def test_columns_of_one_frame_keep_their_rows_together(files, kind, prediction):
+    frame = FRAMES[kind](files)
+    assert_paired(frame.y, PREDICTIONS[prediction](frame))
+
+
+def test_other_sources_with_as_many_partitions_may_be_cut_elsewhere(files):
+    pieces = [dask.delayed(TABLE.x[start:stop]) for start, stop in ((0, 1), (1, 1), (1, 700), (700, ROWS))]
+    assert_paired(files.y, dd.from_delayed(pieces))
+    assert_paired(files.y, dd.from_pandas(TABLE.x.set_axis(TABLE.index[::-1]), npartitions=4, sort=False))
+
+
+def test_unequal_lengths_are_refused(files):
+    with pytest.raises(ValueError, match="partition 3.* different lengths: 300, 299 rows"):
+        fm.evaluate(files.y, files[files.id < ROWS - 1].x, "mae")
+    with pytest.raises(ValueError, match="partition 0.* different lengths: 300, 300, 0 rows"):
+        fm.evaluate(files.y, files.x, "mae", by=files[files.id >= 300].b)
+    with pytest.raises(ValueError, match="different lengths: 1200, 1199 rows"):
+        fm.evaluate(files.y, dd.from_pandas(TABLE.x[1:], npartitions=4), "mae")
+
+
+def test_no_rows_are_refused():
+    with pytest.raises(ValueError, match="empty"):
+        fm.evaluate(da.zeros(0), da.zeros(0), "mae")
+
+
+@pytest.mark.parametrize("kind", ["as read", "shuffled"])
+def test_the_columns_in_use_are_read_once_and_the_others_never(kind):
+    reads = []
+
+    def read(number, columns=None):
+        reads.append(set(columns or TABLE))
+        return TABLE[300 * number : 300 * (number + 1)][columns or list(TABLE)]
+
+    frame = FRAMES[kind](dd.from_map(read, range(4), meta=TABLE[:0]))
+    assert_paired(frame.y, frame.x)
+    assert [columns - {"id"} for columns in reads] == [{"x", "y"}] * 4
