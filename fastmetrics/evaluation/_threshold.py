@@ -27,6 +27,20 @@ ROUNDING = 1e-12
 """Float weights are summed in several orders, so shares this close count as equal."""
 
 
+def _limit(value: float, name: str) -> float:
+    """A constraint's limit. A float32 stands for the short decimal that it prints as, such as 0.3."""
+    return real(float(str(value)) if isinstance(value, np.floating) else value, name, 0, 1)
+
+
+def _tolerance(limit: float) -> float:
+    """By how much a rate may miss its limit through rounding alone.
+
+    The first term covers long sums of weights, and the second a limit that is computed, such as 1 - 0.9999.
+    Both are far below the share of one row, and a limit of 0 still allows no error of any real weight.
+    """
+    return 1e-11 * limit + 1e-15
+
+
 class Threshold(NamedTuple):
     """Rows with ``score > threshold`` give ``confusion``, whose metric or total cost is ``value``."""
 
@@ -50,7 +64,7 @@ class Goal:
         max_fpr: float | None = None,
     ) -> None:
         limits = {"min_precision": min_precision, "min_recall": min_recall, "max_fpr": max_fpr}
-        self.limits = {name: real(value, name, 0, 1) for name, value in limits.items() if value is not None}
+        self.limits = {name: _limit(value, name) for name, value in limits.items() if value is not None}
         self.costs, self.name = None, "the cost"
         if cost_fp is not None or cost_fn is not None:
             if maximize is not None or beta is not None:
@@ -74,13 +88,13 @@ class Goal:
         return self._metric.recipe.formula(Counts(ZERO_ONE, cells.T, False), Context(1))
 
     def slack(self, tp: Array, fp: Array, fn: Array, tn: Array) -> dict[str, Array]:
-        """By how much each constraint is met; negative, or NaN, where it is not."""
+        """By how much each constraint is met, rounding allowed for; negative, or NaN, where it is not."""
         rates: dict[str, Callable[[float], Array]] = {
             "min_precision": lambda limit: ratio(tp, tp + fp) - limit,
             "min_recall": lambda limit: ratio(tp, tp + fn) - limit,
             "max_fpr": lambda limit: limit - ratio(fp, fp + tn),
         }
-        return {name: rates[name](limit) for name, limit in self.limits.items()}
+        return {name: rates[name](limit) + _tolerance(limit) for name, limit in self.limits.items()}
 
 
 class _Search:
@@ -129,7 +143,7 @@ class _Search:
             self.keys = [points.keys[at[best]] if at[best] else None, *points.keys[at[best] + 1 : size][:1]]
 
     def _allowed(self, slack: dict[str, Array]) -> Any:
-        met = {name: values >= -self.rounding for name, values in slack.items()}
+        met = {name: values >= 0 for name, values in slack.items()}
         for name, values in slack.items():
             others = np.logical_and.reduce([met[other] for other in met if other != name])
             self.reach[name] = np.fmax(
@@ -143,7 +157,8 @@ class _Search:
         for name, (together, alone) in self.reach.items():
             slack = together if together > -math.inf else alone
             if -math.inf < slack < 0 or together == -math.inf < alone:
-                value = limits[name] + (slack if name.startswith("min") else -slack)
+                exact = slack - _tolerance(limits[name])
+                value = round(limits[name] + (exact if name.startswith("min") else -exact), 14)
                 scope = (
                     ""
                     if len(limits) == 1

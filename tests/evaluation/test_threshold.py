@@ -78,3 +78,30 @@ def test_scores_worse_than_chance_still_have_a_best_cut():
     assert fm.best_threshold([1, 1, 0, 0], [0.1, 0.2, 0.3, 0.4], maximize="mcc").value == pytest.approx(
         -(3**-0.5)
     )
+
+
+@pytest.mark.parametrize("weight", [None, 3, 0.1, 1 / 3])
+@pytest.mark.parametrize(
+    ("goal", "name", "rounded", "exact"),
+    [
+        ("precision", "min_recall", 0.1 * 3, 0.3),
+        ("precision", "min_recall", np.float32(0.3), 0.3),
+        ("recall", "max_fpr", 1 - 0.9, 0.1),
+        ("recall", "min_precision", 0.2 * 3, 0.6),
+    ],
+)
+def test_a_constraint_that_is_met_up_to_rounding_is_met(goal, name, rounded, exact, weight):
+    y, s = np.tile([1, 0], 10), -np.arange(20)
+    w = None if weight is None else np.full(20, weight)
+    rate = {"min_recall": "tpr", "max_fpr": "fpr", "min_precision": "ppv"}[name]
+    best = fm.best_threshold(y, s, maximize=goal, sample_weight=w, **{name: rounded})
+    assert getattr(best.confusion, rate) == pytest.approx(exact)
+    evaluator = fm.Evaluator("roc_auc").update(y, s, sample_weight=w)
+    assert evaluator.best_threshold(maximize=goal, **{name: rounded}) == best
+    stricter = exact + (1e-9 if name.startswith("min") else -1e-9)
+    assert fm.best_threshold(y, s, maximize=goal, sample_weight=w, **{name: stricter}) != best
+
+
+def test_a_limit_of_zero_allows_no_light_false_positive():
+    best = fm.best_threshold([1, 0, 1, 0], [4, 3, 2, 1], max_fpr=0, sample_weight=[1, 1e-13, 1, 1])
+    assert best.confusion.fp == 0
