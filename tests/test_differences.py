@@ -43,6 +43,10 @@ REFUSED = {
         "real numbers",
     ),
     "one class, two columns": (lambda m: m.roc_auc_score([1, 1, 1], COLUMNS), "positive class's column"),
+    "names that partly match": (
+        lambda m: m.log_loss(["a", "b", "b"], pd.DataFrame(COLUMNS, columns=["b", "other"])),
+        "Rename the columns",
+    ),
     "one class, no weight": (lambda m: m.roc_auc_score([1], [0.5], sample_weight=[0]), "zero in every row"),
 }
 ACCEPTED = {
@@ -51,6 +55,10 @@ ACCEPTED = {
     "one-hot truth with labels": (
         lambda m: m.log_loss(np.eye(2), np.full((2, 2), 0.5), labels=[0, 1]),
         math.log(2),
+    ),
+    "a named class that the truth lacks": (
+        lambda m: m.log_loss(["a"], pd.DataFrame({"b": [0.75], "a": [0.25]})),
+        math.log(4),
     ),
     "NaN for Jaccard": (lambda m: m.jaccard_score([0], [0], zero_division=math.nan), math.nan),
     "None for outputs": (lambda m: m.mean_squared_error(Y, P, multioutput=None), 1 / 4),
@@ -76,6 +84,14 @@ def test_only_we_accept(case):
 
 CORRECTED = {
     "float32": (lambda m: m.mean_absolute_error(np.float32([2**24, 1]), np.float32([0, 0])), 2**23 + 0.5),
+    "columns named as classes": (
+        lambda m: m.brier_score_loss(["a", "b"], pd.DataFrame({"b": [0, 1], "a": [1, 0]})),
+        0,
+    ),
+    "outputs in another order": (
+        lambda m: m.mean_absolute_error(pd.DataFrame({"a": Y, "b": P}), pd.DataFrame({"b": P, "a": Y})),
+        0,
+    ),
     "integer wrap": (lambda m: m.auc(np.uint8([0, 2]), np.uint8([200, 200])), 400),
     "int64 wrap": (lambda m: m.confusion_matrix(Y, Y, sample_weight=[2**62] * 4)[0, 0], 2.0**63),
     "boolean weights": (lambda m: m.accuracy_score(Y, P, sample_weight=[True] * 4, normalize=False), 3),

@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import ArrayLike, Column, is_sparse, numeric, same_length, weights
+from fastmetrics._inputs.arrays import ArrayLike, Column, is_sparse, same_length, weights
 from fastmetrics._inputs.domains import INDICATOR, WEIGHT, no_weight
 from fastmetrics._inputs.labels import as_labels, label_list, show
-from fastmetrics._inputs.matrices import dense_indicators, is_matrix, same_shape
+from fastmetrics._inputs.matrices import as_matrix, dense_indicators, is_matrix, paired_by_name, same_shape
 from fastmetrics._kernels.compile import Array
 from fastmetrics._summaries.counts import Counts, count, count_weights
 from fastmetrics._summaries.indicators import count_dense, count_sparse
@@ -40,10 +40,8 @@ def count_indicators(
         raise ValueError(
             "y_true and y_pred must both be matrices of label indicators, or both vectors of labels."
         )
-    y_true, y_pred = (
-        value.tocsr() if is_sparse(value) else numeric(value, name)
-        for value, name in ((y_true, "y_true"), (y_pred, "y_pred"))
-    )
+    y_pred = as_matrix(paired_by_name(y_true, y_pred), "y_pred")
+    y_true = as_matrix(y_true, "y_true")
     rows, size = same_shape(y_true, y_pred, "y_pred")
     w = weights(sample_weight, rows)
 

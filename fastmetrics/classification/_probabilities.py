@@ -20,7 +20,7 @@ from fastmetrics._inputs.arrays import (
 )
 from fastmetrics._inputs.domains import PROBABILITY, WEIGHT, no_weight
 from fastmetrics._inputs.labels import Flags, Labels, as_labels
-from fastmetrics._inputs.matrices import class_columns, is_matrix, one_hot_columns, two_columns
+from fastmetrics._inputs.matrices import class_scores, is_matrix, one_hot_columns, paired_by_name, two_columns
 from fastmetrics._inputs.options import integer, one_of
 from fastmetrics._kernels.compile import Array
 from fastmetrics._summaries import sums
@@ -36,12 +36,18 @@ def _of_flags(kind: sums.Sum, flags: Flags, p: Array, w: Column | None, name: st
 
 
 def _of_columns(
-    y_true: ArrayLike, p: Array, labels: ArrayLike | None, sample_weight: ArrayLike | None, brier: bool
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    p: Array,
+    labels: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+    brier: bool,
 ) -> Array:
     if is_matrix(y_true):
+        p = numeric(paired_by_name(y_true, y_proba, "y_proba"), "y_proba")
         codes: Column = one_hot_columns(y_true, p, "y_proba")
     else:
-        codes = class_columns(_labels(y_true, p), labels, p.shape[1], "y_proba")[1]
+        _, codes, p = class_scores(_labels(y_true, p), labels, y_proba, p, "y_proba")
     w = weights(sample_weight, len(p))
     kind, y, values = forecast_losses(codes, p, brier)
     state = kind.of(y, values, w)
@@ -78,7 +84,7 @@ def log_loss(
     """
     p = numeric(y_proba, "y_proba")
     if p.ndim == 2:
-        return _mean(_of_columns(y_true, p, labels, sample_weight, brier=False), normalize)
+        return _mean(_of_columns(y_true, y_proba, p, labels, sample_weight, brier=False), normalize)
     try:
         flags = two_columns(_labels(y_true, p), labels, "y_proba")
     except ValueError:
@@ -102,7 +108,7 @@ def brier_score_loss(
         one_of(scale_by_half, "scale_by_half", ("auto", True, False))
     p = numeric(y_proba, "y_proba")
     if p.ndim == 2:
-        loss = _mean(_of_columns(y_true, p, labels, sample_weight, brier=True))
+        loss = _mean(_of_columns(y_true, y_proba, p, labels, sample_weight, brier=True))
     else:
         truth = _labels(y_true, p)
         flags = Flags(truth, pos_label, greater=truth.dtype.kind != "U")

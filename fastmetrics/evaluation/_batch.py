@@ -26,10 +26,12 @@ from fastmetrics._inputs.arrays import (
 from fastmetrics._inputs.domains import FINITE, INDICATOR, PROBABILITY, WEIGHT, Domain
 from fastmetrics._inputs.labels import Flags, Labels, as_labels, positive_label, same_family
 from fastmetrics._inputs.matrices import (
-    class_columns,
+    class_scores,
     dense_indicators,
     is_matrix,
     one_hot_columns,
+    paired_with_earlier,
+    require_complementary,
     same_shape,
 )
 from fastmetrics._inputs.ordering import Ordering
@@ -104,6 +106,7 @@ class Batch:
     """``rows`` is ready to be summarised; values are checked as it is.
 
     ``seen`` holds the labels that a binary task has met, and ``classes`` names flags or columns.
+    ``columns`` has the names of a frame of indicators or outputs; the argument, those of earlier batches.
     """
 
     def __init__(
@@ -113,7 +116,11 @@ class Batch:
         y_pred: ArrayLike,
         sample_weight: ArrayLike | None,
         streaming: bool = False,
+        columns: list[str] | None = None,
     ) -> None:
+        self.columns = None
+        if not (type(y_true) is type(y_pred) is np.ndarray):
+            y_true, y_pred, self.columns = paired_with_earlier(y_true, y_pred, columns)
         self.plan, self.layout, self._streaming = plan, Layout(), streaming
         self.seen: tuple[Any, ...] = ()
         self.classes: list[Any] | None = None
@@ -121,8 +128,8 @@ class Batch:
         self._numbers = None if plan.classifies and not plan.regresses else targets(y_true, y_pred)
         if not plan.classifies:
             assert self._numbers is not None
-            self.size, columns = len(self._numbers[0]), sum(self._numbers[0].shape[1:])
-            self.layout = Layout(columns, columns) if columns else self.layout
+            self.size, outputs = len(self._numbers[0]), sum(self._numbers[0].shape[1:])
+            self.layout = Layout(outputs, outputs) if outputs else self.layout
         elif is_matrix(y_true):
             self._read_indicators(y_true, y_pred)
         else:
@@ -162,7 +169,7 @@ class Batch:
             return
         if self._streaming and plan.labels is None:
             raise ValueError("Scores for each class need labels, since a batch may lack some classes.")
-        names, self._truth = class_columns(truth, plan.labels, scores.shape[1], "y_pred")
+        names, self._truth, self._pred = class_scores(truth, plan.labels, y_pred, scores, "y_pred")
         self._names, self.classes = names, names.tolist()
         self.layout = Layout(0, len(names), plan.threshold is not None)
         if plan.threshold is not None and len(names) > 2:
@@ -182,7 +189,7 @@ class Batch:
 
         return check
 
-    def _two_classes(self, symmetric: bool = False) -> tuple[Column, Array] | None:
+    def _two_classes(self, symmetric: bool = False, only_ranked: bool = False) -> tuple[Column, Array] | None:
         """Flags and the positive class's scores, if there are two classes."""
         if self._pred.ndim == 1:
             return self._truth, self._pred
@@ -192,8 +199,7 @@ class Batch:
             column = 1
         else:
             column = self.classes.index(positive_label(self.classes, self.plan.pos_label))
-        if not np.isfinite(self._pred[:, 1 - column]).all():
-            self._check(FINITE)()
+        require_complementary(self._pred, "y_pred", only_ranked)
         return derive(lambda codes: codes == column, self._truth), self._pred[:, column]
 
     def _source(self, recipe: Recipe) -> Source:
@@ -208,7 +214,8 @@ class Batch:
             return self._counts()
         if kind == "ranks":
             symmetric = not any(m.recipe.binary for m in self.plan.metrics if m.recipe.summary == kind)
-            two = None if recipe.detail == "micro" and self._pred.ndim == 2 else self._two_classes(symmetric)
+            pooled = recipe.detail == "micro" and self._pred.ndim == 2
+            two = None if pooled else self._two_classes(symmetric, only_ranked=True)
             flags, scores = two or (self._truth, self._pred)
             return RankSource(flags, scores, self._check(FINITE), recipe.detail, self.plan.wanted)
         return self._forecasts(kind, recipe.detail)

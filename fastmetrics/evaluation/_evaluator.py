@@ -106,9 +106,9 @@ class Evaluator:
                 return self
             totals = self._settled(spill=True)
             if not (_is_empty(y_true) and _is_empty(y_pred)):
-                totals.absorb(
-                    part_of(self._plan, y_true, y_pred, sample_weight, by, totals.matrix), borrowed=True
-                )
+                columns = None if totals.facts is None else totals.facts.columns
+                part = part_of(self._plan, y_true, y_pred, sample_weight, by, totals.matrix, columns)
+                totals.absorb(part, borrowed=True)
                 self._stage = None if small is None else Stage(totals, small)
             return self
 

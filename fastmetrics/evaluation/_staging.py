@@ -11,6 +11,7 @@ from fastmetrics._inputs.arrays import FLOAT32, FLOAT64, UINT64, ArrayLike, to_n
 from fastmetrics._inputs.domains import FINITE, PROBABILITY, WEIGHT, Domain
 from fastmetrics._inputs.factorize import INTEGERS
 from fastmetrics._inputs.groups import key_columns
+from fastmetrics._inputs.matrices import column_names, sums_to_one
 from fastmetrics._kernels.codes import within
 from fastmetrics._kernels.compile import Array
 from fastmetrics.evaluation._totals import Totals
@@ -44,6 +45,8 @@ def as_small(y_true: ArrayLike, y_pred: ArrayLike, w: ArrayLike | None, by: Arra
             if len(column) > SMALL_VALUES:
                 return None
         elif column is not None or index != 2:
+            if column_names(column) is not None:  # A plain array would lose the names.
+                return None
             try:
                 if len(column) > SMALL_VALUES:
                     return None
@@ -109,6 +112,9 @@ def _tests(totals: Totals, y: Any, p: Any, w: Any, *keys: Any) -> list[tuple[int
             cut_at_half = "counts" in kinds and plan.threshold is None and (p.ndim == 1 or y.ndim == 2)
             exact = FINITE if p.dtype.kind == "f" else Domain(1 - 2.0**53, 2.0**53 - 1)
             domains.append((1, PROBABILITY if forecasts or cut_at_half else exact))
+            one_column_decides = bool(kinds & {"ranks", "bins"}) or plan.threshold is not None
+            if y.ndim == 1 and p.shape[1:] == (2,) and one_column_decides:
+                tests.append((1, lambda scores: bool(sums_to_one(scores).all())))
         for index, column in enumerate([y] if scores else [y, p]):
             if column.ndim == 2:
                 if forecasts or "top_k" in kinds:

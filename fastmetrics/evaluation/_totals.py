@@ -12,6 +12,7 @@ from fastmetrics._inputs.arrays import CHUNK, ArrayLike, Column, cut
 from fastmetrics._inputs.factorize import look_up
 from fastmetrics._inputs.groups import Key, groups_of
 from fastmetrics._inputs.labels import same_family, show, union
+from fastmetrics._inputs.matrices import column_order
 from fastmetrics._inputs.ordering import Ordering
 from fastmetrics._kernels.compile import Array
 from fastmetrics._summaries import sums
@@ -39,6 +40,8 @@ class Facts(NamedTuple):
     score_dtype: str | None = None
     huge_scores: bool = False
     """Whether integer scores go past 2**53, so that they cannot be ranked among floats."""
+    columns: list[str] | None = None
+    """The names of the indicators or outputs, if they came in a frame."""
 
 
 class Part(NamedTuple):
@@ -66,15 +69,16 @@ def part_of(
     sample_weight: ArrayLike | None,
     by: ArrayLike | None,
     matrix: int,
+    columns: list[str] | None = None,
 ) -> Part:
     """Check and summarise one batch. Its ranked rows still point into the caller's arrays.
 
     Counts keep a whole matrix for up to ``matrix`` classes.
     """
-    batch = Batch(plan, y_true, y_pred, sample_weight, streaming=True)
+    batch = Batch(plan, y_true, y_pred, sample_weight, streaming=True, columns=columns)
     sources, w = batch.rows.sources, batch.w
     groups, keys = (None, None) if by is None else groups_of(by, batch.size)
-    merged, ranked, facts = {}, {}, Facts(batch.layout, batch.seen, batch.classes)
+    merged, ranked, facts = {}, {}, Facts(batch.layout, batch.seen, batch.classes, columns=batch.columns)
     for name, source in sources.items():
         if isinstance(source, RankSource):
             facts = facts._replace(
@@ -194,6 +198,12 @@ class Totals:
                 f"{f.layout.truth or 1} in y_true and {f.layout.pred or 1} in y_pred" for f in (new, old)
             ]
             raise ValueError(f"These rows have other columns ({shapes[0]}) than earlier ones ({shapes[1]}).")
+        if (
+            new.columns
+            and old.columns
+            and column_order(new.columns, "This part", old.columns, "an earlier one")
+        ):
+            raise ValueError("These rows have their columns in another order than earlier ones.")
         seen = tuple(dict.fromkeys(old.seen + new.seen))
         if len({isinstance(label, str) for label in seen}) > 1:
             raise ValueError(
@@ -206,7 +216,7 @@ class Totals:
                     "Integer scores beyond 2**53 cannot be ranked exactly among scores of another dtype."
                 )
             dtype = np.result_type(dtype, new.score_dtype).str
-        return Facts(old.layout, seen, old.classes, dtype, huge)
+        return Facts(old.layout, seen, old.classes, dtype, huge, old.columns or new.columns)
 
     def _merged(self, name: str, old: Any, new: Any) -> Any:
         if old is None:

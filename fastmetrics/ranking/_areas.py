@@ -23,8 +23,8 @@ from fastmetrics._inputs.arrays import (
 )
 from fastmetrics._inputs.domains import FINITE, INDICATOR, WEIGHT, no_weight
 from fastmetrics._inputs.errors import warn
-from fastmetrics._inputs.labels import Flags, Labels
-from fastmetrics._inputs.matrices import class_columns, dense_indicators, is_matrix, same_shape
+from fastmetrics._inputs.labels import Flags
+from fastmetrics._inputs.matrices import class_scores, dense_indicators, is_matrix, paired_by_name, same_shape
 from fastmetrics._inputs.options import one_of, real
 from fastmetrics._kernels import curves as loops
 from fastmetrics._kernels.compile import Array
@@ -105,18 +105,17 @@ def _over_columns(
 def _indicators(
     y_true: ArrayLike, y_score: ArrayLike, sample_weight: ArrayLike | None
 ) -> tuple[Column, Array, Column | None]:
-    truth, scores = dense_indicators(y_true, "y_true"), numeric(y_score, "y_score")
+    truth = dense_indicators(y_true, "y_true")
+    scores = numeric(paired_by_name(y_true, y_score, "y_score"), "y_score")
     same_shape(truth, scores, "y_score")
     return truth, scores, weights(sample_weight, len(scores))
 
 
-def _probability_columns(truth: Labels, scores: Array, labels: ArrayLike | None) -> Column:
-    codes = class_columns(truth, labels, scores.shape[1], "y_score")[1]
+def _require_probabilities(scores: Array) -> None:
     tolerance = 2.0**-10 if scores.itemsize == 2 else 1.001e-5  # float16 cannot come any closer.
     if not largest_sum_error(scores) <= tolerance:
         FINITE.check(scores, "y_score")
         raise ValueError("Multiclass AUC needs probabilities, but the rows of y_score do not sum to 1.")
-    return codes
 
 
 @_area
@@ -161,7 +160,8 @@ def roc_auc_score(
     if multi_class == "ovo" and w is not None:
         raise ValueError("sample_weight is not available with multi_class='ovo'.")
     one_of(average, "average", ("macro", "weighted", "micro", None)[: 2 if multi_class == "ovo" else 4])
-    codes = _probability_columns(truth, scores, labels)
+    _, codes, scores = class_scores(truth, labels, y_score, scores, "y_score")
+    _require_probabilities(scores)
     return _over_columns(score, wanted, codes, scores, w, average, multi_class == "ovo")
 
 
@@ -190,7 +190,7 @@ def average_precision_score(
         truth, scores, w = labels_and_scores(y_true, y_score, sample_weight)
         if scores.ndim == 1 or len(truth.present()) <= 2:
             return float(_average_precision(_binary(Flags(truth, pos_label), scores, w, _PRECISION)))
-        columns = class_columns(truth, None, scores.shape[1], "y_score")[1]
+        _, columns, scores = class_scores(truth, None, y_score, scores, "y_score")
     if pos_label != 1:
         raise ValueError("pos_label must stay 1 with several classes or labels.")
     return _over_columns(_average_precision, _PRECISION, columns, scores, w, average)

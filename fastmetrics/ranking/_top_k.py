@@ -7,7 +7,7 @@ import numpy as np
 from fastmetrics._inputs.arrays import ArrayLike
 from fastmetrics._inputs.domains import FINITE, WEIGHT, no_weight
 from fastmetrics._inputs.errors import warn
-from fastmetrics._inputs.matrices import class_columns
+from fastmetrics._inputs.matrices import class_columns, class_scores
 from fastmetrics._inputs.options import integer
 from fastmetrics._summaries import sums
 from fastmetrics._summaries.classes import top_hits
@@ -33,7 +33,10 @@ def top_k_accuracy_score(
     """
     k = integer(k, "k", 1)
     truth, scores, w = labels_and_scores(y_true, y_score, sample_weight)
-    classes, codes = class_columns(truth, labels, 2 if scores.ndim == 1 else scores.shape[1], "y_score")
+    if scores.ndim == 1:
+        classes, codes = class_columns(truth, labels, 2, "y_score")
+    else:
+        classes, codes, scores = class_scores(truth, labels, y_score, scores, "y_score")
     if k >= len(classes):
         warn(f"k={k} covers all {len(classes)} classes, so every row is a hit.")
     if scores.ndim == 2:

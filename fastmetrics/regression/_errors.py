@@ -9,6 +9,7 @@ import numpy as np
 from fastmetrics._formulas.sums import mean, root_mean
 from fastmetrics._inputs.arrays import ArrayLike, targets, weights
 from fastmetrics._inputs.domains import no_weight
+from fastmetrics._inputs.matrices import paired_by_name
 from fastmetrics._summaries import sums
 from fastmetrics._summaries.median import median_errors
 from fastmetrics.regression._outputs import UNIFORM, over_outputs, per_output, single_output, summarise
@@ -114,7 +115,7 @@ def median_absolute_error(
     sample_weight: ArrayLike | None = None,
 ) -> Any:
     """The median of |y_true - y_pred|: the midpoint of two errors where the weight splits evenly."""
-    y, p = targets(y_true, y_pred)
+    y, p = targets(y_true, paired_by_name(y_true, y_pred))
     w = weights(sample_weight, len(y))
     medians = median_errors(y, p, w, lambda: sums.ABSOLUTE.check(y, p, w))[0]
     if np.isnan(medians[0]):

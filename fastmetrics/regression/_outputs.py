@@ -10,6 +10,7 @@ import numpy as np
 
 from fastmetrics._inputs.arrays import ArrayLike, numeric, targets, vector, weights
 from fastmetrics._inputs.domains import WEIGHT, no_weight
+from fastmetrics._inputs.matrices import paired_by_name
 from fastmetrics._inputs.options import one_of
 from fastmetrics._kernels.compile import Array
 from fastmetrics._summaries.sums import Sum, is_spoiled
@@ -52,6 +53,8 @@ def per_output(function: Callable[..., Any]) -> PerOutput:
 
 def summarise(kind: Sum, y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None) -> Array:
     """The fields of a sum: numbers for one output, and otherwise arrays with a value for each."""
+    if type(y_pred) is not np.ndarray:
+        y_pred = paired_by_name(y_true, y_pred)
     y, p = targets(y_true, y_pred)
     w = None if sample_weight is None else weights(sample_weight, len(y))
     state = kind.of_numbers(y, p, w)
