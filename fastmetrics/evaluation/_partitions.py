@@ -66,11 +66,15 @@ def partitions(columns: Sequence[Rows]) -> list[tuple[Delayed, ...]]:
             whole_rows = column.rechunk({1: -1}) if column.ndim > 1 else column
             parts[at] = list(whole_rows.to_delayed().ravel())
         if at in frames or np.isnan(column.shape[0]):
-            sizes[at] = [task(len, part) for part in parts[at]]
+            sizes[at] = _sizes(parts[at])
         else:
             sizes[at] = column.chunks[0]
     (known_sizes,) = dask.compute(sizes)
     return _recut(columns, parts, known_sizes)
+
+
+def _sizes(parts: list[Delayed]) -> list[Delayed]:
+    return [task(len, part) for part in parts]
 
 
 def _first_of_equal_lengths(number: int, *parts: Sized) -> Sized:
@@ -102,15 +106,32 @@ def _partitions_of_frames(frames: Mapping[int, Frame]) -> tuple[dict[int, list[D
     one_source = len(shared_tasks) >= counts[0]  # A source has a task for each partition.
     cut_alike = one_source and _all_equal(mixers) and _all_equal(counts)
 
-    optimised, optimised_mixers = _optimised_together(frames)
-    shared_a_shuffle = any(first & second for first, second in combinations(mixers, 2))
-    if shared_a_shuffle and not _all_equal(optimised_mixers):
-        return as_written, cut_alike
-    return optimised, cut_alike
+    share_a_shuffle = any(first & second for first, second in combinations(mixers, 2))
+    optimised = _optimised_together(frames, same_mixers=cut_alike or share_a_shuffle)
+    if optimised is not None:
+        return optimised, cut_alike
+    if not any(first.keys() & second.keys() for first, second in combinations(ancestries, 2)):
+        return {at: frame.to_delayed() for at, frame in frames.items()}, False
+    for at, frame in frames.items():
+        _refuse_lost_rows(frame, as_written[at])
+    return as_written, cut_alike
 
 
-def _optimised_together(frames: Mapping[int, Frame]) -> tuple[dict[int, list[Delayed]], list[frozenset[Key]]]:
-    """Each frame's partitions without the unused columns, and the mixing steps that they come through."""
+def _refuse_lost_rows(frame: Frame, parts: list[Delayed]) -> None:
+    """Unoptimised, Dask's ``repartition(partition_size=...)`` can skip whole partitions of its input."""
+    graph = dict(parts[0].dask)
+    if len(_ancestry(graph, [part.key for part in parts])) == len(graph):
+        return  # Every task is used, so no rows need to be counted.
+    found, expected = dask.compute(_sizes(parts), _sizes(frame.to_delayed()))
+    if sum(found) != sum(expected):
+        raise ValueError("Dask cannot compute these columns together: call persist() on their frame first.")
+
+
+def _optimised_together(frames: Mapping[int, Frame], same_mixers: bool) -> dict[int, list[Delayed]] | None:
+    """Each frame's partitions without the unused columns; None if optimising would pull their rows apart.
+
+    With ``same_mixers``, all frames must still come through the same mixing steps.
+    """
     from dask.dataframe import map_partitions
 
     parts: dict[int, list[Delayed]] = {}
@@ -121,13 +142,17 @@ def _optimised_together(frames: Mapping[int, Frame]) -> tuple[dict[int, list[Del
         joined = map_partitions(
             _as_tuple, *members.values(), meta=(None, object), enforce_metadata=False, clear_divisions=True
         )
-        # A full `optimize` would also merge small files, and not alike for all columns.
-        tuples = joined.simplify().to_delayed(optimize_graph=False)
+        # Unfused, each column is still a step that can be looked at.
+        tuples = joined.optimize(fuse=False).to_delayed(optimize_graph=False)
+        graph = dict(tuples[0].dask)
+        for step in map(_step_of, get_dependencies(graph, tuples[0].key)):
+            keys = [key for key in graph if _step_of(key) == step]
+            if len(keys) != len(tuples):  # Small files were merged, but not alike for all columns.
+                return None
+            mixers.append(_mixing_steps(_ancestry(graph, keys)))
         for place, at in enumerate(members):
             parts[at] = [task(operator.getitem, row, place) for row in tuples]
-        graph = dict(tuples[0].dask)
-        mixers += [_mixing_steps(_ancestry(graph, [key])) for key in get_dependencies(graph, tuples[0].key)]
-    return parts, mixers
+    return None if same_mixers and not _all_equal(mixers) else parts
 
 
 def _as_tuple(*parts: Rows) -> tuple[Rows, ...]:

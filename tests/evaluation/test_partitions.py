@@ -25,6 +25,8 @@ FRAMES = {
     "grouped": lambda frame: frame.groupby("id").mean(split_out=3),
     "indexed": lambda frame: frame.set_index("a"),
     "repartitioned": lambda frame: frame.repartition(npartitions=3),
+    "cut by size": lambda frame: frame.repartition(partition_size="20kB"),
+    "split by size": lambda frame: frame.repartition(partition_size="6kB"),
 }
 
 
@@ -67,12 +69,25 @@ def test_other_sources_with_as_many_partitions_may_be_cut_elsewhere(files):
 
 
 def test_unequal_lengths_are_refused(files):
-    with pytest.raises(ValueError, match="partition 3.* different lengths: 300, 299 rows"):
+    with pytest.raises(ValueError, match=r"partition .* different lengths: \d00, \d99 rows"):
         fm.evaluate(files.y, files[files.id < ROWS - 1].x, "mae")
-    with pytest.raises(ValueError, match="partition 0.* different lengths: 300, 300, 0 rows"):
+    with pytest.raises(ValueError, match="partition 0.* different lengths"):
         fm.evaluate(files.y, files.x, "mae", by=files[files.id >= 300].b)
     with pytest.raises(ValueError, match="different lengths: 1200, 1199 rows"):
         fm.evaluate(files.y, dd.from_pandas(TABLE.x[1:], npartitions=4), "mae")
+
+
+def test_no_row_is_lost_where_partitions_are_split_by_size(files):
+    frame = files[["y", "x", "a"]].repartition(partition_size="3kB")
+    with pytest.raises(ValueError, match="call persist"):
+        fm.evaluate(frame.y, predicted(frame), "mae")
+    frame = frame.persist()
+    assert_paired(frame.y, predicted(frame))
+
+
+def test_some_of_the_partitions(files):
+    frame = files.partitions[1:3]
+    assert_paired(frame.y, predicted(frame), rows=600)
 
 
 def test_no_rows_are_refused():
