@@ -180,7 +180,7 @@ def _encode(array: Array, name: str) -> tuple[Array, Array]:
     if kind in "biu" and np.can_cast(array.dtype, INT64):
         low, high = span(native(array, INTEGERS, INT64))
         if high - low <= rows + 1024:
-            values = (np.arange(high - low + 1) + low).astype(array.dtype.newbyteorder("="))
+            values = (np.arange(high - low + 1, dtype=np.int64) + low).astype(array.dtype.newbyteorder("="))
             if low == 0 and kind != "b":
                 return array, values
             return np.subtract(array, low, dtype=np.int64), values

@@ -55,7 +55,8 @@ class Labels:
             ranks, names = factorize(self.codes[:], self.argument)
             return Labels(self.argument, ranks, self.dtype, names.astype(self.dtype))
         codes = derive(lambda rows: np.subtract(rows, low, dtype=np.int64), self.codes) if low else self.codes
-        return Labels(self.argument, codes, self.dtype, (np.arange(high - low + 1) + low).astype(self.dtype))
+        names = (np.arange(high - low + 1, dtype=np.int64) + low).astype(self.dtype)
+        return Labels(self.argument, codes, self.dtype, names)
 
     def present(self) -> Array:
         """The sorted labels that occur."""

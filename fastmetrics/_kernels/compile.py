@@ -4,139 +4,192 @@ A kernel's annotations decide its signature: ``int``, ``float`` and ``bool`` are
 ``In`` and ``Out`` are C-contiguous arrays of whichever dtype arrives, ``Strided`` is a read-only
 array of any layout, and passing None for ``In | None`` compiles a variant without that branch.
 Kernels release the GIL and cannot allocate: they return scalars or fill the caller's arrays.
+
+Numba is imported inside the functions, so that importing this package does not pay for it.
 """
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType, ModuleType
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
+from fastmetrics._types import Array as Array
+
+if TYPE_CHECKING:
+    from numba.core.compiler import CompileResult
+    from numba.core.dispatcher import Dispatcher
+    from numba.core.types import Type
+
 In: TypeAlias = Array
 Out: TypeAlias = Array
 Strided: TypeAlias = Array
-F = TypeVar("F", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 
+Bindings: TypeAlias = Mapping[str, object]
+"""Values that replace global names in a kernel and in all that it calls."""
+
+# Without Numba's runtime (_nrt), arrays carry no reference counts. That flag and some methods used below
+# are private to Numba, which is why pyproject.toml bounds its version from above.
 _FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_helpers: dict[str, Any] = {}
+
+_helpers: dict[str, Dispatcher] = {}
+"""The functions that kernels call, by their hashed names, so that each is compiled once."""
+
 _lock = threading.RLock()
 if hasattr(os, "register_at_fork"):  # A child must not inherit a compilation that is half done.
     os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
-def reorder(function: F) -> F:
+def reorder(function: Function) -> Function:
     """Let the compiler reorder this function's float sums, which is what vectorises them."""
     function.__dict__["fastmath"] = ("contract", "reassoc")
     return function
 
 
-def fuse(function: F) -> F:
+def fuse(function: Function) -> Function:
     """Let the compiler fuse this function's multiplications and additions."""
     function.__dict__["fastmath"] = ("contract",)
     return function
 
 
-def kernel(function: F, **bindings: Any) -> F:
+def kernel(function: Function, **bindings: object) -> Function:
     """Compile ``function`` when it is first called, with the plain functions that it calls inlined.
 
     ``bindings`` replace global names in all of them, which is how one loop serves many losses.
     """
-    front: Any = _nothing_compiled
+    dispatcher: Dispatcher = _nothing_compiled
 
-    def call(*args: Any) -> Any:
-        nonlocal front
+    def call(*args: object) -> object:
+        nonlocal dispatcher
         try:
-            return front(*args)
+            return dispatcher(*args)
         except TypeError:  # No compiled signature takes these arguments yet.
             pass
-        with _lock:
-            front = _extend(front, function, bindings, args)
-        return front(*args)
+        with _lock, _jit_enabled():
+            dispatcher = _add_signature(dispatcher, cast(FunctionType, function), bindings, args)
+        return dispatcher(*args)
 
     call.__dict__["__wrapped__"] = function
     call.__doc__ = function.__doc__
-    return cast(F, call)
+    return cast(Function, call)
 
 
-def _nothing_compiled(*args: Any) -> None:
+def _nothing_compiled(*args: object) -> None:
     raise TypeError
 
 
-def _extend(front: Any, function: Any, bindings: dict[str, Any], args: tuple[Any, ...]) -> Any:
-    """Add the signature of ``args`` to the dispatcher ``front``, which never compiles by itself."""
+@contextlib.contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """Compile even under ``NUMBA_DISABLE_JIT=1``, which projects set to measure their own code's coverage.
+
+    Kernels rely on machine integers that wrap around, so as Python they would be wrong as well as slow.
+    Numba consults the setting for its built-in functions too, so it has to be lifted for a moment.
+    """
+    from numba import config
+
+    config.reload_config()  # Or else compiling would, and a changed environment would undo the next step.
+    disabled, config.DISABLE_JIT = config.DISABLE_JIT, 0
+    try:
+        yield
+    finally:
+        config.DISABLE_JIT = disabled
+
+
+def _add_signature(
+    dispatcher: Dispatcher, function: FunctionType, bindings: Bindings, args: tuple[object, ...]
+) -> Dispatcher:
+    """Add the signature of ``args`` to a dispatcher that only chooses, and never compiles by itself."""
     import numba
 
-    notes = [note for name, note in function.__annotations__.items() if name != "return"]
-    signature = tuple(_type_of(note, arg) for note, arg in zip(notes, args, strict=True))
-    if front is _nothing_compiled:
-        front = numba.njit(function)
-    if signature not in front.overloads:
-        front.add_overload(_compile(function, bindings, signature))
-        front.disable_compile()
-    return front
+    annotations = [text for name, text in function.__annotations__.items() if name != "return"]
+    signature = tuple(_type_of(text, arg) for text, arg in zip(annotations, args, strict=True))
+    if dispatcher is _nothing_compiled:
+        dispatcher = numba.njit(function)
+    if signature not in dispatcher.overloads:  # Another thread may have added it meanwhile.
+        dispatcher.add_overload(_compile(function, bindings, signature))
+        dispatcher.disable_compile()
+    return dispatcher
 
 
-def _type_of(note: str, arg: Any) -> Any:
+def _type_of(annotation: str, arg: object) -> Type:
     import numba
 
-    scalar = {"int": numba.int64, "float": numba.float64, "bool": numba.boolean}.get(note)
-    if scalar is not None:
-        return scalar
+    scalars = {"int": numba.int64, "float": numba.float64, "bool": numba.boolean}
+    if annotation in scalars:
+        return scalars[annotation]
     if arg is None:
         return numba.types.none
-    layout = "A" if note.startswith("Strided") else "C"
-    return numba.types.Array(numba.from_dtype(arg.dtype), arg.ndim, layout, not note.startswith("Out"))
+    array = cast(Array, arg)
+    layout = "A" if annotation.startswith("Strided") else "C"
+    readonly = not annotation.startswith("Out")
+    return numba.types.Array(numba.from_dtype(array.dtype), array.ndim, layout, readonly)
 
 
-def _compile(function: Any, bindings: dict[str, Any], signature: tuple[Any, ...]) -> Any:
+def _compile(function: FunctionType, bindings: Bindings, signature: tuple[Type, ...]) -> CompileResult:
     """Load or compile one signature. It has a cache file of its own, so processes cannot mix them up."""
     import numba
     from llvmlite.binding import get_host_cpu_name
 
-    config: Any = numba.config
+    config = numba.config
     machine = (numba.__version__, np.__version__, get_host_cpu_name(), config.CPU_NAME, config.BOUNDSCHECK)
-    copy = _link(function, bindings, (str(signature), machine))
-    options = {**_FLAGS, "fastmath": set(copy.fastmath) or False}
+    linked = _link(function, bindings, salt=(str(signature), machine))
     try:
-        dispatcher = numba.njit(cache=True, **options)(copy)
+        dispatcher = numba.njit(cache=True, **_options(linked))(linked)
         try:
             dispatcher.compile(signature)
         except Exception:  # A damaged cache file: start it afresh.
             dispatcher.recompile()
             dispatcher.compile(signature)
     except Exception:  # Nowhere to keep a cache.
-        dispatcher = numba.njit(**options)(copy)
+        dispatcher = numba.njit(**_options(linked))(linked)
         dispatcher.compile(signature)
     return dispatcher.overloads[signature]
 
 
-def _link(function: Any, bindings: dict[str, Any], salt: object = None) -> Any:
-    """Copy ``function`` with its callees made compilable, under a name that hashes all it depends on."""
+def _options(linked: FunctionType) -> dict[str, object]:
+    return {**_FLAGS, "fastmath": set(linked.__dict__["fastmath"]) or False}
+
+
+def _link(function: FunctionType, bindings: Bindings, salt: object = None) -> FunctionType:
+    """Copy ``function`` with its callees made compilable, under a name that hashes all it depends on.
+
+    Numba names a cache file after its function, so a change in any callee or constant starts a new file.
+    """
     import hashlib
 
-    import numba
-
-    code, scope = function.__code__, {**function.__globals__, **bindings}
+    code = function.__code__
+    scope = {**function.__globals__, **bindings}
     fastmath = function.__dict__.get("fastmath", ())
-    facts: list[object] = [salt, sys.version, _FLAGS, fastmath, code.co_code, code.co_consts, code.co_names]
-    for name in filter(scope.__contains__, code.co_names):
+    hashed: list[object] = [salt, sys.version, _FLAGS, fastmath, code.co_code, code.co_consts, code.co_names]
+    global_names = [name for name in code.co_names if name in scope]
+    for name in global_names:
         value = scope[name]
         if isinstance(value, FunctionType):
-            callee = _link(getattr(value, "__wrapped__", value), bindings)
-            facts.append(callee.__qualname__)
-            if callee.__qualname__ not in _helpers:
-                options = {**_FLAGS, "fastmath": set(callee.fastmath) or False, "no_cpython_wrapper": True}
-                _helpers[callee.__qualname__] = numba.njit(forceinline=True, **options)(callee)
-            scope[name] = _helpers[callee.__qualname__]
+            callee = _link(getattr(value, "__wrapped__", value), bindings)  # A kernel may call a kernel.
+            hashed.append(callee.__qualname__)
+            scope[name] = _helper(callee)
+        elif isinstance(value, np.ndarray):
+            hashed.append(value.tobytes())  # Its repr would leave out the middle.
         elif not isinstance(value, ModuleType):
-            facts.append(value.tobytes() if isinstance(value, np.ndarray) else value)
-    copy = FunctionType(code, scope, function.__name__)
-    copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(repr(facts).encode()).hexdigest()[:16]}"
-    copy.__dict__["fastmath"] = fastmath
-    return copy
+            hashed.append(value)
+    linked = FunctionType(code, scope, function.__name__)
+    linked.__qualname__ = f"{function.__name__}_{hashlib.sha256(repr(hashed).encode()).hexdigest()[:16]}"
+    linked.__dict__["fastmath"] = fastmath
+    return linked
+
+
+def _helper(linked: FunctionType) -> Dispatcher:
+    """A function that only kernels call, and that is inlined into them."""
+    import numba
+
+    name = linked.__qualname__
+    if name not in _helpers:
+        _helpers[name] = numba.njit(forceinline=True, no_cpython_wrapper=True, **_options(linked))(linked)
+    return _helpers[name]

@@ -9,7 +9,9 @@ import threading
 from collections.abc import Callable, Iterator, Sized
 from functools import partial
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import TypeVar, cast
+
+from fastmetrics._kernels.cores import default_threads
 
 T = TypeVar("T")
 
@@ -22,7 +24,8 @@ _workers: list[threading.Thread] = []
 
 class _Local(threading.local):
     serial = False
-    stopped: Sized = ()
+    """Whether this thread keeps its calls off the pool, as it must while it runs one of the pool's tasks."""
+    errors: Sized = ()
     """Not empty once the call that this thread is helping has failed."""
 
 
@@ -43,31 +46,47 @@ if hasattr(os, "register_at_fork"):  # Threads do not survive a fork.
 
 
 def get_num_threads() -> int:
-    """The number of threads that one call may use."""
+    """The number of threads that one call may use.
+
+    It starts as the number of cores that the process may run on, within a container's CPU quota, and
+    lowered by ``NUMBA_NUM_THREADS`` or else ``OMP_NUM_THREADS``.
+
+    Returns
+    -------
+    int
+        The limit, which counts the calling thread.
+
+    Examples
+    --------
+    >>> fm.get_num_threads() >= 1
+    True
+    """
     global _threads
     if _threads is None:
-        _threads = _default_threads()
+        _threads = default_threads()
     return _threads
 
 
 def set_num_threads(n: int) -> None:
-    """Let each later call in this process use up to ``n`` threads. Results do not depend on it."""
+    """Let each later call in this process use up to ``n`` threads. Results do not depend on it.
+
+    Parameters
+    ----------
+    n : int
+        From 1 to 1,024. With 1, all work is done on the calling thread.
+
+    Examples
+    --------
+    >>> before = fm.get_num_threads()
+    >>> fm.set_num_threads(1)
+    >>> fm.get_num_threads()
+    1
+    >>> fm.set_num_threads(before)
+    """
     global _threads
     if not 1 <= operator.index(n) <= MAX_THREADS:
         raise ValueError(f"n must be between 1 and {MAX_THREADS}, got {n}.")
     _threads = operator.index(n)
-
-
-def _default_threads() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with contextlib.suppress(OSError, ValueError), open("/sys/fs/cgroup/cpu.max") as file:
-        quota, period = map(int, file.read().split())  # A container's share; "max" when it has none.
-        cores = min(cores, -(-quota // period))
-    for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"):
-        value = os.environ.get(name, "").split(",")[0].strip()
-        if value.isdecimal() and int(value) > 0:
-            return min(int(value), cores)
-    return cores
 
 
 @contextlib.contextmanager
@@ -85,26 +104,33 @@ def run(task: Callable[[int], T], count: int, then: Callable[[T], object] | None
 
     With ``then``, results are not kept: each goes to ``then`` in order, on the thread that made it.
     """
-    others = min(get_num_threads(), count) - 1
-    results: list[Any] = []
-    if others < 1 or _local.serial:
-        deliver = then or results.append
-        for index in range(count):
-            if _local.stopped:
-                raise _Abandoned
-            deliver(task(index))
-        return results
-    results = [None] * count
-    waiting = list(range(count - 1, -1, -1))
-    stopped: list[BaseException] = []
+    helpers = min(get_num_threads(), count) - 1
+    if helpers > 0 and not _local.serial:
+        return _run_on_pool(task, count, then, helpers)
+    results: list[T] = []
+    deliver = then or results.append
+    for index in range(count):
+        if _local.errors:
+            raise _Abandoned
+        deliver(task(index))
+    return results
+
+
+def _run_on_pool(
+    task: Callable[[int], T], count: int, then: Callable[[T], object] | None, helpers: int
+) -> list[T]:
+    results: list[T | None] = [None] * count
+    waiting = list(range(count - 1, -1, -1))  # Popping from a list is atomic, so it needs no lock.
+    errors: list[BaseException] = []
+    # Lock i opens once result i - 1 has been delivered, which keeps the calls of ``then`` in order.
     turns = [threading.Lock() for _ in range(count + 1 if then else 0)]
     for turn in turns[1:]:
         turn.acquire()
 
     def work() -> None:
-        _local.serial, _local.stopped = True, stopped
+        _local.serial, _local.errors = True, errors
         try:
-            while not stopped:
+            while not errors:
                 try:
                     index = waiting.pop()
                 except IndexError:
@@ -113,40 +139,41 @@ def run(task: Callable[[int], T], count: int, then: Callable[[T], object] | None
                 if then is None:
                     results[index] = result
                     continue
-                while not turns[index].acquire(timeout=0.05):
-                    if stopped:
+                while not turns[index].acquire(timeout=0.05):  # After an error, the turn may never come.
+                    if errors:
                         return
                 then(result)
                 turns[index + 1].release()
         except _Abandoned:
             pass
         except BaseException as error:  # After an error or Ctrl-C, the other threads stop too.
-            stopped.append(error)
+            errors.append(error)
         finally:
-            _local.serial, _local.stopped = False, ()
+            _local.serial, _local.errors = False, ()
 
-    claims = [threading.Lock() for _ in range(others)]
+    claims = [threading.Lock() for _ in range(helpers)]
     try:
         _offer(work, claims)
         work()
         for claim in claims:  # Waits for a thread that has started, and turns away one that has not.
             claim.acquire()
     except BaseException as error:
-        stopped.append(error)
+        errors.append(error)
         raise
-    if stopped:
-        raise stopped.pop(0)
-    return results
+    if errors:
+        raise errors.pop(0)
+    return cast("list[T]", results)
 
 
 def run_chunks(task: Callable[[int, int], T], rows: int, step: int) -> list[T]:
     """``task(start, stop)`` for each ``step`` rows, in row order."""
     if rows <= step:
         return [task(0, rows)]
-    return run(lambda index: task(index * step, min(rows, (index + 1) * step)), -(-rows // step))
+    chunks = (rows + step - 1) // step
+    return run(lambda index: task(index * step, min(rows, (index + 1) * step)), chunks)
 
 
-def _offer(work: Callable[[], None], claims: list[Any]) -> None:
+def _offer(work: Callable[[], None], claims: list[threading.Lock]) -> None:
     """Offer ``work`` to one thread for each claim. This is half the cost of a hand-off through futures."""
     with contextlib.suppress(RuntimeError):  # At interpreter exit no thread starts: the caller works alone.
         while len(_workers) < len(claims):
@@ -162,7 +189,7 @@ def _serve(jobs: SimpleQueue[Callable[[], None]]) -> None:
         jobs.get()()
 
 
-def _if_unclaimed(claim: Any, work: Callable[[], None]) -> None:
+def _if_unclaimed(claim: threading.Lock, work: Callable[[], None]) -> None:
     if claim.acquire(blocking=False):
         try:
             work()

@@ -169,7 +169,7 @@ def count(
         as_matrix = small or size <= square
         cells = _count_span(t, p, w, bounds, low, size, as_matrix)
         if cells is not None:
-            classes = (np.arange(size) + low).astype(dtype) if names is None else names
+            classes = (np.arange(size, dtype=np.int64) + low).astype(dtype) if names is None else names
             return _without_absent(classes, cells, as_matrix)
     raise unexplained(check)
 

@@ -122,7 +122,7 @@ class Store:
         dtypes[3] = dtypes[3] if slots > 1 else None
         step = max(int((self.limit - self._held) / (5 * row_bytes(dtypes) + 8)), FEWEST_RANGE_ROWS)
         spans = spans_of(self.chunks, min(step, 4 * CHUNK))
-        starts = np.cumsum([0] + [stop - start for _, start, stop in spans]).tolist()
+        starts = np.cumsum([0] + [stop - start for _, start, stop in spans], dtype=np.int64).tolist()
         samples = [sample_of(c.part(a, b), step, skipped) for (c, a, b), skipped in zip(spans, starts)]
         routes = Routes(view(joined(spans_of(samples), dtypes)), slots)
 
@@ -144,9 +144,10 @@ class Store:
             except OSError:  # Without room for a second file, each range reads all the rows again.
                 full, file, written = True, None, []
 
-        sizes = np.diff(sum((bounds for _, bounds in written), np.zeros(len(totals) + 1, int)))
+        sizes: Array = np.diff(sum((bounds for _, bounds in written), np.zeros(len(totals) + 1, np.int64)))
         room = empty(
-            max(0 if own.key is not None else size for own, size in zip(routes.ranges, sizes)), dtypes
+            max(0 if own.key is not None else size for own, size in zip(routes.ranges, sizes)),
+            dtypes,
         )
 
         def load(r: int) -> Kept:

@@ -148,7 +148,7 @@ def _finish(routes: Routes, r: int, contexts: Array, wanted: Wanted, *pieces: Ke
 
 
 def _rank_sums(parts: list[tuple[Any, int]], view: _View, index: Any, wanted: Wanted) -> Array:
-    starts = np.cumsum([0] + [size for _, size in parts]).tolist()
+    starts = np.cumsum([0] + [size for _, size in parts], dtype=np.int64).tolist()
     range_rows, shared = max(1024, min(RANGE_ROWS, starts[-1] // FEWEST_RANGES)), opaque(view)
     samples = dask.compute(
         *(task(_sample, shared, index, part, range_rows, at) for (part, _), at in zip(parts, starts))

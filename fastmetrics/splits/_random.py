@@ -64,7 +64,8 @@ class Stream:
         partners = np.empty(rows, np.uint32)
         if self._state is None:  # A RandomState on another generator than the Mersenne Twister.
             for start, size in runs.tolist():
-                partners[start : start + size] = start + self._owner.randint(np.arange(size, 0, -1))[::-1]
+                drawn = self._owner.randint(np.arange(size, 0, -1), dtype=np.int64)
+                partners[start : start + size] = start + drawn[::-1]
             return partners
         at, left = -1, 0
         with self._lock:

@@ -31,7 +31,7 @@ class LeaveOneOut(Splitter):
             for row in range(rows):
                 yield hold_out_range(rows, row, row + 1)
             return
-        everyone = np.arange(rows)
+        everyone = np.arange(rows, dtype=np.int64)
         others = everyone[1:].copy()
         for row in range(rows):  # One training part differs from the next in a single place.
             yield others.copy(), everyone[row : row + 1]

@@ -129,7 +129,10 @@ def _classes_or_quantiles(stratify: ArrayLike) -> tuple[Array, int]:
 def _quantiles(values: Array) -> tuple[Array, int]:
     rows = len(values)
     bins = min(max(2, rows // 10), 100)
-    edges, codes = np.sort(values)[np.arange(1, bins) * rows // bins], np.empty(rows, np.int32)
+    edges, codes = (
+        np.sort(values)[np.arange(1, bins, dtype=np.int64) * rows // bins],
+        np.empty(rows, np.int32),
+    )
 
     def find(start: int, stop: int) -> None:  # A value that is an edge has its own bin, for heavy ties.
         below = edges.searchsorted(values[start:stop])
