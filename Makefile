@@ -11,7 +11,7 @@ demo: .venv-demo/ready
 test: .venv/ready
 	.venv/bin/pytest
 
-# The oldest NumPy and Numba that pyproject.toml allows, with every array access in kernels checked.
+# The oldest version of each library that pyproject.toml allows, with every array access in kernels checked.
 test-oldest: .venv-oldest/ready
 	NUMBA_BOUNDSCHECK=1 .venv-oldest/bin/pytest
 
@@ -29,7 +29,7 @@ clean:
 
 .venv/ready: PACKAGES = -e '.[all]' --group test --group lint
 .venv-demo/ready: PACKAGES = '.[cli]'
-.venv-demo/ready: $(wildcard fastmetrics/*.py fastmetrics/*/*.py)
+.venv-demo/ready: $(wildcard fastmetrics/*.py fastmetrics/*/*.py fastmetrics/*/*/*.py)
 .venv-oldest/ready: PACKAGES = -e '.[all]' --group test --group oldest
 .venv-bench/ready: PACKAGES = -e '.[all]' --group bench $(if $(PEERS),--group peers)
 

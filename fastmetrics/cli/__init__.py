@@ -1,4 +1,14 @@
-"""The ``fastmetrics`` command. See docs/cli.md."""
+"""The ``fastmetrics`` command. See docs/cli.md.
+
+A run goes through these modules, in the order that ``_command`` calls them:
+
+1. ``_options`` parses the arguments, and ``reading`` finds and opens the files.
+2. ``_sample`` reads the first rows. From them ``_models`` and ``_task`` work out what the columns hold, and
+   ``_metrics`` what to compute. The outcome is a ``Job``.
+3. ``_blocks`` reads all rows as the job needs them, and ``_scoring`` or ``_cluster`` feeds them to the library.
+   ``_refusals`` puts the library's errors in terms of files, columns and rows.
+4. ``output`` turns the reports into one result, and writes that in each format.
+"""
 
 from __future__ import annotations
 
@@ -12,17 +22,25 @@ from collections.abc import Sequence
 from fastmetrics.cli._errors import DataError, Failure, UsageError, printable
 from fastmetrics.cli._options import Options, parse
 
-_EXTRAS = {"duckdb": "cli", "jinja2": "cli", "matplotlib": "cli", "pyarrow": "cli", "rich": "cli"}
-_EXTRAS |= {"dask": "dask", "distributed": "dask"}
+# The extra of pyproject.toml that brings each optional library.
+_EXTRAS = {
+    "dask": "dask",
+    "distributed": "dask",
+    "duckdb": "cli",
+    "jinja2": "cli",
+    "matplotlib": "cli",
+    "pyarrow": "cli",
+    "rich": "cli",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command and return its exit status. Without ``argv``, the process is taken to be its own."""
+    """Run the command and return its exit status. Without ``argv``, the process is taken to exist for it alone."""
     try:
         options = parse(argv)
         if argv is None:
-            _own_process(options)
-        from fastmetrics.cli._command import score
+            _prepare_process(options)
+        from fastmetrics.cli._command import score  # Only now, so that --help needs no heavy library.
 
         return score(options)
     except Failure as error:
@@ -46,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             gc.freeze()  # Or leaving would search all of Numba for cycles.
 
 
-class _Unused:
+class _HideUnusedLibraries:
     """Hides pandas and SciPy, which PyArrow and Numba import wherever they are installed."""
 
     def find_spec(self, name: str, path: object, target: object = None) -> None:
@@ -54,14 +72,14 @@ class _Unused:
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 
-def _own_process(options: Options) -> None:
+def _prepare_process(options: Options) -> None:
     """Clean up when terminated, and spare a short run what would take a third of its time."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_, **__: f"fastmetrics: warning: {printable(str(message))}\n"
     gc.set_threshold(200_000)
     if options.scheduler is None:
-        sys.meta_path.insert(0, _Unused())
+        sys.meta_path.insert(0, _HideUnusedLibraries())
 
 
 def _fail(error: Failure) -> int:

@@ -6,26 +6,26 @@ import contextlib
 import operator
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import dask
-from distributed import Client
+from distributed import Client, Future
 
-import fastmetrics as fm
-from fastmetrics.cli._batches import Batch, Source, batches
+from fastmetrics.cli._blocks import Block, read_blocks
 from fastmetrics.cli._errors import DataError, Failure, UsageError, first_line
 from fastmetrics.cli._job import Job
-from fastmetrics.cli._scoring import explained
+from fastmetrics.cli._refusals import explained
+from fastmetrics.cli._scoring import Outcome, evaluator_metrics, nothing_left
+from fastmetrics.cli.reading._reader import Reader
 from fastmetrics.evaluation._dask import report_of_parts
 from fastmetrics.evaluation._partitions import opaque, task
 from fastmetrics.evaluation._plan import Plan
-from fastmetrics.evaluation._totals import Totals, part_of
+from fastmetrics.evaluation._totals import Part, Totals, part_of
 
 PIECE_ROWS = 1 << 22
 
 
 @contextlib.contextmanager
-def connected(address: str) -> Iterator[Any]:
+def connected(address: str) -> Iterator[Client]:
     try:
         client = Client(address)
     except (OSError, ValueError) as error:
@@ -43,43 +43,52 @@ def connected(address: str) -> Iterator[Any]:
             ) from None
 
 
-def _summarise(job: Job, plans: list[Plan], piece: Source) -> list[Any]:
-    """Each model's part, and then the number of dropped rows."""
-    totals, dropped = [Totals(plan) for plan in plans], 0
-    for batch in batches(job, piece):
-        dropped += batch.dropped
-        for model, own, pred in zip(job.models, totals, batch.preds) if len(batch.truth) else ():
-            with explained(job, model, [batch]):
-                own.absorb(
-                    part_of(own.plan, batch.truth, pred, batch.weight, batch.by, own.matrix), borrowed=True
+def _summarise(job: Job, plans: dict[str, Plan], piece: Reader) -> tuple[dict[str, Part | None], int]:
+    """On a worker: each model's summary of one piece, and the number of dropped rows."""
+    totals = {name: Totals(plan) for name, plan in plans.items()}
+    dropped_rows = 0
+    for block in read_blocks(job, piece):
+        dropped_rows += block.dropped_rows
+        if not block.rows:
+            continue
+        for model in job.models:
+            total, prediction = totals[model.name], block.predictions[model.name]
+            with explained(job, model, [block]):
+                part = part_of(
+                    total.plan, block.truth, prediction, block.weight, block.by or None, total.matrix
                 )
-    return [*(own.part() for own in totals), dropped]
+                total.absorb(part, borrowed=True)
+    return {name: total.part() for name, total in totals.items()}, dropped_rows
 
 
-def reports(job: Job, pieces: Iterable[Source]) -> tuple[list[fm.Report], int]:
-    """Each model's report and the number of dropped rows. No row comes to this process."""
-    plans = [Plan(job.computed(model, job.metrics), **job.settings(model)) for model in job.models]
+def score_on_workers(job: Job, pieces: Iterable[Reader]) -> Outcome:
+    """The reports, with no row coming to this process."""
+    plans = {model.name: Plan(evaluator_metrics(job, model), **job.settings(model)) for model in job.models}
     shared = opaque(job), opaque(plans)
-    done = dask.persist(*(task(_summarise, *shared, opaque(piece)) for piece in pieces))
-    dropped = sum(dask.compute(*(task(operator.getitem, own, -1) for own in done)))
-    found = []
-    for at, (model, plan) in enumerate(zip(job.models, plans)):
+    summarised = dask.persist(*(task(_summarise, *shared, opaque(piece)) for piece in pieces))
+    summaries = [task(operator.getitem, pair, 0) for pair in summarised]
+    dropped_rows = sum(dask.compute(*(task(operator.getitem, pair, 1) for pair in summarised)))
+    reports = {}
+    for model in job.models:
+        parts = [task(operator.getitem, by_model, opaque(model.name)) for by_model in summaries]
         with explained(job, model):
-            found.append(report_of_parts(plan, [task(operator.getitem, own, at) for own in done]))
-    return found, dropped
+            reports[model.name] = report_of_parts(plans[model.name], parts)
+        if not reports[model.name].rows:
+            raise nothing_left(dropped_rows)
+    return Outcome(reports, {}, {}, dropped_rows)
 
 
-def _read(job: Job, piece: Source) -> list[Batch]:
-    return list(batches(job, piece))
+def _read(job: Job, piece: Reader) -> list[Block]:
+    return list(read_blocks(job, piece))
 
 
-def fetched(client: Any, job: Job, pieces: Iterable[Source]) -> Iterator[Batch]:
-    """The batches in order, for the results that need all rows in one place."""
-    window, shared = sum(client.nthreads().values()), opaque(job)
-    waiting: deque[Any] = deque()
+def read_on_workers(client: Client, job: Job, pieces: Iterable[Reader]) -> Iterator[Block]:
+    """The blocks in order, for the results that need all rows in one place."""
+    threads, shared = sum(client.nthreads().values()), opaque(job)
+    waiting: deque[Future] = deque()
     for piece in pieces:
         waiting.append(client.compute(task(_read, shared, opaque(piece))))
-        if len(waiting) > window:
+        if len(waiting) > threads:
             yield from waiting.popleft().result()
     while waiting:
         yield from waiting.popleft().result()

@@ -8,61 +8,48 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from typing import Any
 
-from fastmetrics._kernels.pool import get_num_threads
-from fastmetrics.cli._batches import Batch, Source, batches, open_source, read_ahead
-from fastmetrics.cli._errors import DataError, UsageError, printable
-from fastmetrics.cli._files import File, find_files
+import fastmetrics as fm
+from fastmetrics.cli._blocks import read_blocks
+from fastmetrics.cli._errors import UsageError, printable
 from fastmetrics.cli._job import Job, make_job
 from fastmetrics.cli._options import Options
-from fastmetrics.cli._output import WRITERS
-from fastmetrics.cli._result import make_result
-from fastmetrics.cli._scoring import Scores
+from fastmetrics.cli._scoring import Outcome, Scorer
+from fastmetrics.cli.output._formats import WRITERS
+from fastmetrics.cli.output._progress import status, with_progress
+from fastmetrics.cli.output._result import make_result
+from fastmetrics.cli.reading._ahead import read_ahead
+from fastmetrics.cli.reading._files import File, find_files
+from fastmetrics.cli.reading._open import open_reader
+from fastmetrics.cli.reading._reader import Reader
 
-MOST_AHEAD = 16
+_MOST_PIECES_AHEAD = 16
 
 
 def score(options: Options) -> int:
+    """Write the results, and return the exit status."""
     if options.report:
-        from fastmetrics.cli._html import write_report  # A missing library is named before the work.
-    with contextlib.ExitStack() as stack:
-        scratch = stack.enter_context(
-            tempfile.TemporaryDirectory(prefix="fastmetrics-", dir=options.spill_dir)
-        )
+        from fastmetrics.cli.output._html import write_report  # A missing library is named before the work.
+    with tempfile.TemporaryDirectory(prefix="fastmetrics-", dir=options.spill_dir) as scratch:
         files = find_files(options.files, scratch)
         _check_paths(options, files, scratch)
-        job = make_job(options, (open_source(file, options, scratch) for file in files))
-        scores = stack.enter_context(contextlib.closing(Scores(job)))
-        reports, paired = None, dict[str, Any]()
-        if options.scheduler is None:
-            _score_here(job, files, scratch, scores)
-        else:
-            from fastmetrics.cli import _cluster
-
-            with _cluster.connected(options.scheduler) as client:
-                pieces = _pieces(options, files, None, _cluster.PIECE_ROWS)
-                if job.holds_rows or options.report or options.best_threshold:
-                    scores.add(_with_progress(_cluster.fetched(client, job, pieces), files))
-                else:
-                    reports, scores.dropped = _cluster.reports(job, pieces)
-        if not (reports[0].rows if reports else scores.rows):
-            raise DataError(f"No row is left to score: all {scores.dropped:,} have a missing value.")
-        if reports is None:
-            with _status("Computing"):
-                reports, paired = scores.reports()
-        result = make_result(job, reports, paired, scores.dropped, scores.evaluators)
-        if options.report:
-            with _status("Drawing"):
-                write_report(options.report, result, scores, files)
+        job = make_job(options, files, scratch)
+        with contextlib.closing(Scorer(job)) as scorer:
+            if options.scheduler is None:
+                outcome = _score_here(job, files, scratch, scorer)
+            else:
+                outcome = _score_on_cluster(job, files, options.scheduler, scorer)
+            result = make_result(job, outcome)
+            if options.report:
+                with status("Drawing"):
+                    write_report(options.report, result, scorer, files)
     WRITERS[options.format](result)
     sys.stdout.flush()
-    for own in result["requirements"]:
-        if not own["passed"]:
-            value = "undefined" if own["value"] is None else own["value"]
-            print(
-                printable(f"fastmetrics: {own['model']} fails {own['rule']}: it is {value}."), file=sys.stderr
-            )
+    for check in result["requirements"]:
+        if not check["passed"]:
+            value = "undefined" if check["value"] is None else check["value"]
+            message = f"fastmetrics: {check['model']} fails {check['rule']}: it is {value}."
+            print(printable(message), file=sys.stderr)
     return 0 if result["passed"] else 1
 
 
@@ -70,43 +57,39 @@ def _check_paths(options: Options, files: list[File], scratch: str) -> None:
     for file in files:
         if options.report and os.path.exists(options.report) and os.path.samefile(options.report, file.path):
             raise UsageError(f"--report {options.report} would overwrite the input. Name another file.")
-        if options.scheduler is not None and os.path.dirname(file.path) == os.path.realpath(scratch):
+        is_piped = os.path.dirname(file.path) == os.path.realpath(scratch)
+        if options.scheduler is not None and is_piped:
             raise UsageError(f"A cluster cannot read {file.name}. Name files that its workers can see.")
 
 
-def _pieces(options: Options, files: list[File], scratch: str | None, rows: int) -> Iterator[Source]:
+def _pieces(options: Options, files: list[File], scratch: str | None, rows: int) -> Iterator[Reader]:
     for file in files:
-        yield from open_source(file, options, scratch).split(rows)
+        yield from open_reader(file, options, scratch).split(rows)
 
 
-def _score_here(job: Job, files: list[File], scratch: str, scores: Scores) -> None:
-    streams = (batches(job, piece) for piece in _pieces(job.options, files, scratch, job.batch_rows))
-    parquet = all(file.is_parquet for file in files)  # DuckDB has threads of its own.
-    batch_bytes = 8 * job.batch_rows * len(job.uses())
-    window = min(max(job.options.memory_limit // (4 * batch_bytes), 2), MOST_AHEAD) if parquet else 2
-    with read_ahead(streams, get_num_threads() if parquet else 2, window) as found:
+def _score_here(job: Job, files: list[File], scratch: str, scorer: Scorer) -> Outcome:
+    if all(file.is_parquet for file in files):
+        block_bytes = 8 * job.block_rows * len(job.uses)
+        affordable = job.options.memory_limit // 4 // block_bytes
+        threads, window = fm.get_num_threads(), min(max(affordable, 2), _MOST_PIECES_AHEAD)
+    else:
+        threads, window = 2, 2  # DuckDB brings threads to each file.
+    streams = (read_blocks(job, piece) for piece in _pieces(job.options, files, scratch, job.block_rows))
+    with read_ahead(streams, threads, window) as blocks:
         importlib.import_module("numba")  # It takes as long as reading millions of rows, so do both at once.
-        scores.add(_with_progress(found, files))
+        scorer.add(with_progress(blocks, files))
+    with status("Computing"):
+        return scorer.finish()
 
 
-def _with_progress(found: Iterator[Batch], files: list[File]) -> Iterator[Batch]:
-    if not sys.stderr.isatty():
-        yield from found
-        return
-    from rich.console import Console
-    from rich.progress import Progress
+def _score_on_cluster(job: Job, files: list[File], address: str, scorer: Scorer) -> Outcome:
+    from fastmetrics.cli import _cluster
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
-        bar, rows = progress.add_task("Reading", total=sum(file.size for file in files)), 0
-        for batch in found:
-            yield batch
-            rows += len(batch.truth)
-            progress.update(bar, advance=batch.size, description=f"Read {rows:,} rows")
-
-
-def _status(text: str) -> contextlib.AbstractContextManager[object]:
-    if not sys.stderr.isatty():
-        return contextlib.nullcontext()
-    from rich.console import Console
-
-    return Console(stderr=True).status(text)
+    options = job.options
+    with _cluster.connected(address) as client:
+        pieces = _pieces(options, files, None, _cluster.PIECE_ROWS)
+        if not (job.holds_rows or options.report or options.best_threshold):
+            return _cluster.score_on_workers(job, pieces)
+        scorer.add(with_progress(_cluster.read_on_workers(client, job, pieces), files))
+    with status("Computing"):
+        return scorer.finish()

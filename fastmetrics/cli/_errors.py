@@ -22,9 +22,12 @@ class DataError(Failure):
 
 
 class BadCell(Exception):
-    """A refused value, by its place in a column. Whoever knows the file turns it into a ``DataError``."""
+    """A refused value, by its place in a column. Whoever knows the file turns it into a ``DataError``.
 
-    def __init__(self, index: int, problem: str) -> None:
+    The place is None if the column as a whole is refused.
+    """
+
+    def __init__(self, index: int | None, problem: str) -> None:
         self.index, self.problem = index, problem
 
 

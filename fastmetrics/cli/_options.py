@@ -8,16 +8,20 @@ import operator
 import os
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, NoReturn, TypeAlias
+from typing import Literal, NamedTuple, NoReturn, TypeAlias, TypeVar
 
 import fastmetrics as fm
 from fastmetrics.cli._errors import UsageError
-from fastmetrics.evaluation._evaluator import parse_size
-from fastmetrics.evaluation._threshold import Goal
 
-Options: TypeAlias = argparse.Namespace
+Task: TypeAlias = Literal["binary", "multiclass", "regression"]
+Value = TypeVar("Value")
 
-COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+COMPARISONS: dict[str, Callable[[float, float], bool]] = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    ">": operator.gt,
+    "<": operator.lt,
+}
 
 _EXAMPLES = """examples:
   fastmetrics score 'preds/*.parquet' --truth clicked --pred old --pred new --by country
@@ -37,19 +41,65 @@ class Requirement(NamedTuple):
     bound: float
 
 
-class Probabilities(str):
-    """The text of a ``--proba``, among the column names of ``--pred``."""
+class ModelOption(NamedTuple):
+    """The text of a ``--pred``, or with ``per_class`` of a ``--proba``. It is also the model's name."""
+
+    text: str
+    per_class: bool
+
+
+class Options(NamedTuple):
+    """The arguments as they were typed. Each field is the option of that name, but for ``models``."""
+
+    files: list[str]
+    nulls: Literal["error", "drop"]
+    encoding: str
+    skip: int
+    decimal: str | None
+    truth: str
+    models: list[ModelOption]
+    by: list[str]
+    weight: str | None
+    task: Task | None
+    metrics: list[fm.Metric] | None
+    positive: str | None
+    threshold: float | None
+    best_threshold: str | None
+    baseline: str | None
+    ci: float | None
+    cluster: str | None
+    weights_are: Literal["counts", "importance"] | None
+    resamples: int
+    seed: int
+    format: str
+    report: str | None
+    require: list[Requirement]
+    memory_limit: int
+    spill_dir: str | None
+    scheduler: str | None
+
+    @property
+    def key_columns(self) -> list[str]:
+        return self.by if self.cluster is None else [*self.by, self.cluster]
+
+    @property
+    def named_columns(self) -> list[str]:
+        """The columns that are known without a header, which are all but those of ``--proba``."""
+        predictions = [model.text for model in self.models if not model.per_class]
+        weights = [] if self.weight is None else [self.weight]
+        return list(dict.fromkeys([self.truth, *weights, *self.key_columns, *predictions]))
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message.rstrip('.')}{'.' * (message[-1] != '?')} See '{self.prog} --help'.")
+        sentence = message if message.endswith("?") else f"{message.rstrip('.')}."
+        raise UsageError(f"{sentence} See '{self.prog} --help'.")
 
 
-def _checked(convert: Callable[[str], Any]) -> Callable[[str], Any]:
-    """An argument type whose own error message is shown."""
+def _checked(convert: Callable[[str], Value]) -> Callable[[str], Value]:
+    """An argument type whose error message is shown. Otherwise argparse says only "invalid value"."""
 
-    def checked(text: str) -> Any:
+    def checked(text: str) -> Value:
         try:
             return convert(text)
         except (ValueError, LookupError) as error:
@@ -58,8 +108,8 @@ def _checked(convert: Callable[[str], Any]) -> Callable[[str], Any]:
     return checked
 
 
-def _number(kind: type, fits: Callable[[float], bool], rule: str) -> Callable[[str], Any]:
-    def convert(text: str) -> Any:
+def _number(kind: Callable[[str], Value], fits: Callable[[Value], bool], rule: str) -> Callable[[str], Value]:
+    def convert(text: str) -> Value:
         try:
             if fits(value := kind(text)):
                 return value
@@ -70,23 +120,43 @@ def _number(kind: type, fits: Callable[[float], bool], rule: str) -> Callable[[s
     return convert
 
 
+_count = _number(int, lambda n: n >= 0, "a whole number of 0 or more")
+_finite = _number(float, math.isfinite, "a finite number")
+_level = _number(float, lambda x: 0 < x < 1, "a level between 0 and 1, such as 0.95")
+_resamples = _number(int, lambda n: 20 <= n <= 1_000_000, "a whole number from 20 to 1000000")
+
+
+@_checked
 def _metrics(text: str) -> list[fm.Metric]:
-    return [fm.metric(name.strip()) for name in re.split(r",(?![^(]*\))", text.strip(", "))]
+    names = re.split(r",(?![^(]*\))", text.strip(", "))  # At the commas outside brackets.
+    return [fm.metric(name.strip()) for name in names]
 
 
+@_checked
 def _requirement(text: str) -> Requirement:
-    match = re.fullmatch(
-        r"(?:(.+):)?([^:<>]+)([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*", text
-    )
+    number = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+    match = re.fullmatch(rf"(?:(.+):)?([^:<>]+)([<>]=?)\s*({number})\s*", text)
     if not match:
         raise ValueError(f"write {text!r} like 'roc_auc>=0.8' or 'MODEL:rmse<5', in quotes")
-    return Requirement(match[1], fm.metric(match[2].strip()), match[3], float(match[4]))
+    model, metric, comparison, bound = match.groups()
+    return Requirement(model, fm.metric(metric.strip()), comparison, float(bound))
 
 
+@_checked
 def _goal(text: str) -> str:
+    from fastmetrics.evaluation._threshold import Goal
+
     return Goal(maximize=fm.metric(text)).name
 
 
+@_checked
+def _size(text: str) -> int:
+    from fastmetrics.evaluation._evaluator import parse_size
+
+    return parse_size(text)
+
+
+@_checked
 def _encoding(text: str) -> str:
     "".encode(text)  # Refuses unknown names, and codecs that are not for text.
     return text
@@ -104,94 +174,120 @@ def _parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    group: Any = None
 
-    def add(flag: str, metavar: str | None, text: str, **how: Any) -> None:
-        group.add_argument(flag, metavar=metavar, help=text, **how)
+    add = score.add_argument_group("input").add_argument
+    add(
+        "files",
+        metavar="FILE",
+        nargs="*",
+        help="Parquet, CSV or TSV (also gzipped), a folder, a glob, or - for stdin",
+    )
+    add("--nulls", choices=("error", "drop"), default="error", help="what a missing value does (error)")
+    add("--encoding", metavar="NAME", type=_encoding, default="utf-8", help="of text files (utf-8)")
+    add("--skip", metavar="N", type=_count, default=0, help="lines above the header, where that is in doubt")
+    add("--decimal", metavar="MARK", choices=(".", ","), help="'.' or ',', where numbers leave it in doubt")
 
-    count = _number(int, lambda n: n >= 0, "a whole number of 0 or more")
-    group = score.add_argument_group("input")
-    add("files", "FILE", "Parquet, CSV or TSV (also gzipped), a folder, a glob, or - for stdin", nargs="*")
-    add("--nulls", None, "what a missing value does (error)", choices=("error", "drop"), default="error")
-    add("--encoding", "NAME", "of text files (utf-8)", type=_checked(_encoding), default="utf-8")
-    add("--skip", "N", "lines above the header", type=count, default=0)
-    add("--decimal", "MARK", "'.' or ',', where numbers leave it in doubt", choices=(".", ","))
-
-    group = score.add_argument_group("columns")
-    add("--truth", "COLUMN", "the true labels or values", required=True)
+    add = score.add_argument_group("columns").add_argument
+    add("--truth", metavar="COLUMN", required=True, help="the true labels or values")
     add(
         "--pred",
-        "COLUMN",
-        "a model's scores, labels or values; repeat to compare",
+        metavar="COLUMN",
+        dest="models",
         action="append",
         default=[],
+        type=lambda text: ModelOption(text, per_class=False),
+        help="a model's scores, labels or values; repeat to compare",
     )
     add(
         "--proba",
-        "COLUMNS",
-        "a model with a column per class: 'p_*' (* is the class), 'cat,dog' or 'cat=p0,dog=p1'",
+        metavar="COLUMNS",
+        dest="models",
         action="append",
-        dest="pred",
-        type=Probabilities,
+        type=lambda text: ModelOption(text, per_class=True),
+        help="a model with a column per class: 'p_*' (* is the class), 'cat,dog' or 'cat=p0,dog=p1'",
     )
-    add("--by", "COLUMN", "also score each group; repeat for several keys", action="append", default=[])
-    add("--weight", "COLUMN", "row weights")
+    add(
+        "--by",
+        metavar="COLUMN",
+        action="append",
+        default=[],
+        help="also score each group; repeat for several keys",
+    )
+    add("--weight", metavar="COLUMN", help="row weights")
 
-    group = score.add_argument_group("metrics")
-    add("--task", None, "by default read off the first rows", choices=("binary", "multiclass", "regression"))
-    add("--metrics", "A,B", "such as 'roc_auc,fbeta(beta=2)'", type=_checked(_metrics), action="extend")
-    add("--positive", "LABEL", "the positive class, unless it is 1, true or yes")
-    finite = _number(float, math.isfinite, "a finite number")
-    add("--threshold", "T", "scores above it predict the positive class (0.5)", type=finite)
-    add("--best-threshold", "METRIC", "also find the threshold that maximises it", type=_checked(_goal))
+    add = score.add_argument_group("metrics").add_argument
+    add("--task", choices=("binary", "multiclass", "regression"), help="by default read off the first rows")
+    add(
+        "--metrics",
+        metavar="A,B",
+        type=_metrics,
+        action="extend",
+        help="such as 'roc_auc,fbeta(beta=2)'; fastmetrics.metric_names() lists them",
+    )
+    add("--positive", metavar="LABEL", help="the positive class, unless it is 1, true or yes")
+    add("--threshold", metavar="T", type=_finite, help="scores above it predict the positive class (0.5)")
+    add("--best-threshold", metavar="METRIC", type=_goal, help="also find the threshold that maximises it")
 
-    group = score.add_argument_group("comparisons and intervals")
-    add("--baseline", "MODEL", "show how the other models differ from this one")
-    level = _number(float, lambda x: 0 < x < 1, "a level between 0 and 1, such as 0.95")
-    add("--ci", "LEVEL", "confidence intervals, such as 0.95; holds the columns in memory", type=level)
-    add("--cluster", "COLUMN", "rows with the same value are resampled together")
-    add("--weights-are", None, "what weights mean; needed with --ci", choices=("counts", "importance"))
-    resamples = _number(int, lambda n: 20 <= n <= 1_000_000, "a whole number from 20 to 1000000")
-    add("--resamples", "N", "of the bootstrap (1000)", type=resamples, default=1000)
-    add("--seed", "N", "of the bootstrap (0)", type=count, default=0)
+    add = score.add_argument_group("comparisons and intervals").add_argument
+    add("--baseline", metavar="MODEL", help="show how the other models differ from this one")
+    add(
+        "--ci",
+        metavar="LEVEL",
+        type=_level,
+        help="confidence intervals, such as 0.95; holds the columns in memory",
+    )
+    add("--cluster", metavar="COLUMN", help="rows with the same value are resampled together")
+    add("--weights-are", choices=("counts", "importance"), help="what weights mean; needed with --ci")
+    add("--resamples", metavar="N", type=_resamples, default=1000, help="of the bootstrap (1000)")
+    add("--seed", metavar="N", type=_count, default=0, help="of the bootstrap (0)")
 
-    group = score.add_argument_group("output")
-    add("--format", None, "of standard output (table)", choices=("table", "csv", "json"), default="table")
-    add("--report", "FILE", "also write a self-contained HTML report with plots")
-    gate = "exit with 1 unless it holds, as in 'roc_auc>=0.8' or 'MODEL:rmse<5'; repeatable"
-    add("--require", "RULE", gate, type=_checked(_requirement), action="append", default=[])
+    add = score.add_argument_group("output").add_argument
+    add("--format", choices=("table", "csv", "json"), default="table", help="of standard output (table)")
+    add("--report", metavar="FILE", help="also write a self-contained HTML report with plots")
+    add(
+        "--require",
+        metavar="RULE",
+        type=_requirement,
+        action="append",
+        default=[],
+        help="exit with 1 unless it holds, as in 'roc_auc>=0.8' or 'MODEL:rmse<5'; repeatable",
+    )
 
-    group = score.add_argument_group("resources")
-    add("--memory-limit", "SIZE", "for rows; more go to disk (1GB)", type=_checked(parse_size), default="1GB")
-    add("--spill-dir", "FOLDER", "for temporary files (the system's)")
-    add("--scheduler", "ADDRESS", "run on this Dask cluster, whose workers see the same paths")
+    add = score.add_argument_group("resources").add_argument
+    add("--memory-limit", metavar="SIZE", type=_size, default="1GB", help="for rows; more go to disk (1GB)")
+    add("--spill-dir", metavar="FOLDER", help="for temporary files (the system's)")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, whose workers see the same paths")
     return top
 
 
 def parse(argv: Sequence[str] | None) -> Options:
-    options = _parser().parse_args(argv)
-    weighted, intervals, report = options.weight is not None, options.ci is not None, options.report
-    for wrong, message in (
-        (not options.pred, "Name a model's column with --pred, or its columns for each class with --proba."),
-        (len(set(options.pred)) < len(options.pred), "The same model is named twice."),
-        (options.baseline is not None and len(options.pred) < 2, "--baseline needs a second --pred."),
-        (options.cluster is not None and not intervals, "--cluster only affects intervals: add --ci 0.95."),
-        (options.weights_are and not weighted, "--weights-are needs --weight."),
-        (
-            weighted and intervals and not options.weights_are,
-            "With --ci, say what weights mean: --weights-are counts if a row stands for that many rows, "
-            "or --weights-are importance if it is one row that matters that much.",
-        ),
-        (
-            options.spill_dir is not None and not os.path.isdir(options.spill_dir),
-            f"--spill-dir {options.spill_dir} is not a folder.",
-        ),
-        (
-            report is not None
-            and (os.path.isdir(report or ".") or not os.path.isdir(os.path.dirname(report) or ".")),
-            f"--report {report} must name a file in a folder that exists.",
-        ),
-    ):
-        if wrong:
-            raise UsageError(message)
+    parsed = _parser().parse_args(argv)
+    parsed.by = list(dict.fromkeys(parsed.by))
+    options = Options(*(getattr(parsed, field) for field in Options._fields))
+    _check(options)
     return options
+
+
+def _check(options: Options) -> None:
+    names = [model.text for model in options.models]
+    if not names:
+        raise UsageError("Name a model's column with --pred, or its columns for each class with --proba.")
+    if len(set(names)) < len(names):
+        raise UsageError("The same model is named twice.")
+    if options.baseline is not None and len(names) < 2:
+        raise UsageError("--baseline needs a second --pred.")
+    if options.cluster is not None and options.ci is None:
+        raise UsageError("--cluster only affects intervals: add --ci 0.95.")
+    if options.weights_are and options.weight is None:
+        raise UsageError("--weights-are needs --weight.")
+    if options.weight is not None and options.ci is not None and not options.weights_are:
+        raise UsageError(
+            "With --ci, say what weights mean: --weights-are counts if a row stands for that many rows, "
+            "or --weights-are importance if it is one row that matters that much."
+        )
+    if options.spill_dir is not None and not os.path.isdir(options.spill_dir):
+        raise UsageError(f"--spill-dir {options.spill_dir} is not a folder.")
+    if options.report is not None:
+        folder = os.path.dirname(options.report) or "."
+        if os.path.isdir(options.report or ".") or not os.path.isdir(folder):
+            raise UsageError(f"--report {options.report} must name a file in a folder that exists.")

@@ -1,184 +1,209 @@
-"""Feed batches to the library, and put its refusals in the words of the command line."""
+"""Feed blocks of rows to the library, in this process."""
 
 from __future__ import annotations
 
-import contextlib
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple, TypedDict
 
 import numpy as np
 import pyarrow as pa
 
 import fastmetrics as fm
 from fastmetrics._inputs.errors import BadValue
-from fastmetrics._inputs.labels import show
-from fastmetrics.cli._batches import Batch
+from fastmetrics._types import Array
+from fastmetrics.cli._blocks import Block, Values
 from fastmetrics.cli._errors import DataError
-from fastmetrics.cli._job import Job, Model
-from fastmetrics.cli._values import NULLS_FIX
+from fastmetrics.cli._job import Job
+from fastmetrics.cli._models import Model
+from fastmetrics.cli._refusals import explained
 
-SAMPLE_ROWS = 5000
-_FIXES = {
-    "a third class": "Correct it, or pass --task multiclass or --task regression.",
-    "probabilities lie": "For other scores, choose --metrics such as roc_auc, or pass --threshold.",
-    "need a threshold": "Pass --threshold.",
-    "not in labels": "Give it a column in --proba.",
-}
+PLOTTED_ROWS = 5000
 
 
-@contextlib.contextmanager
-def explained(job: Job, model: Model, batches: Sequence[Batch] = ()) -> Iterator[None]:
-    """Turn the library's errors about these batches, taken as one, into errors about files and columns."""
+class Outcome(NamedTuple):
+    """What the library has computed, by model."""
+
+    reports: dict[str, fm.Report]
+    paired_differences: dict[str, Mapping[str, fm.Difference]]
+    """From the baseline, by metric. Only intervals need rows in pairs, so without them it is empty."""
+    best_thresholds: dict[str, fm.Threshold]
+    dropped_rows: int
+
+
+class _IntervalSettings(TypedDict):
+    cluster: Values | None
+    weights_are: Literal["counts", "importance"] | None
+    n_resamples: int
+    random_state: int
+
+
+def evaluator_metrics(job: Job, model: Model) -> list[fm.Metric | str]:
+    """The job's metrics, and others that make an evaluator keep what the options need."""
     options = job.options
-    names = {"y_true": options.truth, "sample_weight": options.weight, "cluster": options.cluster}
-    try:
-        yield
-    except ValueError as error:
-        at, row = job.models.index(model), getattr(error, "row", 0)
-        for batch in batches:
-            _refuse_third_class(job, batch, options.truth, batch.truth)
-            if model.kind == "label":
-                _refuse_third_class(job, batch, model.name, batch.preds[at])
-            if isinstance(error, BadValue) and row < len(batch.truth):
-                column = names.get(error.argument) or _culprit(model, batch.preds[at][row])
-                raise batch.origin.error(column, row, _problem(error)) from None
-            row -= len(batch.truth)
-        words = {"y_true": repr(options.truth), "y_pred": repr(model.name), "pos_label": "--positive"}
-        words["sample_weight"] = repr(options.weight)
-        text = re.sub("|".join(words), lambda match: words[match[0]], str(error))
-        if job.task == "binary" and len(job.pair) < 2 and not options.task:
-            text += " The first rows have one class; if the task is not binary, pass --task."
-        raise DataError(f"{batches[0].origin.file}: {text}" if len(batches) == 1 else text) from None
+    metrics: list[fm.Metric | str] = [*job.streamed_metrics]
+    if not metrics:
+        metrics.append("mae")  # An evaluator needs some metric, and it checks the rows for the median.
+    if not job.has_binary_scores(model):
+        if options.report and job.task != "regression":
+            metrics.append("accuracy")  # Keeps the confusion matrix.
+    elif options.best_threshold or options.report:
+        metrics.append("roc_auc")  # Keeps the scores, for curves and thresholds.
+    elif options.threshold is None and not model.classes and all(m.reads != "scores" for m in job.metrics):
+        metrics.append("brier")  # Marks the column as probabilities, which are cut at 0.5.
+    return metrics
 
 
-def _refuse_third_class(job: Job, batch: Batch, column: str, labels: Any) -> None:
-    if len(job.pair) == 2:
-        labels = np.asarray(labels)
-        for row in np.flatnonzero(~np.isin(labels, job.pair))[:1].tolist():
-            problem = f"{labels.item(row)!r:.60} is a third class, beside {show(job.pair)}."
-            raise batch.origin.error(column, row, f"{problem} {_FIXES['a third class']}") from None
+class RandomRows:
+    """A uniform sample of a stream's rows: each row draws a number, and the lowest draws stay."""
+
+    def __init__(self, models: list[Model]) -> None:
+        self._draws: Array = np.empty(0)
+        self._rows_seen = 0
+        self.truth: Array = np.empty(0)
+        self.predictions: dict[str, Array] = {model.name: np.empty(0) for model in models}
+
+    def add(self, block: Block) -> None:
+        draws = np.random.default_rng(self._rows_seen).random(block.rows)
+        self._rows_seen += block.rows
+        highest_kept = self._draws[-1] if len(self._draws) == PLOTTED_ROWS else 1
+        entrants = np.flatnonzero(draws < highest_kept)
+        winners = np.argsort(np.concatenate([self._draws, draws[entrants]]))[:PLOTTED_ROWS]
+
+        def updated(old: Array, new: Array) -> Array:
+            return np.concatenate([old, new[entrants]])[winners]
+
+        self._draws = updated(self._draws, draws)
+        self.truth = updated(self.truth, block.truth)
+        for name, prediction in block.predictions.items():
+            self.predictions[name] = updated(self.predictions[name], prediction)
 
 
-def _culprit(model: Model, values: Any) -> str:
-    """The column of a row's bad prediction."""
-    if model.classes is None:
-        return model.columns[0]
-    return model.columns[int(np.argmax(2 * ~np.isfinite(values) + ((values < 0) | (values > 1))))]
-
-
-def _problem(error: BadValue) -> str:
-    if "missing" in error.found:
-        return NULLS_FIX
-    rule = error.rule.replace("weights_are='counts'", "--weights-are counts")
-    text = f"found {error.found.rstrip(',')}{', but ' if rule else ''}{rule}."
-    return f"{text} {next((fix for cue, fix in _FIXES.items() if cue in text), 'Correct it.')}"
-
-
-class Scores:
+class Scorer:
     """Everything that is kept of the rows: evaluators, a sample for plots, and for intervals the rows."""
 
     def __init__(self, job: Job) -> None:
         options = job.options
-        self.job, self.rows, self.dropped = job, 0, 0
+        self.job = job
+        self.rows = 0
+        self.dropped_rows = 0
         limit = max(1, options.memory_limit * 3 // (4 * len(job.models)))  # The rest is for reading ahead.
-        self.evaluators = [
-            fm.Evaluator(
-                job.computed(model, job.streamed),
+        self.evaluators = {
+            model.name: fm.Evaluator(
+                evaluator_metrics(job, model),
                 memory_limit=limit,
                 spill_dir=options.spill_dir,
                 **job.settings(model),
             )
             for model in job.models
-        ]
-        self.forecasts = {
+        }
+        self.calibrations = {
             model.name: fm.Evaluator(["ece", "accuracy"], **job.settings(model))
             for model in job.models
-            if options.report and job.task != "regression" and model.kind == "number"
+            if options.report and job.task != "regression" and model.read_as == "number"
         }
         """For the plots of the models whose scores have all been probabilities."""
-        self._held: list[Batch] = []
-        self.sample = np.empty((0, 2 + len(job.models)))
-        """Rows of a random rank, the truth and each prediction, for the lowest ranks so far."""
+        self.random_rows = RandomRows(job.models)
+        self._held: list[Block] = []
 
-    def add(self, batches: Iterable[Batch]) -> None:
+    def add(self, blocks: Iterable[Block]) -> None:
         job = self.job
-        for batch in batches:
-            self.dropped += batch.dropped
-            if not len(batch.truth):
+        for block in blocks:
+            self.dropped_rows += block.dropped_rows
+            if not block.rows:
                 continue
-            by = None if job.holds_rows else batch.by
-            for model, evaluator, pred in zip(job.models, self.evaluators, batch.preds):
-                with explained(job, model, [batch]):
-                    evaluator.update(batch.truth, pred, sample_weight=batch.weight, by=by)
-                if model.name in self.forecasts:
-                    try:
-                        self.forecasts[model.name].update(batch.truth, pred, sample_weight=batch.weight)
-                    except BadValue:
-                        del self.forecasts[model.name]
+            for model in job.models:
+                self._update(model, block)
             if job.holds_rows:
-                self._held.append(batch)
+                self._held.append(block)
             if job.options.report and job.task == "regression":
-                self._draw(batch)
-            self.rows += len(batch.truth)
+                self.random_rows.add(block)
+            self.rows += block.rows
 
-    def _draw(self, batch: Batch) -> None:
-        ranks = np.random.default_rng(self.rows).random(len(batch.truth))
-        at = np.flatnonzero(ranks < (self.sample[-1, 0] if len(self.sample) == SAMPLE_ROWS else 1))
-        rows = np.vstack(
-            [self.sample, np.column_stack([own[at] for own in (ranks, batch.truth, *batch.preds)])]
-        )
-        self.sample = rows[np.argsort(rows[:, 0])[:SAMPLE_ROWS]]
+    def _update(self, model: Model, block: Block) -> None:
+        prediction = block.predictions[model.name]
+        by = block.by if block.by and not self.job.holds_rows else None  # Held rows are grouped at the end.
+        with explained(self.job, model, [block]):
+            self.evaluators[model.name].update(block.truth, prediction, sample_weight=block.weight, by=by)
+        if model.name in self.calibrations:
+            try:
+                self.calibrations[model.name].update(block.truth, prediction, sample_weight=block.weight)
+            except BadValue:
+                del self.calibrations[model.name]
 
-    def reports(self) -> tuple[list[fm.Report], dict[str, Any]]:
-        """Each model's report, and with intervals the paired differences from the baseline by model."""
-        job, options, held = self.job, self.job.options, self._held
-        reports, differences = [], {}
-        if not held:
-            for model, evaluator in zip(job.models, self.evaluators):
-                with explained(job, model):
-                    reports.append(evaluator.result())
-            return reports, {}
-        truth = _joined([batch.truth for batch in held])
-        preds = {m.name: _joined([batch.preds[at] for batch in held]) for at, m in enumerate(job.models)}
-        by = {name: _joined([(batch.by or {})[name] for batch in held]) for name in options.by} or None
-        shared = {
-            "sample_weight": _joined([batch.weight for batch in held]),
-            "cluster": _joined([batch.cluster for batch in held]),
-            "ci": options.ci,
-            "weights_are": options.weights_are,
-            "n_resamples": options.resamples,
-            "random_state": options.seed,
-        }
+    def finish(self) -> Outcome:
+        job = self.job
+        if not self.rows:
+            raise nothing_left(self.dropped_rows)
+        outcome = Outcome({}, {}, {}, self.dropped_rows)
+        if job.holds_rows:
+            self._score_held_rows(outcome)
         for model in job.models:
-            pred, settings = preds[model.name], {**shared, **job.settings(model)}
-            cut = job.is_scored(model) and not model.classes and any(m.reads == "labels" for m in job.metrics)
-            if cut and options.threshold is None:
+            evaluator = self.evaluators[model.name]
+            with explained(job, model):
+                if not job.holds_rows:
+                    outcome.reports[model.name] = evaluator.result()
+                if goal := job.options.best_threshold:
+                    outcome.best_thresholds[model.name] = evaluator.best_threshold(maximize=goal)
+        return outcome
+
+    def _score_held_rows(self, outcome: Outcome) -> None:
+        job, options, held = self.job, self.job.options, self._held
+        truth = _joined([block.truth for block in held])
+        predictions = {name: _joined([block.predictions[name] for block in held]) for name in self.evaluators}
+        by = {name: _joined([block.by[name] for block in held]) for name in options.by} or None
+        weight = None if options.weight is None else _joined([block.weight for block in held])
+        intervals = _IntervalSettings(
+            cluster=None if options.cluster is None else _joined([block.cluster for block in held]),
+            weights_are=options.weights_are,
+            n_resamples=options.resamples,
+            random_state=options.seed,
+        )
+        for model in job.models:
+            prediction, settings = predictions[model.name], job.settings(model)
+            if job.cuts_scores(model) and not model.classes and options.threshold is None:
                 settings["threshold"] = 0.5  # The evaluators have checked that the scores lie in [0, 1].
             with explained(job, model, held):
-                reports.append(fm.evaluate(truth, pred, job.metrics, by=by, **settings))
-                if options.ci is not None and options.baseline not in (None, model.name):
-                    differences[model.name] = fm.compare(
-                        truth, pred, preds[options.baseline], job.metrics, **settings
+                outcome.reports[model.name] = fm.evaluate(
+                    truth,
+                    prediction,
+                    job.metrics,
+                    sample_weight=weight,
+                    by=by,
+                    ci=options.ci,
+                    **settings,
+                    **intervals,
+                )
+                if options.ci is not None and job.baseline is not None and job.baseline != model.name:
+                    outcome.paired_differences[model.name] = fm.compare(
+                        truth,
+                        prediction,
+                        predictions[job.baseline],
+                        job.metrics,
+                        sample_weight=weight,
+                        ci=options.ci,
+                        **settings,
+                        **intervals,
                     )
-        return reports, differences
 
     def close(self) -> None:
-        for evaluator in self.evaluators:
+        for evaluator in self.evaluators.values():
             evaluator.close()
 
 
-def _joined(parts: list[Any]) -> Any:
-    if parts[0] is None:
-        return None
+def nothing_left(dropped_rows: int) -> DataError:
+    return DataError(f"No row is left to score: all {dropped_rows:,} have a missing value.")
+
+
+def _joined(parts: Sequence[Array | pa.Array]) -> Array | pa.ChunkedArray:
+    """One column from its part in each block."""
     if isinstance(parts[0], np.ndarray):
         return np.concatenate(parts)
-    if any(part.null_count < len(part) for part in parts):  # A file without any key may give it any type.
-        parts = [part if part.null_count < len(part) else pa.nulls(len(part)) for part in parts]
+    arrays: Sequence[pa.Array] = parts
+    if any(part.null_count < len(part) for part in arrays):  # A file without any key may give it any type.
+        arrays = [part if part.null_count < len(part) else pa.nulls(len(part)) for part in arrays]
+    tables = [pa.table({"values": part}) for part in arrays]
     try:
-        return pa.concat_tables([pa.table({"key": part}) for part in parts], promote_options="permissive")[
-            "key"
-        ]
+        return pa.concat_tables(tables, promote_options="permissive")["values"]
     except pa.ArrowException:
         raise DataError(
             "A --by or --cluster column holds text in some files and numbers in others."

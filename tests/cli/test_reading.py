@@ -16,6 +16,12 @@ from sklearn.metrics import roc_auc_score
 CLEAN = "y,p,key,note\n1,0.9,NA,a\n0,0.25,007,b\n1,0.125,é,c\n0,0.5,NA,d\n1,0.75,7,e\n0,0.0,é,f\n"
 JOB = "f.csv --truth y --pred p --by key"
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+GZIP = gzip.compress(CLEAN.encode(), mtime=0)
+
+
+def with_row_names(text, template):
+    header, *lines = text.splitlines(keepends=True)
+    return header + "".join(template.format(number) + line for number, line in enumerate(lines, 1))
 
 
 def relabelled(one, zero):
@@ -32,8 +38,25 @@ SPELLINGS = {
     "tabs": CLEAN.replace(",", "\t"),
     "tabs and decimal commas": GERMAN.replace(";", "\t"),
     "bars": CLEAN.replace(",", "|"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": GZIP,
     "gzip in two members": gzip.compress(CLEAN[:30].encode()) + gzip.compress(CLEAN[30:].encode()),
+    "gzip with a comment": GZIP[:3] + b"\x10" + GZIP[4:10] + b"about\0" + GZIP[10:],
+    "gzip marked as text": GZIP[:3] + b"\x01" + GZIP[4:],
+    "gzip padded with zeros": GZIP + bytes(512),
+    "a title": 'Results "2024\n\n' + CLEAN,
+    "a title in gzip": gzip.compress(("Title\n" + CLEAN).encode(), mtime=0),
+    "a title that names columns": "y against p, by key\nkey\n" + CLEAN,
+    "a spreadsheet's titles": "Results,,,\nExported:,2024-01-02,by,Ann\nTruth:,y,,\n,,,\n" + CLEAN,
+    "many comments": "# setting: 1\n" * 100 + CLEAN,
+    "a sep line": "\ufeffsep=;\n" + GERMAN,
+    "a sep line with a rare separator": '"sep=^"\n' + CLEAN.replace(",", "^"),
+    "row names": with_row_names(CLEAN, '"{}",'),
+    "row names of a subset": with_row_names(CLEAN, '"{0}{0}",'),
+    "row names without quotes": with_row_names(CLEAN, "{},"),
+    "row names as words": with_row_names(CLEAN, "case {},").replace(",", "\t"),
+    "write.table": with_row_names(CLEAN, '"{}",')
+    .replace("y,p,key,note", '"y","p","key","note"')
+    .replace(",", " "),
     "carriage returns": CLEAN.replace("\n", "\r"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 3),
     "a separator after each row": CLEAN.replace("\n", ",\n").replace("note,", "note"),
@@ -67,11 +90,11 @@ def test_a_spelling_gives_the_clean_result(scored, name):
 @pytest.mark.parametrize(
     ("content", "flag"),
     [
-        ('Results "2024\n\n' + CLEAN, "--skip 2"),
-        ("sep=;\n" + GERMAN, "--skip 1"),
+        ("1,0.5,x,y\n\n" + CLEAN, "--skip 2"),
+        ("1,NA,x,y\n" + CLEAN, "--skip 1"),
+        ("y,old\n1,0.5\n" + CLEAN, "--skip 2"),
         (CLEAN.encode("cp1252"), "--encoding cp1252"),
         (CLEAN.encode("utf-16"), "--encoding utf-16"),
-        (gzip.compress(("Title\n" + CLEAN).encode()), "--skip 1"),
     ],
 )
 def test_the_message_names_a_flag_that_works(scored, refused, content, flag):
@@ -88,6 +111,11 @@ def test_the_message_names_a_flag_that_works(scored, refused, content, flag):
         (CLEAN + "1,0.5\n", "line 8 ('1,0.5'): it has fewer fields"),
         (CLEAN + "1,0,5,x,y\n", "line 8 ('1,0,5,x,y'): it has more fields"),
         (CLEAN + "1,0,5,x,\n", "line 8 ('1,0,5,x,'): it has more fields"),
+        ("y,p,key\n1,0,9,a\n0,0,2,b\n1,0,7,c\n", "line 2 ('1,0,9,a'): it has more fields"),
+        ("key,y,p\n1,1,0,9\n2,0,0,2\n3,1,0,7\n", "line 2 ('1,1,0,9'): it has more fields"),
+        ("y;p;key\n1.5;1;a;x\n2.5;3;b;x\n3.5;2;c;x\n", "line 2 ('1.5;1;a;x'): it has more fields"),
+        ("Title\n" + CLEAN + "1,0.5\n", "line 9 ('1,0.5'): it has fewer fields"),
+        (CLEAN.replace(",c", ',"c') + ",,,\n\n", "quote"),
         (bz2.compress(CLEAN.encode()), "bzip2"),
         (CLEAN.replace(",c", ',"c'), "quote"),
         (CLEAN + ",,,only a note\n", "column 'y', row 7: the value is missing"),
@@ -104,6 +132,7 @@ def test_the_message_names_a_flag_that_works(scored, refused, content, flag):
         (b"PAR1 and no more", "not whole Parquet"),
         (b"PK\x03\x04", "workbook"),
     ],
+    ids=lambda value: value[-30:] if isinstance(value, str) else "bytes",
 )
 def test_bad_data_is_named(refused, content, message):
     write(content)
@@ -267,14 +296,23 @@ def test_odd_file_names(scored, name):
     assert scored(f"{name} --truth y --pred p")["rows"] == 2
 
 
-def test_unfinished_and_deleted_rows_are_not_scored(scored, refused):
+@pytest.mark.parametrize(
+    ("table", "marker"),
+    [
+        ("Delta", "_delta_log/0.json"),
+        ("Hudi", ".hoodie/hoodie.properties"),
+        ("Iceberg", "metadata/v1.metadata.json"),
+        ("Iceberg", "metadata/00001-5f2d.gz.metadata.json"),
+    ],
+)
+def test_unfinished_and_deleted_rows_are_not_scored(scored, refused, table, marker):
     for name in ("t/day=1/a.parquet", "t/_temporary/a.parquet"):
         write("", name)
         pq.write_table(pa.table({"y": [0, 1], "p": [0.2, 0.7]}), name)
     assert scored("t/_temporary t/day=1 --truth y --pred p")["rows"] == 2
-    write("{}", "t/_delta_log/0.json")
-    for files in ("t", "t/*", "t/**/*.parquet", "t/day=1", "t/_delta_log t/day=1"):
-        assert "Delta table" in refused(3, f"{files} --truth y --pred p")
+    write("{}", f"t/{marker}")
+    for files in ("t", "t/*", "t/**/*.parquet", "t/day=1", "t/day=1/a.parquet"):
+        assert f"{table} table" in refused(3, f"{files} --truth y --pred p")
 
 
 def test_labels_stored_as_bytes(scored, refused):
@@ -309,3 +347,41 @@ def test_sorted_truth(scored, refused):
     assert (result["dropped_rows"], result["models"]["p"]["metrics"]["roc_auc"]) == (1, 1)
     write("y,p\n" + "0,0\n" * 70_000 + "1,1\n2,2\n")
     assert "--task" in refused(3, "f.csv --truth y --pred p")
+
+
+def test_a_shell_glob_over_a_writers_folder(scored):
+    table = pa.table({"y": [0, 1], "p": [0.2, 0.7]})
+    write("{}", "t/_SUCCESS")
+    write("{}", "t/_committed_17")
+    write(CLEAN, "t/_temporary/0.csv")
+    write(CLEAN, "t/_mine.csv")
+    pq.write_table(table, "t/part.0.parquet")
+    pq.write_metadata(table.schema, "t/_common_metadata")
+    pq.write_metadata(table.schema, "t/_metadata", [pq.read_metadata("t/part.0.parquet")])
+    assert scored("--truth y --pred p", *Path("t").iterdir(), "t/_temporary/0.csv")["rows"] == 2 + 6
+    assert scored("t/_temporary/0.csv --truth y --pred p")["rows"] == 6
+
+
+@pytest.mark.parametrize(
+    ("text", "megabytes", "rows_before"),
+    [("x", 1, 0), ("x", 18, 300), ("x", 18, 0), ('1,0.5,""' + "x" * 99 + "\n", 18, 300)],
+    ids=["first lines", "later line", "first row", "many lines"],
+)
+def test_a_long_field_is_read(scored, text, megabytes, rows_before):
+    field = text * (megabytes * 10**6 // len(text))
+    if "\n" in field:
+        field = f'"{field}"'
+    write("y,p,note\n" + "0,0.25,a\n" * rows_before + f"1,0.125,{field}\n" + "1,0.75,b\n" * 9)
+    result = scored("f.csv --truth y --pred p --metrics recall")
+    assert (result["rows"], result["models"]["p"]["metrics"]["recall"]) == (rows_before + 10, 0.9)
+
+
+def test_a_row_is_not_taken_for_the_header(refused):
+    write("truth,guess\ncat,cat\ncat,dog\ndog,bird\n")
+    assert "below what look like rows" in refused(3, "f.csv --truth cat --pred dog")
+
+
+def test_a_truth_that_starts_late(scored):
+    write("y,p\n" + ",0.5\n" * 140_000 + "1.5,1\n2.5,2\n")
+    result = scored("f.csv --truth y --pred p --nulls drop")
+    assert (result["task"], result["rows"], result["dropped_rows"]) == ("regression", 2, 140_000)

@@ -251,3 +251,18 @@ def test_as_a_process(cancer):
     without = "import sys; sys.modules['duckdb'] = None; from fastmetrics.cli import main; sys.exit(main())"
     done = call("-c", without, "score", str(cancer), *CANCER.split())
     assert done.returncode == 2 and "pip install duckdb" in done.stderr
+
+
+def test_default_metrics_that_are_left_out_are_explained(run, scored):
+    Path("f.csv").write_text("y,p,label\n0,0.25,0\n1,1.00001,1\n")
+    job, cause = "f.csv --truth y --pred p", "f.csv, column 'p', row 2 has 1.00001"
+    left_out = scored(job)["left_out"]
+    assert list(left_out) == ["log_loss", "brier", "accuracy", "precision", "recall", "f1"]
+    assert cause in left_out["brier"] and "--threshold" in left_out["f1"]
+    assert cause in run(f"{job} --report r.html").out and cause in run(f"{job} --format csv").err
+    assert "1.00001" in Path("r.html").read_text("utf-8")
+    assert list(scored(f"{job} --threshold 0.5")["left_out"]) == ["log_loss", "brier"]
+    assert scored(f"{job} --metrics roc_auc")["left_out"] == {}
+    assert scored("f.csv --truth y --pred label")["left_out"] == {}
+    Path("f.csv").write_text("y,p,label\n0,0.25,0\n1,0.75,1\n")
+    assert "'label' holds labels" in scored(f"{job} --pred label")["left_out"]["roc_auc"]

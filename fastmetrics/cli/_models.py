@@ -1,0 +1,128 @@
+"""The models' columns, and which class each column of a ``--proba`` is for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from fastmetrics._inputs.labels import show
+from fastmetrics.cli._errors import UsageError
+from fastmetrics.cli._options import Options
+from fastmetrics.cli._sample import ColumnSample
+from fastmetrics.cli.reading._labels import ClassLabel, LabelParser, is_whole, spelling
+from fastmetrics.cli.reading._names import folded, matches
+
+
+class Model(NamedTuple):
+    """One model's predictions."""
+
+    name: str
+    columns: list[str]
+    read_as: Literal["number", "label"] = "number"
+    classes: Sequence[ClassLabel] | None = None
+    """Of a ``--proba``, the class that each column scores."""
+
+
+def find_models(options: Options, header: list[str]) -> list[Model]:
+    """The models with their columns. Classes are as they were typed or matched, such as p0 and p1."""
+    taken = set(map(folded, options.named_columns))
+    return [
+        _proba_model(text, header, taken) if per_class else Model(text, [text])
+        for text, per_class in options.models
+    ]
+
+
+def _proba_model(text: str, header: list[str], taken: set[str]) -> Model:
+    classes, columns = [], []
+    if "*" in text and "," not in text:
+        before, _, after = map(re.escape, text.partition("*"))
+        for heading in header:
+            match = re.fullmatch(f"{before}(.+){after}", heading.strip(), re.IGNORECASE)
+            if match and folded(heading) not in taken:
+                classes.append(match[1])
+                columns.append(heading)
+    else:
+        for item in text.split(","):
+            label, equals, column = item.partition("=")
+            classes.append(label.strip())
+            columns.append((column if equals else label).strip())
+    if len(columns) < 2:
+        raise UsageError(f"--proba {text!r} must name two or more of the columns {show(header)}.")
+    return Model(text, columns, classes=classes)
+
+
+def spell_classes(model: Model, truth: ColumnSample, samples: Mapping[str, ColumnSample]) -> Model:
+    """The model with its classes as the truth spells them: p0 and p1 are 0 and 1, if no class is p0."""
+    if model.classes is None:
+        return model
+    typed = [str(label) for label in model.classes]
+    as_in_truth = {folded(label): label for label in truth.label_counts}
+    true_classes = set(map(folded, truth.labels))
+    # Drop more and more of the common prefix, until every true class has a column.
+    for prefix_size in range(len(typed[0]) + 1):
+        if not all(label.startswith(typed[0][:prefix_size]) for label in typed):
+            break
+        classes = [spelling(label[prefix_size:]) or "" for label in typed]
+        if true_classes and true_classes <= set(map(folded, classes)):
+            if strays := _stray_columns(model, classes, truth, samples):
+                raise UsageError(
+                    f"--proba {model.name!r} also matches {show(strays)}, which the first rows of "
+                    f"{truth.name!r} do not have as a class. List the columns, as in --proba p0,p1,p2."
+                )
+            spelt = [
+                label if label in truth.label_counts else as_in_truth.get(folded(label), label)
+                for label in classes
+            ]
+            return model._replace(classes=spelt)
+    classes = [spelling(label) or "" for label in typed]
+    if truth.labels and not any(label in truth.label_counts for label in classes):
+        raise UsageError(
+            f"--proba {model.name!r} is for the classes {show(typed)}, but {truth.name!r} has "
+            f"{show(truth.labels)}. Pair them, as in --proba 'CLASS=COLUMN,CLASS=COLUMN'."
+        )
+    return model._replace(classes=classes)
+
+
+def _stray_columns(
+    model: Model, classes: list[str], truth: ColumnSample, samples: Mapping[str, ColumnSample]
+) -> list[str]:
+    """The columns that a pattern has matched though they do not look like classes, such as p_max."""
+    if "*" not in model.name:
+        return []
+    if all(map(is_whole, truth.labels)):
+        return [column for column, label in zip(model.columns, classes) if not is_whole(label)]
+    total = 0.0
+    for column in model.columns:
+        numbers = samples[column].numbers
+        if numbers is None:
+            return []  # That is refused later, with its row.
+        total += numbers.mean() if len(numbers) else 0
+    if abs(total - 1) < 0.02:
+        return []  # Probabilities that sum to 1 belong together, even if the first rows lack some class.
+    seen = set(map(folded, truth.labels))
+    return [column for column, label in zip(model.columns, classes) if folded(label) not in seen]
+
+
+def sort_classes(model: Model, labels: LabelParser) -> Model:
+    """The model with its classes as labels and its columns in their order, as the library takes them."""
+    if model.classes is None:
+        return model
+    column_of = {
+        label: column
+        for text, column in zip(model.classes, model.columns)
+        if (label := labels.one(text)) is not None
+    }
+    if len(column_of) < len(model.columns):
+        raise UsageError(f"--proba {model.name!r} needs one column for each class.")
+    classes = sorted(column_of)
+    return model._replace(classes=classes, columns=[column_of[label] for label in classes])
+
+
+def model_named(name: str, models: list[Model], flag: str) -> str:
+    """The exact name of the model that the option ``flag`` refers to."""
+    names = [model.name for model in models]
+    found = matches(name, names)
+    if len(found) != 1:
+        raise UsageError(f"{flag} names {name!r}, which is not one of the models {show(names)}.")
+    return names[found[0]]

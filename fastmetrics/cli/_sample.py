@@ -1,0 +1,85 @@
+"""A look at the first rows, from which the task and the default metrics are chosen."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from fastmetrics._types import Array
+from fastmetrics.cli._errors import BadCell, DataError
+from fastmetrics.cli._options import Options
+from fastmetrics.cli.reading._labels import count_labels
+from fastmetrics.cli.reading._missing import MISSING_WORDS
+from fastmetrics.cli.reading._numbers import NumberParser
+from fastmetrics.cli.reading._reader import NamedRows, Origin, Reader, read_named
+
+SAMPLE_ROWS = 1 << 16
+
+# A fraction in any spelling, with room for a currency or a percent sign.
+_LOOKS_LIKE_FRACTION = re.compile(r"\W{0,2}\d*([.,\s']\d{3})*[.,]\d+([eE][-+]?\d+)?\W{0,2}")
+
+
+class ColumnSample:
+    """What the first rows of a column look like, both as numbers and as labels."""
+
+    def __init__(self, name: str, column: pa.Array, parser: NumberParser, origin: Origin) -> None:
+        self.name = name
+        self.numbers: Array | None = None
+        """The finite values; None unless the whole column can be read as numbers."""
+        self.number_error: DataError | None = None
+        """Why it cannot."""
+        self.non_probability: str | None = None
+        """The place and the value of the first number outside [0, 1], for a message."""
+        try:
+            values = np.asarray(parser.read(column))
+        except BadCell as bad:
+            self.number_error = origin.error(name, bad.index, bad.problem)
+        else:
+            finite = np.isfinite(values)
+            self.numbers = values[finite]
+            outside = finite & ((values < 0) | (values > 1))
+            if outside.any():
+                row = int(outside.argmax())
+                self.non_probability = f"{origin.cell(name, row)} has {values[row]}"
+
+        self.has_fractions = self.numbers is not None and bool((self.numbers % 1).any())
+        try:
+            self.label_counts = Counter[str]() if self.has_fractions else count_labels(column)
+        except BadCell as bad:
+            raise origin.error(name, bad.index, bad.problem) from None
+        self.labels = {label for label in self.label_counts if label.lower() not in MISSING_WORDS}
+        """The distinct spellings, without those that may stand for a missing value."""
+
+        if self.number_error:
+            fractions = [label for label in self.labels if _LOOKS_LIKE_FRACTION.fullmatch(label)]
+            if len(fractions) > len(self.labels) / 2:
+                raise self.number_error  # Numbers with a slip among them, and not classes.
+
+
+def sample_columns(readers: Iterable[Reader], names: list[str], options: Options) -> dict[str, ColumnSample]:
+    """The named columns in the first stretch of rows that has a truth, or else in the last."""
+    samples: dict[str, ColumnSample] = {}
+    for reader in readers:
+        for rows in _first_rows(reader, names):
+            samples = {
+                name: ColumnSample(name, column, NumberParser(options.decimal, reader.delimiter), rows.origin)
+                for name, column in rows.columns.items()
+            }
+            if samples[options.truth].has_fractions or samples[options.truth].labels:
+                return samples
+    if not samples:
+        raise DataError(f"{reader.file.name} has no rows.")
+    return samples
+
+
+def _first_rows(reader: Reader, names: list[str]) -> Iterator[NamedRows]:
+    """The file's head, and for a caller who is not content with that, the whole file."""
+    head = reader.head(SAMPLE_ROWS)
+    for part in [reader] if head is reader else [head, reader]:
+        with contextlib.closing(read_named(part, names, [], SAMPLE_ROWS)) as found:
+            yield from (rows for rows in found if len(rows.columns[names[0]]))

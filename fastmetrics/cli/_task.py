@@ -1,0 +1,154 @@
+"""The task, and what its columns hold, from the options and the first rows."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmetrics._inputs.labels import show
+from fastmetrics.cli._errors import DataError, UsageError
+from fastmetrics.cli._models import Model
+from fastmetrics.cli._options import Options, Task
+from fastmetrics.cli._sample import ColumnSample
+from fastmetrics.cli.reading._labels import ClassLabel, LabelParser, is_whole, positive_is_obvious, spelling
+from fastmetrics.cli.reading._missing import MISSING_WORDS
+
+
+class TwoClasses(NamedTuple):
+    """What is known of a binary task's classes. For other tasks, nothing is."""
+
+    positive: ClassLabel | None = None
+    """None if the library's default is right."""
+    positive_name: str | None = None
+    """The positive class as the user or the file spells it."""
+    commonest: tuple[ClassLabel, ...] = ()
+    """The two commonest labels of the first rows, or as many as they have."""
+
+
+def choose_task(options: Options, models: list[Model], samples: Mapping[str, ColumnSample]) -> Task:
+    task = options.task or _guess_task(options, models, samples)
+    if task != "regression" and samples[options.truth].has_fractions:
+        raise UsageError(f"{options.truth!r} has fractions, not classes. See --task and --metrics.")
+    return task
+
+
+def _guess_task(options: Options, models: list[Model], samples: Mapping[str, ColumnSample]) -> Task:
+    truth = samples[options.truth]
+    metrics_read = {metric.reads for metric in options.metrics or ()}
+    has_binary_option = any(
+        option is not None for option in (options.positive, options.threshold, options.best_threshold)
+    )
+
+    if class_lists := [model.classes for model in models if model.classes]:
+        classes = {str(label) for labels in class_lists for label in labels}
+        two_columns = max(map(len, class_lists)) == 2
+        return (
+            "binary" if two_columns and (has_binary_option or positive_is_obvious(classes)) else "multiclass"
+        )
+
+    if metrics_read == {"numbers"} or (truth.has_fractions and not metrics_read and not has_binary_option):
+        return "regression"
+
+    preds = [samples[model.name] for model in models]
+    predicts_fractions = any(pred.has_fractions for pred in preds)
+    classes = truth.labels.union(*(pred.labels for pred in preds if pred.numbers is None))
+    if has_binary_option or "scores" in metrics_read or positive_is_obvious(classes):
+        return "binary"
+    # Sorted rows may begin with one class of many. Then metrics for labels are no sign of a binary task.
+    if len(classes) <= 2 and (len(truth.labels) == 2 or not metrics_read or predicts_fractions):
+        return "binary"
+
+    # The truth has three or more values: classes, or whole amounts.
+    predicts_amounts = predicts_fractions and any(pred.non_probability for pred in preds)
+    has_digits = all(re.search(r"\d", label) for label, _ in truth.label_counts.most_common(3))
+    if truth.number_error and predicts_amounts and has_digits:
+        raise truth.number_error  # Amounts in a spelling such as $10.
+    if truth.numbers is None or metrics_read:
+        return "binary" if predicts_fractions else "multiclass"
+    if predicts_amounts:
+        return "regression"
+    raise UsageError(
+        f"The task is unclear: {truth.name!r} has the whole numbers {show(np.unique(truth.numbers.astype(int)))}. "
+        "Pass --task multiclass, --task regression or --task binary."
+    )
+
+
+def choose_reading(model: Model, options: Options, task: Task, samples: Mapping[str, ColumnSample]) -> Model:
+    """The model, marked if its one column holds labels and not numbers."""
+    if model.classes or task == "regression":
+        return model
+    pred = samples[model.name]
+    if task == "binary" and not _holds_two_labels(options, samples[options.truth], pred):
+        return model
+    if pred.has_fractions:
+        raise UsageError(f"{model.name!r} has fractions, not classes. Name a column per class with --proba.")
+    return model._replace(read_as="label")
+
+
+def _holds_two_labels(options: Options, truth: ColumnSample, pred: ColumnSample) -> bool:
+    metrics = [*(options.metrics or ()), *(rule.metric for rule in options.require)]
+    if options.threshold is not None or options.best_threshold or any(m.reads == "scores" for m in metrics):
+        return False
+    if pred.has_fractions or not pred.labels:
+        return False
+    is_text = pred.numbers is None
+    return is_text or pred.labels <= truth.labels or positive_is_obvious(pred.labels | truth.labels)
+
+
+def choose_label_parser(
+    options: Options, task: Task, models: list[Model], samples: Mapping[str, ColumnSample]
+) -> LabelParser:
+    """Whether labels are numbers or text, and for text, whether a word such as NA is a class."""
+    truth = samples[options.truth]
+    scored_classes = {str(label) for model in models for label in model.classes or ()}
+    predicted = [samples[model.name].labels for model in models if model.read_as == "label"]
+    seen = truth.labels.union(scored_classes, *predicted)
+    if positive_is_obvious(seen) or all(map(is_whole, seen)):
+        return LabelParser(numbered=True)
+
+    # In sorted rows the positive class may be yet to come, unless "none" is likelier to be the second one.
+    true_classes = set(truth.labels)
+    positive = spelling(options.positive) or ""
+    if positive.lower() not in MISSING_WORDS and "none" not in map(str.lower, truth.label_counts):
+        true_classes.add(positive)
+    all_classes_known = bool(scored_classes) or (task == "binary" and len(true_classes) >= 2)
+    if not all_classes_known:
+        return LabelParser(numbered=False, missing_words=("",))
+    missing_words = set(MISSING_WORDS) - {label.lower() for label in scored_classes}
+    return LabelParser(numbered=False, missing_words=tuple(missing_words))
+
+
+def refuse_unrelated_labels(truth: ColumnSample, pred: ColumnSample, labels: LabelParser) -> None:
+    """Predictions such as 0, 1, 2 for the classes a, b, c would all count as wrong."""
+    true = {labels.one(label) for label in truth.labels}
+    predicted = {labels.one(label) for label in pred.labels}
+    if len(true) > 1 and len(predicted) > 1 and true.isdisjoint(predicted):
+        raise DataError(
+            f"{pred.name!r} has {show(predicted)}, but {truth.name!r} has {show(true)}. "
+            "Write the classes the same way in both."
+        )
+
+
+def find_two_classes(options: Options, truth: ColumnSample, labels: LabelParser) -> TwoClasses:
+    by_frequency = dict.fromkeys(labels.one(label) for label, _ in truth.label_counts.most_common())
+    present = [label for label in by_frequency if label is not None]
+    commonest = tuple(present[:2])
+    if options.positive is None:
+        two_words = not labels.numbered and len(present) <= 2
+        if two_words or (len(present) == 2 and not positive_is_obvious(truth.labels)):
+            raise UsageError(
+                f"{truth.name!r} has the labels {show(set(present))}. Name the positive one with --positive, "
+                "or pass --task if there are not just two classes."
+            )
+        spellings_of_one = [label for label in truth.labels if labels.one(label) == 1]
+        return TwoClasses(None, min(spellings_of_one, default="1"), commonest)
+    positive = labels.one(options.positive)
+    may_come_later = len(present) < 2 and isinstance(positive, int) == labels.numbered
+    if positive not in present and not may_come_later:
+        raise UsageError(
+            f"--positive {options.positive!r} is not among the labels {show(truth.label_counts)}."
+        )
+    return TwoClasses(positive, options.positive, commonest)

@@ -1,0 +1,137 @@
+"""From the arguments to a list of files."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import PurePath
+from typing import IO, NamedTuple
+from urllib.parse import unquote
+
+from fastmetrics.cli._errors import DataError, UsageError
+
+_NOT_DATA = (".crc", ".html", ".json", ".log", ".md", ".png", ".yaml", ".yml")
+
+# What Spark, Hadoop, Dask and PyArrow leave beside their output.
+_BOOKKEEPING = re.compile(
+    r"_(SUCCESS|metadata|common_metadata|spark_metadata|temporary|delta_log|(started|committed)_\w+)"
+)
+
+# These formats keep deleted and replaced rows in their files. Each is known by a path in the table's folder.
+_TABLE_MARKERS = {
+    "a Delta table": "_delta_log",
+    "a Hudi table": ".hoodie",
+    "an Iceberg table": "metadata/[v0-9]*.metadata.json*",
+}
+
+
+class File(NamedTuple):
+    """One input file."""
+
+    name: str
+    """As it was typed or found, for messages."""
+    path: str
+    size: int
+    magic: bytes
+    """Its first four bytes."""
+    partition: dict[str, str | None]
+    """The columns that folders such as ``day=3`` stand for."""
+
+    @property
+    def is_parquet(self) -> bool:
+        return self.magic == b"PAR1" or self.name.lower().endswith(".parquet")
+
+    @property
+    def is_gzip(self) -> bool:
+        return self.magic.startswith(b"\x1f\x8b")
+
+
+def find_files(arguments: list[str], scratch: str) -> list[File]:
+    """Each file that is not empty, once. Pipes are copied to ``scratch``, as readers need to seek."""
+    if not arguments and sys.stdin.isatty():
+        raise UsageError("Name a file to score, or pipe one in.")
+    by_path: dict[str, File] = {}
+    for argument in _without_bookkeeping(arguments or ["-"]):
+        spool = os.path.join(scratch, f"pipe-{len(by_path)}")
+        if argument == "-":
+            found = [_spooled("standard input", sys.stdin.buffer, spool)]
+        elif os.path.exists(argument) and not (os.path.isfile(argument) or os.path.isdir(argument)):
+            with open(argument, "rb") as pipe:
+                found = [_spooled(argument, pipe, spool)]
+        else:
+            found = [_describe(name, name) for name in _expand(argument)]
+        if not found:
+            raise UsageError(f"{argument}: no such file, or no data file in it.")
+        for file in found:
+            by_path.setdefault(file.path, file)
+    files = list(by_path.values())
+    _refuse_table_formats(files)
+    if not any(file.size for file in files):
+        raise DataError(f"{files[0].name} is empty.")
+    # An empty text file has no rows, but an empty Parquet file is unfinished, and its reader says so.
+    return [file for file in files if file.size or file.is_parquet]
+
+
+def _without_bookkeeping(arguments: list[str]) -> list[str]:
+    """The distinct arguments, less what only a shell's glob would name, such as ``out/_metadata``."""
+    distinct = list(dict.fromkeys(arguments))
+    data = [name for name in distinct if not any(map(_BOOKKEEPING.fullmatch, PurePath(name).parts))]
+    return data or distinct
+
+
+def _refuse_table_formats(files: Iterable[File]) -> None:
+    folders = {folder for file in files if file.is_parquet for folder in PurePath(file.path).parents}
+    for folder in sorted(folders):
+        for table, marker in _TABLE_MARKERS.items():
+            if glob.glob(marker, root_dir=folder):
+                raise DataError(f"{folder} is {table}, whose files include deleted rows. Export it first.")
+
+
+def _spooled(name: str, pipe: IO[bytes], path: str) -> File:
+    with open(path, "wb") as copy:
+        shutil.copyfileobj(pipe, copy)
+    return _describe(name, path)
+
+
+def _describe(name: str, path: str) -> File:
+    with open(path, "rb") as file:
+        magic = file.read(4)
+    partition: dict[str, str | None] = {}
+    for folder in PurePath(name).parts[:-1]:
+        column, equals, value = folder.partition("=")
+        if equals:
+            partition[unquote(column)] = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+    return File(name, os.path.realpath(path), os.path.getsize(path), magic, partition)
+
+
+def _is_hidden(name: str) -> bool:
+    """Writers keep unfinished and auxiliary files under such names, as in ``_temporary`` and ``_SUCCESS``."""
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)
+
+
+def _expand(argument: str) -> Iterator[str]:
+    """The data files that a name, a folder or a glob stands for."""
+    typed = PurePath(argument).parts
+    found = [argument] if os.path.exists(argument) else sorted(glob.glob(argument, recursive=True))
+    for path in found:
+        if any(_is_hidden(part) for part in PurePath(path).parts if part not in typed):
+            continue
+        if os.path.isdir(path):
+            yield from _walk(path)
+        elif not (argument.endswith("*") and path.lower().endswith(_NOT_DATA)):
+            yield path
+
+
+def _walk(folder: str) -> Iterator[str]:
+    for name in sorted(os.listdir(folder)):
+        path = os.path.join(folder, name)
+        if _is_hidden(name):
+            continue
+        if os.path.isdir(path):
+            yield from _walk(path)
+        elif not name.lower().endswith(_NOT_DATA):
+            yield path
