@@ -36,7 +36,9 @@ class Metric:
 
     def __init__(self, name: str, options: Mapping[str, Any]) -> None:
         if name not in TABLE:
-            guess = nearest(name, [*TABLE, *_SPELT_OUT])
+            guess = nearest(name.removesuffix("_score"), [*TABLE, *_SPELT_OUT])
+            if guess is None:
+                raise ValueError(f"Unknown metric {name!r}.")
             raise ValueError(f"Unknown metric {name!r}. Did you mean {_SPELT_OUT.get(guess, guess)!r}?")
         make = TABLE[name]
         known = {p.name: p for p in inspect.signature(make).parameters.values() if p.kind is p.KEYWORD_ONLY}

@@ -8,8 +8,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from fastmetrics._inputs.containers import as_array
+from fastmetrics._inputs.containers import is_sparse as is_sparse
+from fastmetrics._inputs.containers import library as library
 from fastmetrics._inputs.errors import BadValue
-from fastmetrics._kernels.compile import Array
+from fastmetrics._inputs.values import is_missing
+from fastmetrics._types import Array, DType
 
 ArrayLike: TypeAlias = Any
 """A list, a NumPy array, a pandas, Polars or Arrow column or frame, or a CPU tensor."""
@@ -30,7 +34,7 @@ class Lazy:
 
     def __init__(self, compute: Callable[..., Array], *sources: Column) -> None:
         self.compute, self.sources = compute, sources
-        first = self[:1]
+        first = self[:1]  # One row shows the dtype and the width.
         self.dtype, self.ndim = first.dtype, first.ndim
         self.shape = (len(sources[0]), *first.shape[1:])
 
@@ -53,7 +57,7 @@ def derive(compute: Callable[..., Array], *sources: Column) -> Column:
     return compute(*sources)
 
 
-def native(array: Array, accepted: Collection[Any], otherwise: np.dtype[Any]) -> Column:
+def native(array: Array, accepted: Collection[DType], otherwise: DType) -> Column:
     """``array`` itself if kernels can read it, or else a column in an accepted dtype."""
     dtype = array.dtype
     if dtype in accepted:
@@ -66,22 +70,9 @@ def native(array: Array, accepted: Collection[Any], otherwise: np.dtype[Any]) ->
     return derive(lambda rows: rows.astype(dtype, order="C"), array)
 
 
-def library(value: object) -> str:
-    """The top-level package that defines the value's type, or the nearest known base of it."""
-    for base in type(value).__mro__:
-        name = base.__module__.partition(".")[0]
-        if name in ("pandas", "polars", "pyarrow", "torch", "scipy", "dask"):
-            return name
-    return ""
-
-
-def is_sparse(value: object) -> bool:
-    return type(value) is not np.ndarray and library(value) == "scipy"
-
-
 def to_numpy(value: ArrayLike, name: str) -> Array:
     """View ``value`` as a plain array of one or two dimensions, where (n, 1) counts as one."""
-    array = value if type(value) is np.ndarray else _convert(value, name)
+    array = value if type(value) is np.ndarray else as_array(value, name)
     if array.ndim == 1:
         return array
     if array.ndim == 0:
@@ -89,31 +80,6 @@ def to_numpy(value: ArrayLike, name: str) -> Array:
     if array.ndim > 2 or array.shape[1] == 0:
         raise ValueError(f"{name} must be a vector or a matrix with columns, got shape {array.shape}.")
     return array[:, 0] if array.shape[1] == 1 else array
-
-
-def _convert(value: ArrayLike, name: str) -> Array:
-    if isinstance(value, np.ndarray):
-        if hasattr(value, "mask") and np.ma.is_masked(value):
-            raise BadValue(name, "a masked entry", int(np.ma.getmaskarray(value).nonzero()[0][0]))
-        return np.asarray(value)
-    source = library(value)
-    if source == "scipy":
-        raise ValueError(f"{name} is a sparse matrix, which only label indicators may be.")
-    if source == "torch":
-        value = value.detach().cpu()
-        return (value.float() if value.is_floating_point() and value.itemsize < 4 else value).numpy()
-    if source in ("pandas", "polars") and hasattr(value, "to_numpy"):
-        return value.to_numpy()
-    try:
-        return np.asarray(value)
-    except ValueError as error:
-        raise ValueError(f"{name} is not a regular array: {error}") from None
-
-
-def is_missing(value: object) -> bool:
-    """Whether one Python object is None, NaN, NaT or pandas' NA."""
-    same = value == value
-    return value is None or not (same is True or same is np.True_)
 
 
 def numeric(value: ArrayLike, name: str) -> Array:
@@ -129,13 +95,15 @@ def numeric(value: ArrayLike, name: str) -> Array:
     strange = {kind for kind in kinds if not issubclass(kind, Number | np.bool_) or issubclass(kind, complex)}
     if strange:
         at = next(i for i, item in enumerate(items) if type(item) in strange)
+        columns = array.size // len(array)
         found = "a missing value" if is_missing(items[at]) else f"the value {items[at]!r:.60}"
-        raise BadValue(name, found, at // (array.size // len(array)), "it must hold real numbers")
-    plain = np.array(items).reshape(array.shape)
+        raise BadValue(name, found, at // columns, "it must hold real numbers")
+    plain = np.array(items).reshape(array.shape)  # Integers stay exact if one dtype holds them all.
     return plain.astype(np.float64) if plain.dtype.kind == "O" else plain
 
 
 def vector(array: Array, name: str) -> Array:
+    """Refuse a matrix."""
     if array.ndim != 1:
         raise ValueError(f"{name} must have one value for each row, got shape {array.shape}.")
     return array

@@ -36,11 +36,13 @@ class Domain(NamedTuple):
                 at = tuple(np.argwhere(~fine)[0])
                 value, row = values[at], start + int(at[0])
                 if math.isfinite(value):
-                    raise BadValue(name, f"the value {column[row : row + 1][(0, *at[1:])]}", row, self.rule)
+                    as_given = column[start : start + step][at]  # An integer is quoted as one.
+                    raise BadValue(name, f"the value {as_given}", row, self.rule)
                 raise BadValue(name, "NaN or a missing value" if math.isnan(value) else "infinity", row)
 
 
 def above(bound: float, rule: str) -> Domain:
+    """The finite numbers that are greater than ``bound``."""
     return Domain(math.nextafter(bound, math.inf), LARGEST, rule)
 
 

@@ -3,28 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any
+from typing import cast
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import (
-    BOOL,
-    CHUNK,
-    FLOAT32,
-    FLOAT64,
-    INT64,
-    ArrayLike,
-    Column,
-    derive,
-    native,
-    to_numpy,
-    vector,
-)
+from fastmetrics._inputs.arrays import BOOL, CHUNK, FLOAT32, FLOAT64, INT64, Column, derive, native
+from fastmetrics._inputs.dictionaries import Coded, read_keys
 from fastmetrics._inputs.domains import LABEL, WEIGHT, Domain
 from fastmetrics._inputs.errors import BadValue
-from fastmetrics._inputs.factorize import INTEGERS, dictionary, factorize, histogram, refuse_missing, span
+from fastmetrics._inputs.factorize import INTEGERS, factorize, histogram, refuse_missing, span
+from fastmetrics._inputs.values import (
+    NUMBERS,
+    decoded,
+    dtype_family,
+    family_of,
+    holds_bytes,
+    in_common_dtype,
+    is_whole,
+    refuse_other_family,
+    sorted_distinct,
+)
 from fastmetrics._kernels import codes as loops
-from fastmetrics._kernels.compile import Array
+from fastmetrics._types import Array, ArrayLike, DType, Label
+
+_SHOWN_LABELS = 8
 
 
 class Labels:
@@ -32,43 +34,45 @@ class Labels:
 
     __slots__ = ("argument", "codes", "dtype", "names")
 
-    def __init__(
-        self, argument: str, codes: Column, dtype: np.dtype[Any], names: Array | None = None
-    ) -> None:
+    def __init__(self, argument: str, codes: Column, dtype: DType, names: Array | None = None) -> None:
         self.argument, self.codes, self.dtype, self.names = argument, codes, dtype, names
 
     def decode(self, codes: Array) -> Array:
         return codes.astype(self.dtype) if self.names is None else self.names[codes]
 
-    def value(self, code: int) -> Any:
+    def value(self, code: int) -> Label:
         """One code's label, as a Python object."""
         if self.names is not None:
-            return self.names[code].item()
+            return self.names.item(code)
         return code if self.dtype.kind in "iu" else self.dtype.type(code).item()
 
     def named(self) -> Labels:
         """The same labels as codes into names."""
         if self.names is not None:
             return self
+        codes, names = self._codes_and_names()
+        return Labels(self.argument, codes, self.dtype, names)
+
+    def _codes_and_names(self) -> tuple[Column, Array]:
+        if self.names is not None:
+            return self.codes, self.names
         low, high = span(self.codes)
         if high - low > 1024:
             ranks, names = factorize(self.codes[:], self.argument)
-            return Labels(self.argument, ranks, self.dtype, names.astype(self.dtype))
+            return ranks, names.astype(self.dtype)
+        # A short range is named whole, which spares a pass to find the labels that occur.
         codes = derive(lambda rows: np.subtract(rows, low, dtype=np.int64), self.codes) if low else self.codes
-        names = (np.arange(high - low + 1, dtype=np.int64) + low).astype(self.dtype)
-        return Labels(self.argument, codes, self.dtype, names)
+        return codes, (np.arange(high - low + 1, dtype=np.int64) + low).astype(self.dtype)
 
     def present(self) -> Array:
         """The sorted labels that occur."""
-        named = self.named()
-        assert named.names is not None
-        return named.names[histogram(named.codes, 0, len(named.names)) > 0]
+        codes, names = self._codes_and_names()
+        return names[histogram(codes, 0, len(names)) > 0]
 
     def positions(self, classes: Array) -> Column:
         """Each row's place in the sorted ``classes``; -1 where its label is not one of them."""
-        named = self.named()
-        assert named.names is not None
-        places = _recode(named.codes, locate(named.names, classes))
+        codes, names = self._codes_and_names()
+        places = _recode(codes, locate(names, classes))
         if places.dtype == BOOL:  # Kernels cannot index with a boolean.
             return derive(lambda rows: rows.astype(np.int8), places)
         return places
@@ -78,27 +82,53 @@ def as_labels(value: ArrayLike, name: str) -> Labels:
     """The gate for a vector of class labels."""
     if type(value) is np.ndarray and value.dtype in INTEGERS and value.ndim == 1:
         return Labels(name, native(value, INTEGERS, INT64), value.dtype)
-    coded = dictionary(value, name)
-    if coded is not None:
-        refuse_missing(coded[0], name)
-        codes, values = coded
-        if values.dtype.kind == "f":
-            return as_labels(values[codes], name)
-        names, ranks = np.unique(values, return_inverse=True)
-        return _named(name, _recode(native(codes, INTEGERS, INT64), ranks), names)
-    array = vector(to_numpy(value, name), name)
-    dtype = array.dtype
+    column = read_keys(value, name)
+    if isinstance(column, Coded):
+        return _from_dictionary(column, name)
+    dtype = column.dtype.newbyteorder("=")
     if dtype.kind == "f":
-        return Labels(name, whole_numbers(array, name), dtype.newbyteorder("="))
-    if dtype.kind in "biu" and (np.can_cast(dtype, INT64) or not len(array) or array.max() < 2**63):
-        return Labels(name, native(array, INTEGERS, INT64), dtype.newbyteorder("="))
-    codes, names = factorize(array, name)
-    return as_labels(names[codes], name) if names.dtype.kind == "f" else _named(name, codes, names)
+        return Labels(name, whole_numbers(column, name), dtype)
+    if dtype.kind in "biu" and (np.can_cast(dtype, INT64) or not len(column) or column.max() < 2**63):
+        return Labels(name, native(column, INTEGERS, INT64), dtype)
+    codes, names = factorize(column, name)
+    if len(names) and not holds_bytes(names):
+        return _named(name, codes, names)
+    return _from_dictionary(Coded(codes, names), name)
+
+
+def _from_dictionary(column: Coded, argument: str) -> Labels:
+    codes, values = column
+    refuse_missing(codes, argument)
+    if values.dtype.kind == "f":
+        return as_labels(values[codes], argument)
+    if values.dtype.kind in "mM" and np.isnat(values).any():
+        refuse_missing(np.where(np.isnat(values), -1, 0)[codes], argument)
+    if len(values) and holds_bytes(values):
+        values = decoded(values)
+    refuse_fractions(codes, values, argument, LABEL.rule)
+    names, ranks = sorted_distinct(values)
+    return _named(argument, _recode(native(codes, INTEGERS, INT64), ranks), names)
 
 
 def _named(argument: str, codes: Column, names: Array) -> Labels:
-    names = names.astype(str) if names.dtype.kind == "S" else names
+    if names.dtype.kind in "mM" and np.datetime_data(names.dtype)[0] == "ns":
+        # As Python objects, nanoseconds become integers, which equal no time in another unit.
+        microseconds = names.astype(f"{names.dtype.kind}8[us]")
+        names = microseconds if (microseconds == names).all() else names
     return Labels(argument, codes, names.dtype, names)
+
+
+def refuse_fractions(codes: Array, values: Array, name: str, rule: str) -> None:
+    """Raise for the first row whose value is a number, but not a whole one."""
+    if values.dtype.kind == "f":
+        whole = np.isfinite(values) & (values == np.floor(values))
+    elif values.dtype.kind == "O" and len(values) and family_of(values) == NUMBERS:
+        whole = np.array([is_whole(value) for value in values])
+    else:
+        return
+    if not whole.all():
+        for row in np.flatnonzero(~whole[codes])[:1].tolist():
+            raise BadValue(name, f"the value {values[codes[row]]}", row, rule)
 
 
 def whole_numbers(array: Array, name: str) -> Column:
@@ -114,6 +144,7 @@ def whole_numbers(array: Array, name: str) -> Column:
 
 
 def _recode(codes: Column, table: Array) -> Column:
+    """``table[codes]``."""
     if (table == np.arange(len(table))).all():
         return codes
     narrow = table.astype(np.int32)
@@ -126,18 +157,14 @@ def _recode(codes: Column, table: Array) -> Column:
     return derive(convert, codes)
 
 
-def _family(dtype: np.dtype[Any]) -> str:
-    return "numbers" if dtype.kind in "biuf" else "dates" if dtype.kind in "mM" else "text"
+def same_family(dtype: DType, name: str, other: DType, other_name: str) -> None:
+    """Refuse two dtypes whose labels cannot be compared. Python objects are refused when they meet."""
+    ours, theirs = dtype_family(dtype), dtype_family(other)
+    if ours and theirs and ours != theirs:
+        raise ValueError(f"{name} holds {ours} but {other_name} holds {theirs}, so no label could match.")
 
 
-def same_family(dtype: np.dtype[Any], name: str, other: np.dtype[Any], other_name: str) -> None:
-    if _family(dtype) != _family(other):
-        raise ValueError(
-            f"{name} holds {_family(dtype)} but {other_name} holds {_family(other)}, so no label could match."
-        )
-
-
-def common_dtype(a: np.dtype[Any], b: np.dtype[Any]) -> np.dtype[Any]:
+def common_dtype(a: DType, b: DType) -> DType:
     """A dtype for the labels of both. Floats are whole here, and would round large integers."""
     if a == b:
         return a
@@ -149,38 +176,33 @@ def union(a: Array, b: Array) -> Array:
     """The sorted labels of both."""
     if len(a) == len(b) and a.dtype == b.dtype and (a == b).all():
         return a
-    dtype = common_dtype(a.dtype, b.dtype)
-    if dtype == INT64 and any(side.dtype.kind == "u" and side.max(initial=0) >= 2**63 for side in (a, b)):
-        if min(a.min(initial=0), b.min(initial=0)) < 0:
-            raise ValueError("The labels hold both negative numbers and numbers above 2**63.")
-        dtype = np.dtype(np.uint64)
-    return np.unique(np.concatenate([a.astype(dtype), b.astype(dtype)]))
+    return np.unique(np.concatenate(in_common_dtype([a, b], "the labels")))
 
 
 def locate(values: Array, classes: Array) -> Array:
     """The place of each value in the sorted ``classes``, or -1."""
     if not len(classes):
         return np.full(len(values), -1)
-    if values.dtype != classes.dtype and values.dtype.kind in "iuf":
-        dtype = union(values, classes).dtype
-        values, classes = values.astype(dtype), classes.astype(dtype)
+    short_text = values.dtype.kind == classes.dtype.kind == "U"  # NumPy compares any widths.
+    if not short_text and (values.dtype != classes.dtype or values.dtype.kind == "O"):
+        values, classes = in_common_dtype([values, classes], "the labels")
     at = np.minimum(classes.searchsorted(values), len(classes) - 1)
     return np.where(classes[at] == values, at, -1)
 
 
 def share_names(a: Labels, b: Labels) -> tuple[Labels, Labels]:
     """Both columns as codes into the same names."""
-    same_family(a.dtype, a.argument, b.dtype, b.argument)
     a, b = a.named(), b.named()
     assert a.names is not None and b.names is not None
+    refuse_other_family(a.names, a.argument, b.names, b.argument)
     names = union(a.names, b.names)
-    return Labels(a.argument, a.positions(names), names.dtype, names), Labels(
-        b.argument, b.positions(names), names.dtype, names
-    )
+    first = Labels(a.argument, a.positions(names), names.dtype, names)
+    second = Labels(b.argument, b.positions(names), names.dtype, names)
+    return first, second
 
 
-def label_list(value: ArrayLike, dtype: np.dtype[Any] | None = None) -> Array:
-    """The ``labels`` argument, in its own order. ``dtype`` is that of the data."""
+def label_list(value: ArrayLike, dtype: DType | None = None) -> Array:
+    """The ``labels`` argument, in the order given. ``dtype`` is that of the data."""
     given = as_labels(value, "labels")
     if not len(given.codes):
         raise ValueError("labels is empty: it needs at least one label.")
@@ -189,13 +211,17 @@ def label_list(value: ArrayLike, dtype: np.dtype[Any] | None = None) -> Array:
     return given.decode(given.codes[:].astype(np.int64))
 
 
-def show(labels: Collection[Any]) -> str:
+def show(labels: Collection[object]) -> str:
     """Some labels, for a message."""
-    shown = labels[:8].tolist() if isinstance(labels, np.ndarray) else sorted(labels)[:8]
-    return ", ".join(map(repr, shown)) + (f" and {len(labels) - 8} more" if len(labels) > 8 else "")
+    if isinstance(labels, np.ndarray):
+        first = labels[:_SHOWN_LABELS].tolist()
+    else:
+        first = sorted(cast("Collection[str]", labels))[:_SHOWN_LABELS]
+    shown = ", ".join(f"{label!r:.80}" for label in first)
+    return shown if len(labels) == len(first) else f"{shown} and {len(labels) - len(first)} more"
 
 
-def positive_label(classes: Collection[Any], pos_label: Any) -> Any:
+def positive_label(classes: Collection[Label], pos_label: Label | None) -> Label:
     """The positive class, given the labels that occur: ``pos_label``, or 1 for 0/1, -1/1 and booleans."""
     if len(classes) > 2:
         raise ValueError(f"Two classes are needed for a binary metric, but the labels are {show(classes)}.")
@@ -203,6 +229,7 @@ def positive_label(classes: Collection[Any], pos_label: Any) -> Any:
         if {0, 1}.issuperset(classes) or {-1, 1}.issuperset(classes):
             return 1
         raise ValueError(f"The labels are {show(classes)}: name the positive one with pos_label.")
+    # With one class, pos_label may be the one that does not occur, if it is of the same sort.
     if pos_label not in classes and (
         len(classes) == 2 or any(isinstance(label, str) != isinstance(pos_label, str) for label in classes)
     ):
@@ -210,7 +237,7 @@ def positive_label(classes: Collection[Any], pos_label: Any) -> Any:
     return pos_label
 
 
-def _unknown_positive(pos_label: Any, classes: Collection[Any]) -> ValueError:
+def _unknown_positive(pos_label: Label, classes: Collection[Label]) -> ValueError:
     return ValueError(f"pos_label={pos_label!r} is not a valid label: the labels are {show(classes)}.")
 
 
@@ -222,11 +249,16 @@ class Flags:
 
     __slots__ = ("classes", "column", "labels")
 
-    def __init__(self, labels: Labels, pos_label: Any = None, *, greater: bool = False) -> None:
+    def __init__(self, labels: Labels, pos_label: Label | None = None, *, greater: bool = False) -> None:
         """With ``greater``, the greater label is the positive one if ``pos_label`` names none."""
         first, second = first_two(labels.codes)
         self.labels = labels
-        self.classes = (labels.value(first), labels.value(second))[: 1 + (first != second)]
+        self.classes: tuple[Label, ...]
+        if first == second:
+            self.classes = (labels.value(first),)
+            second = first ^ 1  # Any other code will do. This one leaves a column of 0 or 1 as it is.
+        else:
+            self.classes = (labels.value(first), labels.value(second))
         if greater and pos_label is None:
             pos_label = self.classes[-1]
         try:
@@ -234,10 +266,7 @@ class Flags:
         except ValueError:
             positive_label(labels.present().tolist(), pos_label)  # A third class is the better explanation.
             raise
-        if positive == self.classes[0]:
-            one, zero = first, second if first != second else first ^ 1
-        else:
-            one, zero = second if first != second else first ^ 1, first
+        one, zero = (first, second) if positive == self.classes[0] else (second, first)
         if one == 1 and zero == 0:
             self.column = labels.codes
         else:
@@ -267,7 +296,7 @@ def _mark(codes: Array, one: int, zero: int) -> Array:
 
 def first_two(codes: Column) -> tuple[int, int]:
     """The first two distinct codes, the lesser first; the same one twice if there is no other."""
-    start, step, first = 0, 4096, None
+    start, step, first = 0, 4096, None  # The first rows usually have both, and a lazy column is costly.
     while start < len(codes):
         a, b = loops.first_two(codes[start : start + step])
         first = a if first is None else first
@@ -279,16 +308,19 @@ def first_two(codes: Column) -> tuple[int, int]:
     return first, first
 
 
-def one_against_rest(labels: Labels, pos_label: Any) -> Flags:
+def one_against_rest(labels: Labels, pos_label: Label | None) -> Flags:
     """Flags for ``pos_label`` against any number of other classes."""
-    codes = first_two(labels.codes)
-    if pos_label is None or codes[0] == codes[1]:
+    first, second = first_two(labels.codes)
+    if pos_label is None or first == second:
         return Flags(labels, pos_label)
-    if pos_label not in map(labels.value, codes):
+    if pos_label == labels.value(first):
+        code = first
+    elif pos_label == labels.value(second):
+        code = second
+    else:
         labels, present = labels.named(), labels.present()
         if pos_label not in present.tolist():
             raise _unknown_positive(pos_label, present)
         assert labels.names is not None
-        codes = (labels.names.tolist().index(pos_label),) * 2
-    code = codes[labels.value(codes[1]) == pos_label]
+        code = labels.names.tolist().index(pos_label)
     return Flags(Labels(labels.argument, derive(lambda rows: rows == code, labels.codes), BOOL))

@@ -17,12 +17,12 @@ from fastmetrics._inputs.arrays import (
     INT64,
     Column,
     is_sparse,
-    library,
     native,
     numeric,
     same_length,
     to_numpy,
 )
+from fastmetrics._inputs.containers import offered_column_names, shape_of
 from fastmetrics._inputs.domains import FINITE, INDICATOR
 from fastmetrics._inputs.errors import BadValue
 from fastmetrics._inputs.factorize import INTEGERS
@@ -43,10 +43,11 @@ def is_matrix(value: object) -> bool:
     if type(value) is np.ndarray:
         return value.ndim == 2 and value.shape[1] > 1
     if isinstance(value, list | tuple):
-        return bool(value) and np.ndim(value[0]) == 1 and len(value[0]) > 1
+        row = shape_of(value[0], "a row") if value and not isinstance(value[0], str | bytes) else ()
+        return len(row) == 1 and row[0] > 1
     shape = getattr(value, "shape", None)
     if shape is None:
-        shape = () if library(value) else np.shape(cast(Array, value))
+        shape = shape_of(cast(ArrayLike, value), "an argument")
     elif type(value).__module__ == "polars.series.series":  # A column of arrays has their shape too.
         shape = (*shape, *getattr(getattr(value, "dtype", None), "shape", ()))
     return len(shape) == 2 and shape[1] > 1
@@ -115,7 +116,8 @@ def column_names(value: object) -> list[Hashable] | None:
         ):  # Of the type, since pandas offers a column's index as attributes.
             names = list(getattr(value, attribute))
             return names if len(names) > 1 else None
-    return None
+    names = list(offered_column_names(cast(ArrayLike, value)))
+    return names if len(names) > 1 else None
 
 
 def _only_numbered(names: Sequence[object]) -> bool:
@@ -251,6 +253,9 @@ def class_scores(
 
     spelt = [_class_named(column, truth.dtype) for column in names]
     classes = truth.present() if labels is None else np.unique(label_list(labels, truth.dtype))
+    if classes.dtype.kind == "O":  # Such a class, an interval for one, is known by its text.
+        by_text = {str(label): label for label in classes.tolist()}
+        spelt = [by_text.get(str(text), text) for text in spelt]
     # A frame may name classes that the truth lacks. But a further column, such as "id", need be no class:
     # it is taken for one only where the rows sum to 1 with it.
     names_more = None not in spelt and set(spelt) > set(classes.tolist()) and not _only_numbered(names)
@@ -307,4 +312,4 @@ def two_columns(truth: Labels, labels: ArrayLike | None, name: str) -> Flags:
         if len(flags.classes) == 2:
             return flags
     classes, _ = class_columns(truth, labels, 2, name)
-    return Flags(truth, classes[1].item())
+    return Flags(truth, classes.item(1))

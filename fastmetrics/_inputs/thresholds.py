@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import math
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 
 from fastmetrics._inputs.arrays import FLOAT32, FLOAT64, Column, derive, native
 from fastmetrics._inputs.domains import FINITE, Domain
+from fastmetrics._inputs.precision import rounded
 from fastmetrics._kernels import codes as loops
-from fastmetrics._kernels.compile import Array
+from fastmetrics._types import Array
 
 
-def checked_threshold(threshold: Any) -> float:
+def checked_threshold(threshold: object) -> float:
     """Any number but NaN. An integer stays one, so that it compares exactly with large integer scores."""
     if not isinstance(threshold, float | int | Real) or threshold != threshold:
         raise ValueError(f"threshold must be a number, got {threshold!r}.")
@@ -26,10 +26,10 @@ def above_threshold(scores: Array, threshold: float, domain: Domain = FINITE) ->
 
     A score outside ``domain`` gets a flag other than 0 and 1.
     """
-    kind, wide = scores.dtype.kind, scores.dtype.itemsize
-    if kind == "f" and wide < 8 and abs(threshold) <= float(np.finfo(scores.dtype).max):
-        threshold = float(scores.dtype.type(threshold))
-    if (kind in "iu" and wide == 8) or wide > 8:  # These do not fit in float64.
+    kind, size = scores.dtype.kind, scores.dtype.itemsize
+    if kind == "f" and size < 8:  # A score that was stored as 0.3 is not above 0.3.
+        threshold = rounded(threshold, scores.dtype)
+    if (kind in "iu" and size == 8) or size > 8:  # These do not fit in float64.
         limit = threshold if kind == "f" or not math.isfinite(threshold) else math.floor(threshold)
 
         def compare(rows: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK, FLOAT64, NUMBERS, Column, Lazy, native
 from fastmetrics._inputs.errors import warn
+from fastmetrics._inputs.precision import epsilon
 from fastmetrics._kernels import classes as loops
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
@@ -26,8 +27,7 @@ def _by_rows(fill: Any, scores: Array, dtype: type) -> tuple[Array, list[Any]]:
 def forecast_losses(codes: Column, scores: Array, brier: bool) -> tuple[sums.Sum, Column, Array]:
     """The sum, and its two columns, for multiclass log loss or Brier loss."""
     values, errors = _by_rows(lambda rows, p, out: loops.forecasts(codes[rows], p, brier, out), scores, float)
-    epsilon = np.finfo(scores.dtype if scores.dtype.kind == "f" else float).eps
-    if max(errors) > math.sqrt(epsilon) + 1e-8 and not np.isnan(values).any():
+    if max(errors) > math.sqrt(epsilon(scores.dtype)) + 1e-8 and not np.isnan(values).any():
         warn("The probabilities in a row do not sum to one.", UserWarning)
     if brier:
         return sums.GIVEN, values, values

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetrics._inputs.arrays import FLOAT32, FLOAT64, INT64, UINT64, Column, cut, derive, native
+from fastmetrics._inputs.precision import unmarked
 from fastmetrics._kernels import keys as loops
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
@@ -48,7 +49,7 @@ def as_scores(array: Array) -> Column:
     """Scores in one of the dtypes that have a coding, without loss."""
     dtype = array.dtype
     if dtype in CODINGS:
-        return native(array, CODINGS, FLOAT64)
+        return native(unmarked(array), CODINGS, FLOAT64)
     if dtype.itemsize > 8:
         return derive(_exact_doubles, array)
     return native(array, CODINGS, FLOAT32 if dtype.itemsize <= 2 else FLOAT64)

@@ -111,7 +111,7 @@ def brier_score_loss(
         loss = _mean(_of_columns(y_true, y_proba, p, labels, sample_weight, brier=True))
     else:
         truth = _labels(y_true, p)
-        flags = Flags(truth, pos_label, greater=truth.dtype.kind != "U")
+        flags = Flags(truth, pos_label, greater=truth.dtype.kind not in "UO")
         if pos_label is None and flags.classes in ((0,), (-1,)):
             flags = Flags(truth)
         loss = 2 * _mean(_of_flags(sums.BRIER, flags, p, weights(sample_weight, len(p))))

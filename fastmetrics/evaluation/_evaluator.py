@@ -16,6 +16,7 @@ from fastmetrics._formulas.metrics import Metrics
 from fastmetrics._inputs.arrays import ArrayLike, is_sparse
 from fastmetrics._inputs.labels import positive_label
 from fastmetrics._inputs.options import integer, one_of
+from fastmetrics._inputs.precision import named_dtype
 from fastmetrics._kernels.compile import Array
 from fastmetrics._summaries.counts import Counts
 from fastmetrics._summaries.ranked import Ranking
@@ -173,7 +174,7 @@ class Evaluator:
         for name, store in totals.stores.items() if totals.facts else ():
             assert totals.facts is not None
             if totals.contests(name) == 1:
-                return store.ranking(), np.dtype(totals.facts.score_dtype)
+                return store.ranking(), named_dtype(str(totals.facts.score_dtype))
         raise ValueError(
             "Curves and thresholds need rows of two classes, and a ranking metric such as 'roc_auc'."
         )

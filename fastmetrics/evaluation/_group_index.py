@@ -2,78 +2,121 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from fastmetrics._inputs.groups import Key, is_default_name
-from fastmetrics._inputs.labels import same_family
-from fastmetrics._kernels.compile import Array
+from fastmetrics._inputs.values import (
+    NUMBERS,
+    TEXT,
+    as_values,
+    dtype_family,
+    family_of,
+    holds_bytes,
+    in_common_dtype,
+    is_wide,
+    refuse_other_family,
+)
+from fastmetrics._types import Array, DType
 
 
-class _Numbering:
-    """Numbers values by first appearance. They lie in sorted levels of falling size, so adding stays cheap."""
+class _Run(NamedTuple):
+    """Some sorted values, and the number that each was given."""
 
-    def __init__(self) -> None:
-        self.levels: list[tuple[Array, Array]] = []
-        self.size, self.missing = 0, -1
+    values: Array
+    numbers: Array
 
-    def numbers(self, values: Array, missing: bool = False) -> Array:
-        """The numbers of sorted, distinct values, and then that of the missing value."""
-        values = self._in_common_dtype(values)
+
+def _merged(runs: tuple[_Run, ...]) -> _Run:
+    values = np.concatenate([run.values for run in runs])
+    numbers = np.concatenate([run.numbers for run in runs])
+    order = values.argsort(kind="stable")  # It merges the sorted stretches that it finds.
+    return _Run(values[order], numbers[order])
+
+
+class _Numbering(NamedTuple):
+    """Numbers for values, by first appearance. It never changes: adding values gives a new one.
+
+    The values lie in sorted runs of falling size, so that adding a few does not move all the others.
+    """
+
+    runs: tuple[_Run, ...] = ()
+    size: int = 0
+    missing: int = -1
+    """The number of the missing key; -1 until a row has it."""
+    categories: Array | None = None
+
+    def with_values(self, values: Array) -> tuple[_Numbering, Array]:
+        """The numbering that has these distinct values too, and their numbers."""
+        runs, values = self._in_common_dtype(values)
         numbers, new = np.empty(len(values), np.int64), np.arange(len(values))
-        for known, own in self.levels:
+        for run in runs:
             wanted = values[new]
-            at = np.minimum(known.searchsorted(wanted), len(known) - 1)
-            numbers[new] = own[at]
-            new = new[known[at] != wanted]
+            at = np.minimum(run.values.searchsorted(wanted), len(run.values) - 1)
+            numbers[new] = run.numbers[at]
+            new = new[run.values[at] != wanted]
         if len(new):
             numbers[new] = np.arange(self.size, self.size + len(new))
-            self.size += len(new)
-            self.levels.append((values[new], numbers[new]))
-            while len(self.levels) > 1 and 4 * len(self.levels[-1][0]) >= len(self.levels[-2][0]):
-                self.levels[-2:] = [_merged(self.levels[-2:])]
-        if missing and self.missing < 0:
-            self.missing, self.size = self.size, self.size + 1
-        return np.append(numbers, self.missing)
+            runs += (_merged((_Run(values[new], numbers[new]),)),)
+            while len(runs) > 1 and 4 * len(runs[-1].values) >= len(runs[-2].values):
+                runs = (*runs[:-2], _merged(runs[-2:]))
+        return _Numbering(runs, self.size + len(new), self.missing, self.categories), numbers
 
-    def _in_common_dtype(self, values: Array) -> Array:
-        if not (self.levels and len(values)) or values.dtype == self.levels[0][0].dtype:
-            return values
-        sides = [values, *(known for known, _ in self.levels)]
-        same_family(values.dtype, "by", sides[1].dtype, "an earlier by")
-        dtype: Any = np.result_type(values.dtype, sides[1].dtype)
-        if dtype.kind == "f" and {values.dtype.kind, sides[1].dtype.kind} != {
-            "f"
-        }:  # Floats would round integers.
-            whole = [d for d in (np.int64, np.uint64, float) if all(_fits(side, d) for side in sides)]
-            if not whole:
-                raise ValueError("by mixes large integers with numbers of a kind that cannot hold them.")
-            dtype = np.dtype(whole[0])
-        if dtype.kind in "mM" and any(
-            (side.astype(dtype).astype(side.dtype) != side).any() for side in sides
-        ):
-            raise ValueError(f"by mixes units of time, and {dtype} cannot hold all of its dates.")
-        self.levels = [(known.astype(dtype, copy=False), own) for known, own in self.levels]
-        return values.astype(dtype)
+    def _in_common_dtype(self, values: Array) -> tuple[tuple[_Run, ...], Array]:
+        if not self.runs:
+            return self.runs, values
+        known = self.runs[0].values
+        if values.dtype == known.dtype and values.dtype.kind != "O":
+            return self.runs, values
+        refuse_other_family(values, "by", known, "an earlier by")
+        values, *converted = in_common_dtype([values, *(run.values for run in self.runs)], "by")
+        runs = tuple(_Run(array, run.numbers) for array, run in zip(converted, self.runs))
+        if holds_bytes(known) and not holds_bytes(converted[0]):  # As text they may sort otherwise.
+            runs = (_merged(runs),)
+        return runs, values
+
+    def with_key(self, key: Key) -> tuple[_Numbering, Array]:
+        """The numbering that has this key's values too, and the number of each of its codes."""
+        numbering, numbers = self.with_values(key.values)
+        if numbering.missing < 0 and (key.codes == len(key.values)).any():
+            numbering = numbering._replace(missing=numbering.size, size=numbering.size + 1)
+        if key.categories is not None and len(key.values):
+            numbering = numbering._replace(categories=_fuller_order(self.categories, key.categories))
+        if numbering.categories is not None:  # Refuse now what ``key`` could not put in order later.
+            in_common_dtype([numbering.categories, *(run.values for run in numbering.runs)], "by")
+        return numbering, np.append(numbers, numbering.missing)[key.codes]
 
     def key(self, name: str, numbers: Array) -> Key:
         """The values with these numbers."""
-        values, own = _merged(self.levels) if self.levels else (np.empty(0, np.int64),) * 2
-        ranks = np.full(self.size, len(values))
-        ranks[own] = np.arange(len(values))
-        return Key(name, values, ranks[numbers])
+        nothing = np.empty(0, np.int64)
+        values, numbered = _merged(self.runs) if self.runs else (nothing, nothing)
+        if values.dtype.kind == "O" and family_of(values) == NUMBERS:
+            values = as_values(values.tolist(), "by")  # Batches may have brought different types.
+        codes = np.full(self.size, len(values))
+        codes[numbered] = np.arange(len(values))
+        return Key(name, values, codes[numbers]).in_order_of(self.categories)
+
+    def accepts_any(self, dtype: DType) -> bool:
+        if not self.runs or dtype.kind == "f" or is_wide(dtype):
+            return False
+        family, known = dtype_family(dtype), self.runs[0].values
+        if family != family_of(known):
+            return False
+        if family == NUMBERS:  # Python's numbers hold what no dtype does, except extended-precision floats.
+            return known.itemsize <= 8
+        return family == TEXT or (dtype == known.dtype and self.categories is None)
 
 
-def _fits(values: Array, dtype: Any) -> bool:
-    with np.errstate(invalid="ignore"):
-        return values.astype(dtype).tolist() == values.tolist()
-
-
-def _merged(levels: list[tuple[Array, Array]]) -> tuple[Array, Array]:
-    values, numbers = map(np.concatenate, zip(*levels))
-    order = values.argsort(kind="stable")  # It merges the sorted runs that it finds.
-    return values[order], numbers[order]
+def _fuller_order(old: Array | None, new: Array) -> Array:
+    """Of two lists of categories, the longer. The choice does not depend on which came first."""
+    if old is None:
+        return new
+    if len(old) != len(new):
+        return max(old, new, key=len)
+    old_values, new_values = in_common_dtype([old, new], "by")
+    return old if old_values.tolist() <= new_values.tolist() else new
 
 
 class GroupIndex:
@@ -81,42 +124,64 @@ class GroupIndex:
 
     def __init__(self, names: list[str]) -> None:
         self.names = names
-        self._columns = [_Numbering() for _ in names]
-        self._pairs = [_Numbering() for _ in names[1:]]
-        """Numbers each pair of (the columns so far, the next column)."""
+        self._numberings = (_Numbering(),) * (2 * len(names) - 1)
+        """One for each column. Then, from the second column on, one for the pairs of (the slot by the
+        columns before it, its number), which are packed into one integer."""
 
     def __len__(self) -> int:
-        return (self._pairs or self._columns)[-1].size
+        return self._numberings[-1].size
 
     def copy(self) -> GroupIndex:
-        """An index that can grow without changing this one. Levels are never changed, so they are shared."""
+        """An index that can grow without changing this one."""
         other = GroupIndex(self.names)
-        for new, old in zip(other._columns + other._pairs, self._columns + self._pairs):
-            new.levels, new.size, new.missing = list(old.levels), old.size, old.missing
+        other._numberings = self._numberings
         return other
 
+    def accepts_any(self, dtypes: Mapping[str, DType]) -> bool:
+        """Whether NumPy key columns with these names and dtypes are sure to be accepted, whatever their values.
+
+        A yes also means that many such batches can be concatenated first. So it is no for wide text,
+        which would pad the others, and for floats, which may be integers that NumPy rounded.
+        """
+        given = list(dtypes.values())
+        positions = self._positions(list(dtypes))
+        if positions is None:
+            return False
+        return all(column.accepts_any(given[at]) for column, at in zip(self._numberings, positions))
+
     def slots(self, keys: list[Key]) -> Array:
-        """The slot of each row of a table of distinct groups."""
+        """The slot of each row of a table of distinct groups. Keys that are refused change nothing."""
         names = [key.name for key in keys]
-        unnamed = any(all(map(is_default_name, side)) for side in (names, self.names))
-        if len(names) != len(self.names) or not (unnamed or sorted(names) == sorted(self.names)):
+        positions = self._positions(names)
+        if positions is None:
             raise ValueError(f"by has the key columns {names}, but earlier rows had {self.names}.")
-        if sorted(names) == sorted(self.names):
-            keys = [keys[names.index(name)] for name in self.names]
-        slots, *others = (
-            column.numbers(key.values, bool((key.codes == len(key.values)).any()))[key.codes]
-            for column, key in zip(self._columns, keys)
-        )
-        for pairs, numbers in zip(self._pairs, others):
+        columns, pairs, slots = list[_Numbering](), list[_Numbering](), np.empty(0, np.int64)
+        for position, key in enumerate(keys[at] for at in positions):
+            column, numbers = self._numberings[position].with_key(key)
+            columns.append(column)
+            if position == 0:
+                slots = numbers
+                continue
             distinct, which = np.unique(slots << 32 | numbers, return_inverse=True)
-            slots = pairs.numbers(distinct)[which]
+            pair, pair_numbers = self._numberings[len(self.names) + position - 1].with_values(distinct)
+            pairs.append(pair)
+            slots = pair_numbers[which]
+        self._numberings = (*columns, *pairs)
         return slots
+
+    def _positions(self, names: list[str]) -> list[int] | None:
+        """Where each of this index's columns is among others: by name, or in order if one side has no names."""
+        if sorted(names) == sorted(self.names):
+            return [names.index(name) for name in self.names]
+        unnamed = all(map(is_default_name, names)) or all(map(is_default_name, self.names))
+        return list(range(len(names))) if unnamed and len(names) == len(self.names) else None
 
     def keys(self) -> list[Key]:
         """The table of groups, in the order of their slots."""
+        columns, pairs = self._numberings[: len(self.names)], self._numberings[len(self.names) :]
         slots, numbers = np.arange(len(self)), list[Array]()
-        for pairs in reversed(self._pairs):
-            both = pairs.key("", slots).column()
-            slots = both >> 32
-            numbers.insert(0, both & 0xFFFFFFFF)
-        return list(map(_Numbering.key, self._columns, self.names, [slots, *numbers]))
+        for pair in reversed(pairs):
+            packed = pair.key("", slots).column()
+            slots = packed >> 32
+            numbers.insert(0, packed & 0xFFFFFFFF)
+        return list(map(_Numbering.key, columns, self.names, [slots, *numbers]))

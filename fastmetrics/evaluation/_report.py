@@ -15,6 +15,7 @@ from fastmetrics._inputs.groups import Key
 from fastmetrics._inputs.labels import positive_label
 from fastmetrics._kernels.compile import Array
 from fastmetrics.evaluation._batch import Layout
+from fastmetrics.evaluation._key_output import for_pandas, for_polars, json_keys, printed_key
 from fastmetrics.evaluation._plan import Plan, Summaries, zeros_note
 
 SHOWN_GROUPS = 10
@@ -28,32 +29,20 @@ class Groups(ByMetric[Array]):
     def to_pandas(self) -> Any:
         import pandas
 
-        return pandas.DataFrame(dict(self))
+        return pandas.DataFrame({name: for_pandas(column) for name, column in self.items()})
 
     def to_polars(self) -> Any:
         import polars
 
-        def readable(column: Array) -> Any:
-            if column.dtype.kind in "mM" and np.datetime_data(column.dtype)[0] in (
-                "Y",
-                "M",
-                "W",
-                "h",
-                "m",
-                "s",
-            ):
-                coarse = column.dtype.kind == "M" and np.datetime_data(column.dtype)[0].isupper()
-                return column.astype(f"{column.dtype.kind}8[{'D' if coarse else 'ms'}]")
-            return column.tolist() if column.dtype == object else column
-
-        return polars.DataFrame({name: readable(column) for name, column in self.items()})
+        return polars.DataFrame({name: for_polars(column) for name, column in self.items()})
 
     def __repr__(self) -> str:
         if not self:
             return "no groups"
         size = len(self["rows"])
         cells = [
-            [_text(v, name in self.key_names) for v in column[:SHOWN_GROUPS]] for name, column in self.items()
+            list(map(printed_key if name in self.key_names else _text, column[:SHOWN_GROUPS]))
+            for name, column in self.items()
         ]
         more = [f"... and {size - SHOWN_GROUPS:,} more groups"] if size > SHOWN_GROUPS else []
         return "\n".join(table([list(self), *map(list, zip(*cells))]) + more)
@@ -113,7 +102,10 @@ class Report(Mapping[str, float]):
             intervals = {key: _plain(interval) for key, interval in self.intervals.items()}
             data.update(ci=self.ci, intervals=intervals, methods=dict(self.methods))
         if self._groups is not None:
-            data["groups"] = {name: _plain(column) for name, column in self._groups.items()}
+            data["groups"] = {
+                name: json_keys(column) if name in self._groups.key_names else _plain(column)
+                for name, column in self._groups.items()
+            }
             data["group_means"] = {
                 key: dict(
                     zip(
@@ -146,15 +138,13 @@ class Report(Mapping[str, float]):
 
 def _plain(values: Any) -> list[Any]:
     array = np.asarray(values)
-    if array.dtype.kind in "mM":
-        return np.where(np.isnat(array), None, array.astype(str).astype(object)).tolist()  # type: ignore[call-overload]
     if array.dtype.kind == "f":
         return np.where(np.isfinite(array), array.astype(object), None).tolist()  # type: ignore[call-overload]
-    return (array.astype(str) if array.dtype.kind == "S" else array).tolist()
+    return array.tolist()
 
 
-def _text(value: Any, verbatim: bool = False) -> str:
-    return str(value) if verbatim else f"{value:.6g}" if isinstance(value, float) else f"{value:,}"
+def _text(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else f"{value:,}"
 
 
 def report_of(

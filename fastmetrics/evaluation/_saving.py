@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 
-from fastmetrics._inputs.groups import Key
+from fastmetrics._inputs.saved_values import (
+    dump_key,
+    dump_labels,
+    dump_values,
+    load_key,
+    load_labels,
+    load_values,
+)
 from fastmetrics._kernels.compile import Array
 from fastmetrics._summaries.counts import Counts
 from fastmetrics._summaries.kept import Kept, spans_of
@@ -27,9 +35,7 @@ FORMAT, VERSION, HEADER = "fastmetrics-evaluator", 1, "fastmetrics.json"
 def write(file: IO[bytes], plan: Plan, part: Part | None, memory_limit: int) -> None:
     with zipfile.ZipFile(file, "w") as archive:
 
-        def put(array: Array | None) -> str | None:
-            if array is None:
-                return None
+        def put(array: Array) -> str:
             name = f"{len(archive.filelist)}.npy"
             with archive.open(name, "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
@@ -37,11 +43,14 @@ def write(file: IO[bytes], plan: Plan, part: Part | None, memory_limit: int) -> 
 
         def put_all(summaries: Summaries) -> dict[str, Any]:
             return {
-                name: {"classes": put(s.classes), "cells": put(s.cells), "square": s.square}
+                name: {"classes": dump_values(s.classes, put), "cells": put(s.cells), "square": s.square}
                 if isinstance(s, Counts)
                 else put(s)
                 for name, s in summaries.items()
             }
+
+        def put_rows(rows: Kept) -> dict[str, str | None]:
+            return {name: None if column is None else put(column) for name, column in rows._asdict().items()}
 
         header = {
             "format": FORMAT,
@@ -49,25 +58,26 @@ def write(file: IO[bytes], plan: Plan, part: Part | None, memory_limit: int) -> 
             **plan.settings(),
             "memory_limit": memory_limit,
             "rows": 0,
+            "labels": dump_labels(None if plan.labels is None else plan.labels.tolist(), put),
+            "pos_label": dump_labels(plan.pos_label, put),
         }
         if part is not None:
             header.update(
                 rows=part.rows,
-                facts=part.facts._asdict(),
+                facts={
+                    **part.facts._asdict(),
+                    "seen": dump_labels(list(part.facts.seen), put),
+                    "classes": dump_labels(part.facts.classes, put),
+                },
                 overall=put_all(part.overall),
                 groups=put_all(part.groups),
             )
-            header["keys"] = part.keys and [
-                {"name": k.name, "values": put(k.values), "codes": put(k.codes)} for k in part.keys
-            ]
+            header["keys"] = part.keys and [dump_key(key, put) for key in part.keys]
             header["ranked"] = {
-                name: [dict(zip(Kept._fields, map(put, c.part(a, b)))) for c, a, b in spans_of(list(chunks))]
+                name: [put_rows(c.part(a, b)) for c, a, b in spans_of(list(chunks))]
                 for name, chunks in part.ranked.items()
             }
-        try:
-            archive.writestr(HEADER, json.dumps(header, indent=1))
-        except TypeError:
-            raise ValueError("Only an evaluator whose labels are numbers or text can be saved.") from None
+        archive.writestr(HEADER, json.dumps(header, indent=1))
 
 
 def write_atomically(path: str | os.PathLike[str], fill: Callable[[IO[bytes]], None]) -> None:
@@ -101,7 +111,11 @@ def read(file: IO[bytes], name: str, make: Callable[[Plan, int], Totals]) -> Non
                 raise KeyError(FORMAT)
             if header["version"] > VERSION:
                 raise _Newer(header["version"])
-            plan = Plan(header["metrics"], header["threshold"], header["pos_label"], header["labels"])
+            get = functools.partial(_get, archive)
+            pos_label, labels = load_labels(header["pos_label"], get), load_labels(header["labels"], get)
+            plan = Plan(
+                header["metrics"], header["threshold"], pos_label, cast("list[object] | None", labels)
+            )
             totals = make(plan, header["memory_limit"])
             if header["rows"]:
                 totals.absorb(_part(archive, header, plan))
@@ -123,24 +137,30 @@ def read(file: IO[bytes], name: str, make: Callable[[Plan, int], Totals]) -> Non
         ) from None
 
 
+def _get(archive: zipfile.ZipFile, name: str | None) -> Any:
+    if name is None:
+        return None
+    with archive.open(name) as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        member.read()  # Reaching the end checks the CRC.
+    return np.ascontiguousarray(array, array.dtype.newbyteorder("="))
+
+
 def _part(archive: zipfile.ZipFile, header: dict[str, Any], plan: Plan) -> Part:
-    def get(name: str | None) -> Any:
-        if name is None:
-            return None
-        with archive.open(name) as member:
-            array = np.lib.format.read_array(member, allow_pickle=False)
-            member.read()  # Reaching the end checks the CRC.
-        return np.ascontiguousarray(array, array.dtype.newbyteorder("="))
+    get = functools.partial(_get, archive)
 
     def get_all(entries: dict[str, Any]) -> Summaries:
         return {
-            name: Counts(get(e["classes"]), get(e["cells"]), e["square"]) if isinstance(e, dict) else get(e)
+            name: Counts(load_values(e["classes"], get), get(e["cells"]), e["square"])
+            if isinstance(e, dict)
+            else get(e)
             for name, e in entries.items()
         }
 
-    facts = Facts(**header["facts"])
+    labels = {name: load_labels(header["facts"][name], get) for name in ("seen", "classes")}
+    facts = Facts(**{**header["facts"], **labels})
     facts = facts._replace(layout=Layout(*facts.layout), seen=tuple(facts.seen))
-    keys = header["keys"] and [Key(k["name"], get(k["values"]), get(k["codes"])) for k in header["keys"]]
+    keys = header["keys"] and [load_key(entry, get) for entry in header["keys"]]
     overall, groups = get_all(header["overall"]), get_all(header["groups"])
     if {*overall, *header["ranked"]} != plan.needs.keys():
         raise ValueError("its summaries are not those of its metrics")

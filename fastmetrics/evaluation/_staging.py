@@ -7,13 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import FLOAT32, FLOAT64, UINT64, ArrayLike, to_numpy
+from fastmetrics._inputs.arrays import FLOAT32, FLOAT64, ArrayLike
+from fastmetrics._inputs.dictionaries import lossless_array
 from fastmetrics._inputs.domains import FINITE, PROBABILITY, WEIGHT, Domain
 from fastmetrics._inputs.factorize import INTEGERS
 from fastmetrics._inputs.groups import key_columns
 from fastmetrics._inputs.matrices import column_names, sums_to_one
+from fastmetrics._inputs.precision import concatenated
+from fastmetrics._inputs.values import is_wide
 from fastmetrics._kernels.codes import within
 from fastmetrics._kernels.compile import Array
+from fastmetrics._types import DType
 from fastmetrics.evaluation._totals import Totals
 
 SMALL_VALUES = 4096
@@ -31,9 +35,15 @@ class Small(NamedTuple):
     key_names: tuple[str, ...]
 
     def signature(self) -> list[Any]:
-        """What batches must share to be joined. Text may differ in width."""
-        kinds = [c if c is None else (c.dtype.kind == "U" or c.dtype, c.shape[1:]) for c in self.columns]
+        """What batches must share to be joined. Short text may differ in width."""
+        kinds = [c if c is None else (_joining_dtype(c.dtype), c.shape[1:]) for c in self.columns]
         return [self.key_names, *kinds]
+
+
+def _joining_dtype(dtype: DType) -> object:
+    if dtype.kind == "U" and not is_wide(dtype):
+        return "short text"
+    return dtype, dtype.metadata  # Only its metadata tells bfloat16 from float32.
 
 
 def as_small(y_true: ArrayLike, y_pred: ArrayLike, w: ArrayLike | None, by: ArrayLike | None) -> Small | None:
@@ -50,11 +60,10 @@ def as_small(y_true: ArrayLike, y_pred: ArrayLike, w: ArrayLike | None, by: Arra
             try:
                 if len(column) > SMALL_VALUES:
                     return None
-                array = columns[index] = to_numpy(column, "")
-            except (TypeError, ValueError):
+            except TypeError:
                 return None
-            made_text = isinstance(column, list | tuple) and array.dtype.kind == "U" and not _is_text(column)
-            if made_text or array.size > 4 * SMALL_VALUES:
+            array = columns[index] = lossless_array(column)
+            if array is None or array.size > 4 * SMALL_VALUES:
                 return None
     return Small(columns, tuple(keys))
 
@@ -71,7 +80,7 @@ class Stage:
 
     def __init__(self, totals: Totals, accepted: Small) -> None:
         self._signature, self._key_names = accepted.signature(), accepted.key_names
-        self._tests = _tests(totals, *accepted.columns)
+        self._tests = _tests(totals, accepted.key_names, *accepted.columns)
         self._batches: list[list[Any]] = []
         self._values = self.rows = 0
 
@@ -91,11 +100,13 @@ class Stage:
 
     def joined(self) -> tuple[Any, Any, Any, Any]:
         """Truth, prediction, weights and ``by`` of all the batches."""
-        y, p, w, *keys = (None if c[0] is None else np.concatenate(c) for c in zip(*self._batches))
+        y, p, w, *keys = (None if c[0] is None else concatenated(c) for c in zip(*self._batches))
         return y, p, w, dict(zip(self._key_names, keys)) or None
 
 
-def _tests(totals: Totals, y: Any, p: Any, w: Any, *keys: Any) -> list[tuple[int, Test]] | None:
+def _tests(
+    totals: Totals, key_names: tuple[str, ...], y: Any, p: Any, w: Any, *keys: Any
+) -> list[tuple[int, Test]] | None:
     """For each column, the tests that it must pass; None if such batches cannot be checked cheaply."""
     plan, facts = totals.plan, totals.facts
     assert facts is not None
@@ -126,11 +137,14 @@ def _tests(totals: Totals, y: Any, p: Any, w: Any, *keys: Any) -> list[tuple[int
             else:
                 tests.append((index, lambda column: True))
     for index, key in enumerate(keys, 3):
-        if key.dtype.kind not in "iubUO" or key.dtype == UINT64 or key.ndim > 1:
+        if key.ndim > 1:
             return None
         if key.dtype == object and not _is_text(key):
             return None
         tests.append((index, _is_text if key.dtype == object else lambda column: True))
+    dtypes = {name: np.dtype(str) if key.dtype == object else key.dtype for name, key in zip(key_names, keys)}
+    if totals.index is not None and not totals.index.accepts_any(dtypes):
+        return None
     if keys and not totals.has_room_for(FULL_VALUES + SMALL_VALUES):
         return None
     for index in {index for index, _ in domains}:

@@ -15,6 +15,7 @@ from fastmetrics._inputs.arrays import ArrayLike, vector
 from fastmetrics._inputs.domains import no_weight
 from fastmetrics._inputs.labels import Flags
 from fastmetrics._inputs.options import real
+from fastmetrics._inputs.precision import rounded
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.counts import FN, FP, SEEN, TP
 from fastmetrics._summaries.counts import ZERO_ONE, Counts
@@ -181,7 +182,7 @@ def _between(high: Any, low: Any, dtype: np.dtype[Any]) -> float:
     """The midpoint of two neighbouring scores in their dtype, or the lower one if nothing lies between."""
     if dtype.kind != "f":
         return (int(high) + int(low)) // 2
-    middle = float(dtype.type(float(high) / 2 + float(low) / 2))
+    middle = rounded(float(high) / 2 + float(low) / 2, dtype)
     return middle if low <= middle < high else float(low)
 
 

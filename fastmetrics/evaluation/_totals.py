@@ -14,6 +14,7 @@ from fastmetrics._inputs.groups import Key, groups_of
 from fastmetrics._inputs.labels import same_family, show, union
 from fastmetrics._inputs.matrices import column_order
 from fastmetrics._inputs.ordering import Ordering
+from fastmetrics._inputs.precision import common_dtype_name, dtype_name
 from fastmetrics._kernels.compile import Array
 from fastmetrics._summaries import sums
 from fastmetrics._summaries.counts import Counts, count_flags
@@ -82,7 +83,7 @@ def part_of(
     for name, source in sources.items():
         if isinstance(source, RankSource):
             facts = facts._replace(
-                score_dtype=source.p.dtype.newbyteorder("=").str, huge_scores=_check_scores(source, w)
+                score_dtype=dtype_name(source.p.dtype), huge_scores=_check_scores(source, w)
             )
             ranked[name] = _kept(source, w, groups, contests_in(facts, source.pairing))
         else:
@@ -215,7 +216,7 @@ class Totals:
                 raise ValueError(
                     "Integer scores beyond 2**53 cannot be ranked exactly among scores of another dtype."
                 )
-            dtype = np.result_type(dtype, new.score_dtype).str
+            dtype = common_dtype_name(dtype, new.score_dtype)
         return Facts(old.layout, seen, old.classes, dtype, huge, old.columns or new.columns)
 
     def _merged(self, name: str, old: Any, new: Any) -> Any:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK, ArrayLike, to_numpy
-from fastmetrics._inputs.errors import BadValue, warn
+from fastmetrics._inputs.containers import shape_of
+from fastmetrics._inputs.errors import warn
 from fastmetrics._inputs.factorize import factorize
+from fastmetrics._inputs.labels import refuse_fractions
 from fastmetrics._inputs.ordering import Ordering
 from fastmetrics._kernels import folds as loops
 from fastmetrics._kernels.compile import Array
@@ -59,12 +59,7 @@ def class_codes(y: ArrayLike) -> tuple[Array, int]:
     if y is None:
         raise ValueError("y is None, but a stratified splitter needs each row's class.")
     codes, values = factorize(y, "y")
-    if values.dtype.kind == "f":
-        fine = np.isfinite(values) & (values == np.floor(values))
-        if not fine.all():
-            row = int(np.argmin(fine[codes]))
-            rule = "stratified folds need class labels, not a continuous target"
-            raise BadValue("y", f"the value {values[codes[row]]}", row, rule)
+    refuse_fractions(codes, values, "y", "stratified folds need class labels, not a continuous target")
     return codes, len(values)
 
 
@@ -86,7 +81,7 @@ def strata(y: ArrayLike, name: str) -> tuple[Array, Array]:
     """(codes, values) of labels, where a row of a matrix is one label, ordered as its text is."""
     if y is None:
         raise ValueError(f"{name} is None, but a stratified splitter needs each row's class.")
-    shape: Any = np.shape(y[:1]) if isinstance(y, list | tuple) else getattr(y, "shape", ())
+    shape = shape_of(y[:1] if isinstance(y, list | tuple) else y, name)
     if len(shape) != 2 or shape[1] == 1:
         return factorize(y, name)
     matrix = to_numpy(y, name)

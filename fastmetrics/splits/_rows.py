@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK, ArrayLike, library
+from fastmetrics._inputs.containers import as_array, shape_of
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
 
@@ -16,8 +17,8 @@ def count_rows(data: ArrayLike, name: str) -> int:
     if shape and isinstance(shape[0], int):
         return shape[0]
     try:
-        return len(data if hasattr(data, "__len__") else np.asarray(data))
-    except TypeError:
+        return len(data) if hasattr(data, "__len__") else shape_of(data, name)[0]
+    except (TypeError, IndexError):
         raise TypeError(f"{name} must be a collection of rows, got {data!r:.60}.") from None
 
 
@@ -55,10 +56,10 @@ def take_rows(data: ArrayLike, indices: ArrayLike) -> Any:
         return data.take(at)
     if source == "scipy":
         return data.tocsr()[at]
+    if not hasattr(data, "__getitem__"):
+        return as_array(data, "data")[at]
     if hasattr(data, "shape"):
         return data[at]
-    if not hasattr(data, "__getitem__"):
-        return np.asarray(data)[at]
     return [data[row] for row in at.tolist()]
 
 

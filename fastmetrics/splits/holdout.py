@@ -10,6 +10,7 @@ from fastmetrics._inputs.arrays import CHUNK, ArrayLike, to_numpy
 from fastmetrics._inputs.domains import FINITE
 from fastmetrics._inputs.errors import warn
 from fastmetrics._inputs.factorize import factorize, histogram, look_up
+from fastmetrics._inputs.values import TEXT, family_of
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
 from fastmetrics.splits._base import flag, part_size, train_test_sizes
@@ -174,7 +175,7 @@ def _by_group(groups: ArrayLike, validation: int, test: int, stream: Stream | No
 
 def _by_time(order_by: ArrayLike, validation: int, test: int) -> list[Array]:
     codes, times = factorize(order_by, "order_by")
-    if times.dtype.kind in "SU":  # The alphabet would put "10/1/2024" before "9/1/2024".
+    if family_of(times) == TEXT:  # The alphabet would put "10/1/2024" before "9/1/2024".
         try:
             times = times.astype("M8")
         except ValueError as error:

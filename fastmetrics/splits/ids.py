@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from numbers import Integral
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import CHUNK, INT64, ArrayLike, native, to_numpy, vector
+from fastmetrics._inputs.arrays import CHUNK, INT64, ArrayLike, native
+from fastmetrics._inputs.dictionaries import Coded, read_keys
 from fastmetrics._inputs.domains import Domain
-from fastmetrics._inputs.factorize import dictionary, factorize, refuse_missing
+from fastmetrics._inputs.factorize import refuse_missing
 from fastmetrics._inputs.options import integer
+from fastmetrics._inputs.values import PERIODS, TEXT, UUIDS, family_of
 from fastmetrics._kernels import fold_hashes as loops
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
@@ -53,15 +54,8 @@ def fold_ids_by_key(keys: ArrayLike, n_splits: int, *, random_state: int = 0) ->
     out = np.empty(len(values), np.min_scalar_type(folds - 1))
     if not len(values):
         return out
-    if values.dtype.kind in "SU":
-        salts = _salts("text", random_state, 2, "u8")
-        values = np.char.decode(values, "utf-8", "surrogateescape") if values.dtype.kind == "S" else values
-
-        def hash_text(start: int, stop: int) -> None:
-            text = np.require(values[start:stop], values.dtype.newbyteorder("="), ["C", "A"])
-            loops.of_text(text.view(np.uint32).reshape(stop - start, -1), salts, folds, out[start:stop])
-
-        run_chunks(hash_text, len(out), CHUNK // 4)
+    if family_of(values) in (TEXT, UUIDS):
+        _hash_text(values, _salts("text", random_state, 2, "u8"), folds, out)
         return out if codes is None else out[codes]
     if codes is not None:
         values, out = values[codes], np.empty(len(codes), out.dtype)
@@ -74,6 +68,28 @@ def fold_ids_by_key(keys: ArrayLike, n_splits: int, *, random_state: int = 0) ->
     salts, column = _salts("integers", random_state, 2, "u8"), native(values, (INT64,), INT64)
     run_chunks(lambda a, b: loops.of_integers(column[a:b], salts, folds, out[a:b]), len(out), CHUNK)
     return out
+
+
+def _hash_text(values: Array, salts: Array, folds: int, out: Array) -> None:
+    """Fill ``out`` with the fold of each string. Bytes count as UTF-8 text, and a UUID as its 16 bytes."""
+    if values.dtype.kind == "O":
+        items = [value.bytes for value in values] if family_of(values) == UUIDS else values.tolist()
+        # The kernel reads text of one width, so only keys of about the same length go together.
+        sizes = np.array([len(item).bit_length() for item in items])
+        for size in np.unique(sizes):
+            at = np.flatnonzero(sizes == size)
+            part = np.empty(len(at), out.dtype)
+            _hash_text(np.array([items[i] for i in at.tolist()]), salts, folds, part)
+            out[at] = part
+        return
+    if values.dtype.kind == "S":
+        values = np.char.decode(values, "utf-8", "surrogateescape")
+
+    def fill(start: int, stop: int) -> None:
+        text = np.require(values[start:stop], values.dtype.newbyteorder("="), ["C", "A"])
+        loops.of_text(text.view(np.uint32).reshape(stop - start, -1), salts, folds, out[start:stop])
+
+    run_chunks(fill, len(out), CHUNK // 4)
 
 
 def _folds(n_splits: int) -> int:
@@ -90,22 +106,22 @@ def _salts(purpose: str, random_state: int, count: int, dtype: str) -> Array:
     return np.frombuffer(hashlib.shake_128(text.encode()).digest(8 * count), f"<{dtype}", count).astype(dtype)
 
 
-def _read_keys(keys: Any) -> tuple[Array | None, Array]:
+def _read_keys(keys: ArrayLike) -> tuple[Array | None, Array]:
     """(None, each row's key), or (codes, the keys that they stand for)."""
-    if not isinstance(keys, list | tuple):
-        coded = dictionary(keys, "keys", nullable=True)
-        if coded is not None:
-            refuse_missing(coded[0], "keys")
-            return coded
-        array = vector(to_numpy(keys, "keys"), "keys")
-        if array.dtype.kind not in "OT":
-            return None, array
-        keys = array.tolist()
-    if not all(issubclass(kind, Integral) for kind in set(map(type, keys))):
-        return factorize(keys, "keys")
-    try:
-        return None, np.array(keys, np.int64)
-    except OverflowError:  # NumPy would round a mix of signed and unsigned integers to floats.
-        if not all(-(2**63) <= int(key) < 2**64 for key in keys):
-            raise ValueError("keys must fit in 64 bits: pass longer integers as strings.") from None
-        return None, np.array([int(key) % 2**64 for key in keys], np.uint64)
+    if isinstance(keys, Sequence) and len(keys):
+        flat_list = isinstance(keys, list | tuple) and not isinstance(keys[0], list | tuple)
+        # A key's fold never changes, and in other sequences NumPy spells out the numbers among text.
+        keys = keys if flat_list else np.asarray(keys)
+    column = read_keys(keys, "keys", nullable=True)
+    if not isinstance(column, Coded):
+        return None, column
+    codes, values = column
+    refuse_missing(codes, "keys")
+    if len(values) and family_of(values) == PERIODS:  # They count as the integers that store them.
+        return codes, np.array([period.ordinal for period in values], np.int64)
+    if values.dtype.kind == "O" and len(values) and isinstance(values[0], int):
+        # No dtype holds both negative integers and those from 2**63 on. Their 64 bits are what is hashed.
+        if not all(isinstance(key, int) and -(2**63) <= key < 2**64 for key in values):
+            raise ValueError("keys must fit in 64 bits: pass longer integers as strings.")
+        values = np.array([key % 2**64 for key in values], np.uint64)
+    return codes, values

@@ -193,6 +193,6 @@ def test_keys_that_do_not_belong_together_are_refused():
     assert evaluator.update([1], [2], by=["se"]).result().groups["land"].tolist() == ["se"]
     evaluator = fm.Evaluator("mae").update([1], [2], by=np.array(["9999-12-31"], "M8[D]"))
     with pytest.raises(ValueError, match="units of time"):
-        evaluator.update([1], [2], by=np.array(["2024-01-01"], "M8[ns]"))
+        evaluator.update([1], [2], by=np.array(["2024-01-01T00:00:00.000000001"], "M8[ns]"))
     with pytest.raises(ValueError, match="tuples"):
         fm.evaluate([1, 2], [1, 2], "mae", by=[("a", "x"), ("a", "x")])
