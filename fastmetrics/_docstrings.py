@@ -14,6 +14,16 @@ SHARED = {
         sample_weight : array-like of shape (rows,), optional
             How much each row counts: a finite number from 0 up. By default every row counts once.
         """,
+    "positive_label": """
+        pos_label : label, optional
+            The positive class. By default it is 1 or True, which needs labels of 0 and 1, -1 and 1, or booleans.
+        """,
+    "binary_scores": """
+        y_true : array-like of shape (rows,)
+            The true labels.
+        y_score : array-like of shape (rows,)
+            A number that is higher for rows that are more likely positive, such as a probability or a margin.
+        """,
 }
 """The parameters that mean the same in every package. A package keeps its own in its ``_parameters``."""
 

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import overload
 
 import numpy as np
 
-from fastmetrics._kernels.compile import Array
+from fastmetrics._types import Array
 
 
-def ratio(numerator: Any, denominator: Any, fill: float = math.nan) -> Any:
+@overload
+def ratio(numerator: Array, denominator: Array | float, fill: float = math.nan) -> Array: ...
+@overload
+def ratio(numerator: float, denominator: Array, fill: float = math.nan) -> Array: ...
+@overload
+def ratio(numerator: float, denominator: float, fill: float = math.nan) -> float: ...
+def ratio(numerator: Array | float, denominator: Array | float, fill: float = math.nan) -> Array | float:
     """The quotient of numbers or of arrays; ``fill`` where the denominator is zero."""
     if not isinstance(denominator, np.ndarray):
         return numerator / denominator if denominator else fill

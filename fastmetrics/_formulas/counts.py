@@ -10,9 +10,9 @@ import numpy as np
 
 from fastmetrics._formulas.arithmetic import others, ratio, weighted_mean
 from fastmetrics._inputs.labels import locate
-from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.counts import FN, FP, SEEN, TP
 from fastmetrics._summaries.counts import Counts
+from fastmetrics._types import Array
 
 KAPPA_POWERS = {"linear": 1, "quadratic": 2}
 
@@ -38,13 +38,16 @@ def margins(counts: Counts, classes: Array | None = None, dtype: type | None = f
     cells = cells if dtype is None else cells.astype(dtype, copy=False)
     size, multilabel = len(counts.classes), counts.multilabel
     at = None if classes is None else locate(classes, counts.classes)
+    # A class that never occurred is located at -1, and gets zeros.
     chosen = cells[:, :size] if at is None else cells[:, at] * (at >= 0)[:, None]
 
-    def tn() -> Array:
+    def tn() -> Array:  # Few rates need it, so it is computed on demand.
         rows = cells[:, size:] if multilabel else cells
         total = (rows[..., TP] + rows[..., FN]).sum(axis=-1, keepdims=True)
         tp, fp, fn = cells[:, :size, TP], cells[:, :size, FP], cells[:, :size, FN]
-        result = np.maximum(total - tp - fp - fn if multilabel else others(tp) + (others(fn) - fp), 0)
+        # Where it can, TN comes from the other classes' cells: taken from the total, it could lose its digits.
+        negatives = total - tp - fp - fn if multilabel else others(tp) + (others(fn) - fp)
+        result = np.maximum(negatives, 0)
         return result if at is None else np.where(at >= 0, result[:, at], total)
 
     counted = chosen[..., SEEN] > 0 if at is None else None
@@ -100,11 +103,11 @@ def jaccard(m: Margins) -> Fraction:
 
 
 def fbeta(m: Margins, beta: float = 1.0) -> Fraction:
-    square = beta * beta
-    if square == math.inf:
+    beta_squared = beta * beta
+    if beta_squared == math.inf:
         return recall(m)
-    hits = (1 + square) * m.tp
-    return hits, hits + square * m.fn + m.fp
+    hits = (1 + beta_squared) * m.tp
+    return hits, hits + beta_squared * m.fn + m.fp
 
 
 def youden(m: Margins) -> Fraction:
@@ -129,12 +132,14 @@ def pooled(fraction: Fraction, counted: Array | None = None) -> Fraction:
 
 def mean_over_classes(values: Array, counted: Array | None, weights: Array | None = None) -> Array:
     """The mean of the values that are not NaN. If those have no weight, it is their plain mean."""
-    usable = values == values if counted is None else counted & (values == values)
+    usable = ~np.isnan(values)
+    if counted is not None:
+        usable = usable & counted
     plain = weighted_mean(values, usable)
     if weights is None:
         return plain
     weighted = weighted_mean(values, weights * usable)
-    return np.where(weighted == weighted, weighted, plain)
+    return np.where(np.isnan(weighted), plain, weighted)
 
 
 def right_and_wrong(counts: Counts) -> Fraction:
@@ -194,6 +199,7 @@ def weighted_kappa(counts: Counts, power: int, all_classes: bool = False) -> Arr
     """Kappa where a disagreement costs the classes' distance in order to this power."""
     matrix = counts.matrix.astype(float)
     matrix = ratio(matrix, matrix.sum(axis=(1, 2), keepdims=True))
+    # Unless `all_classes`, a class that a slot lacks adds no distance between its neighbours.
     place = ((counts.cells[..., -1] > 0) | all_classes).cumsum(axis=-1)
     cost = np.abs(place[:, :, None] - place[:, None, :]) ** power
     by_chance = matrix.sum(axis=2, keepdims=True) * matrix.sum(axis=1, keepdims=True)

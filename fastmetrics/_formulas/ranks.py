@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from fastmetrics._formulas.arithmetic import ratio, weighted_mean
-from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.curves import (
     CONCORDANT,
     DISCORDANT,
@@ -18,27 +15,28 @@ from fastmetrics._kernels.curves import (
     SPREAD_NEGATIVE,
     SPREAD_POSITIVE,
 )
+from fastmetrics._types import Array
 
 
-def roc_auc(fields: Array) -> Any:
+def roc_auc(fields: Array) -> Array:
     """The chance that a positive outranks a negative, with half credit for a tie."""
     right = fields[CONCORDANT]
     return ratio(right, right + fields[DISCORDANT])
 
 
-def partial_auc(fields: Array, max_fpr: float, index: int = 0) -> Any:
+def partial_auc(fields: Array, max_fpr: float, index: int = 0) -> Array:
     """The area up to ``max_fpr``, scaled after McClish so that chance gives 0.5 and perfection 1."""
     area = np.minimum(ratio(fields[PARTIAL + index], fields[POSITIVE] * fields[NEGATIVE]), max_fpr)
     chance = 0.5 * max_fpr * max_fpr
     return 0.5 + 0.5 * (area - chance) / (max_fpr - chance)
 
 
-def average_precision(fields: Array) -> Any:
+def average_precision(fields: Array) -> Array:
     """The mean, over positives, of the precision at their score."""
     return np.minimum(ratio(fields[PRECISION], fields[POSITIVE]), 1.0)
 
 
-def delong_variance(fields: Array) -> Any:
+def delong_variance(fields: Array) -> Array:
     """DeLong's variance of the AUC, from the spread of each row's share of the other class above it."""
     positive, negative, area = fields[POSITIVE], fields[NEGATIVE], roc_auc(fields)
     of_positives = ratio(fields[SPREAD_POSITIVE], positive * negative**2) - (1 - area) ** 2

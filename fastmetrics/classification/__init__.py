@@ -10,16 +10,10 @@ from fastmetrics.classification._agreement import (
     zero_one_loss,
 )
 from fastmetrics.classification._binary import BinaryConfusion, binary_confusion
+from fastmetrics.classification._f_scores import f1_score, fbeta_score, precision_recall_fscore_support
 from fastmetrics.classification._matrices import confusion_matrix, multilabel_confusion_matrix
 from fastmetrics.classification._probabilities import brier_score_loss, calibration_curve, log_loss
-from fastmetrics.classification._rates import (
-    f1_score,
-    fbeta_score,
-    jaccard_score,
-    precision_recall_fscore_support,
-    precision_score,
-    recall_score,
-)
+from fastmetrics.classification._rates import jaccard_score, precision_score, recall_score
 from fastmetrics.classification._report import classification_report
 
 __all__ = [

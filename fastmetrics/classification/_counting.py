@@ -6,20 +6,20 @@ import math
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import ArrayLike, Column, is_sparse, same_length, weights
+from fastmetrics._inputs.arrays import is_sparse, same_length, weights
 from fastmetrics._inputs.domains import INDICATOR, WEIGHT, no_weight
 from fastmetrics._inputs.labels import as_labels, label_list, show
 from fastmetrics._inputs.matrices import as_matrix, dense_indicators, is_matrix, paired_by_name, same_shape
-from fastmetrics._kernels.compile import Array
 from fastmetrics._summaries.counts import Counts, count, count_weights
 from fastmetrics._summaries.indicators import count_dense, count_sparse
+from fastmetrics._types import Array, ArrayLike
 
 
 def count_labels(
     y_true: ArrayLike,
     y_pred: ArrayLike,
     sample_weight: ArrayLike | None,
-    square: bool = False,
+    whole_matrix: bool = False,
     first: str = "y_true",
     second: str = "y_pred",
 ) -> Counts:
@@ -27,9 +27,9 @@ def count_labels(
     truth, pred = as_labels(y_true, first), as_labels(y_pred, second)
     same_length(len(truth.codes), len(pred.codes), second, first)
     w = None if sample_weight is None else count_weights(sample_weight, len(truth.codes))
-    return _with_weight(
-        count(truth, pred, w, lambda: WEIGHT.check(w, "sample_weight"), None, math.inf if square else 0), w
-    )
+    most_classes_in_matrix = math.inf if whole_matrix else 0
+    counts = count(truth, pred, w, lambda: WEIGHT.check(w, "sample_weight"), None, most_classes_in_matrix)
+    return counts if w is None else _require_weight(counts)
 
 
 def count_indicators(
@@ -40,29 +40,30 @@ def count_indicators(
         raise ValueError(
             "y_true and y_pred must both be matrices of label indicators, or both vectors of labels."
         )
-    y_pred = as_matrix(paired_by_name(y_true, y_pred), "y_pred")
-    y_true = as_matrix(y_true, "y_true")
-    rows, size = same_shape(y_true, y_pred, "y_pred")
+    truth = as_matrix(y_true, "y_true")
+    pred = as_matrix(paired_by_name(y_true, y_pred), "y_pred")
+    rows, size = same_shape(truth, pred, "y_pred")
     w = weights(sample_weight, rows)
 
     def check() -> None:
         WEIGHT.check(w, "sample_weight")
-        INDICATOR.check(y_true, "y_true")
-        INDICATOR.check(y_pred, "y_pred")
+        INDICATOR.check(truth, "y_true")
+        INDICATOR.check(pred, "y_pred")
 
-    if is_sparse(y_true) or is_sparse(y_pred):
-        counts, per_row = count_sparse(y_true, y_pred, (rows, size), w, check)
+    if is_sparse(truth) or is_sparse(pred):
+        counts, per_row = count_sparse(truth, pred, (rows, size), w, check)
     else:
         counts, per_row = count_dense(
-            dense_indicators(y_true, "y_true"), dense_indicators(y_pred, "y_pred"), w, check
+            dense_indicators(truth, "y_true"), dense_indicators(pred, "y_pred"), w, check
         )
     columns = chosen_classes(counts, labels)
     if columns is not None:
-        chosen = [
-            matrix[:, columns if len(columns) > 1 else columns.repeat(2)] for matrix in (y_true, y_pred)
-        ]
-        per_row = count_indicators(chosen[0], chosen[1], None)[1] // (1 if len(columns) > 1 else 2)
-    return _with_weight(counts, w), per_row
+        # One column alone would be read as a vector of labels, so it is counted twice and halved.
+        copies = 2 if len(columns) == 1 else 1
+        columns = columns.repeat(copies)
+        _, per_row = count_indicators(truth[:, columns], pred[:, columns], None)
+        per_row //= copies
+    return counts if w is None else _require_weight(counts), per_row
 
 
 def count_any(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None) -> Counts:
@@ -72,8 +73,8 @@ def count_any(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | N
     return count_labels(y_true, y_pred, sample_weight)
 
 
-def _with_weight(counts: Counts, w: Column | None) -> Counts:
-    if w is not None and not counts.cells[..., :-1].any():
+def _require_weight(counts: Counts) -> Counts:
+    if not counts.cells[..., :-1].any():  # The last cell only marks a class as seen.
         raise no_weight()
     return counts
 

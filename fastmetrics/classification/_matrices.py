@@ -8,13 +8,13 @@ import numpy as np
 
 from fastmetrics._formulas.arithmetic import ratio
 from fastmetrics._formulas.counts import margins
-from fastmetrics._inputs.arrays import ArrayLike, numeric
+from fastmetrics._inputs.arrays import numeric
 from fastmetrics._inputs.errors import warn
-from fastmetrics._inputs.labels import as_labels, label_list, locate, show
+from fastmetrics._inputs.labels import as_labels, label_list, locate, same_family, show
 from fastmetrics._inputs.matrices import is_matrix
 from fastmetrics._inputs.options import one_of
-from fastmetrics._kernels.compile import Array
 from fastmetrics._summaries.counts import Counts
+from fastmetrics._types import Array, ArrayLike
 from fastmetrics.classification._counting import (
     chosen_classes,
     count_any,
@@ -22,11 +22,12 @@ from fastmetrics.classification._counting import (
     count_indicators,
     count_labels,
 )
+from fastmetrics.classification._parameters import documented
 
 _AXES = {"true": 1, "pred": 0, "all": None}
 
 
-def square_counts(
+def matrix_counts(
     y_true: ArrayLike,
     y_pred: ArrayLike,
     labels: ArrayLike | None,
@@ -44,14 +45,16 @@ def square_counts(
         raise ValueError(f"labels must be distinct, got {show(classes)}.")
     if len(truth.codes) and (locate(wanted, truth.present()) < 0).all():
         raise ValueError(f"None of labels ({show(classes)}) occurs in {first}.")
-    label_list(classes, pred.dtype if len(pred.codes) else None)
-    places = [column.positions(wanted)[:] if len(column.codes) else () for column in (truth, pred)]
-    counts = count_labels(
-        places[0], places[1], sample_weight, True, first, second
-    )  # Other labels count as -1.
+    if len(pred.codes):
+        same_family(classes.dtype, "labels", pred.dtype, second)
+    # Each label becomes its place in `wanted`. All others become -1, which is left out after the count.
+    true_places = truth.positions(wanted)[:] if len(truth.codes) else ()
+    predicted_places = pred.positions(wanted)[:] if len(pred.codes) else ()
+    counts = count_labels(true_places, predicted_places, sample_weight, True, first, second)
     return Counts(classes, counts.select(wanted.searchsorted(classes)).cells, True)
 
 
+@documented
 def confusion_matrix(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -60,11 +63,30 @@ def confusion_matrix(
     sample_weight: ArrayLike | None = None,
     normalize: Literal["true", "pred", "all"] | None = None,
 ) -> Array:
-    """Rows counted by true class (down) and predicted class (across), in sorted order or that of ``labels``.
+    """Rows counted by true class (down) and predicted class (across).
 
-    ``normalize`` divides by the total of each true class, of each predicted class, or of all.
+    Parameters
+    ----------
+    {label_vectors}
+    labels : array-like, optional
+        The classes, in the order of the matrix. Rows with another label are left out. By default, all that
+        occur, sorted.
+    {sample_weight}
+    normalize : {"true", "pred", "all"}, optional
+        Divide by the total of each true class, of each predicted class, or of all rows.
+
+    Returns
+    -------
+    ndarray of shape (classes, classes)
+        The counts: integers, unless they are normalised or the weights are floats.
+
+    Examples
+    --------
+    >>> fm.confusion_matrix(["a", "a", "b", "b"], ["a", "b", "b", "b"])
+    array([[1, 1],
+           [0, 2]])
     """
-    matrix = square_counts(y_true, y_pred, labels, sample_weight).cells[0, :, :-1].copy()
+    matrix = matrix_counts(y_true, y_pred, labels, sample_weight).cells[0, :, :-1].copy()
     if normalize is not None:
         one_of(normalize, "normalize", _AXES)
         matrix = ratio(matrix, matrix.sum(axis=_AXES[normalize], keepdims=True), 0.0)
@@ -76,6 +98,7 @@ def confusion_matrix(
     return matrix
 
 
+@documented
 def multilabel_confusion_matrix(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -84,23 +107,47 @@ def multilabel_confusion_matrix(
     labels: ArrayLike | None = None,
     samplewise: bool = False,
 ) -> Array:
-    """``[[tn, fp], [fn, tp]]`` for each class against the rest, or with ``samplewise`` for each row."""
-    w = None if sample_weight is None else numeric(sample_weight, "sample_weight")
-    if not samplewise:
-        counts = count_any(y_true, y_pred, w)
-        m = margins(counts, chosen_classes(counts, labels), dtype=None)
-        cells: Array = np.stack([m.tn[0], m.fp[0], m.fn[0], m.tp[0]], axis=-1).astype(
-            count_dtype(w), copy=False
-        )
-    elif is_matrix(y_true):
-        counts, (tp, fp, fn) = count_indicators(y_true, y_pred, w, labels)
-        size = len(counts.classes if labels is None else labels)
-        cells = np.stack([size - tp - fp - fn, fp, fn, tp], axis=-1)
-        whole = w is None or (w.dtype.kind != "f" and int(w.max()) * size < 2**63)
-        cells = cells.astype(np.int64 if whole else np.float64, copy=False)
-        cells = cells if w is None else cells * w[:, None].astype(cells.dtype)
-    else:
+    """A two-class confusion matrix for each class against the rest.
+
+    Parameters
+    ----------
+    {labels_or_indicators}
+    {sample_weight}
+    {chosen_labels}
+    samplewise : bool, default False
+        Give a matrix for each row of indicators, and not for each column.
+
+    Returns
+    -------
+    ndarray of shape (classes, 2, 2) or (rows, 2, 2)
+        ``[[tn, fp], [fn, tp]]`` for each.
+
+    Examples
+    --------
+    >>> fm.multilabel_confusion_matrix(["a", "a", "b", "b"], ["a", "b", "b", "b"]).tolist()
+    [[[2, 0], [1, 1]], [[1, 1], [0, 2]]]
+    """
+    if samplewise:
+        return _matrices_of_rows(y_true, y_pred, sample_weight, labels)
+    counts = count_any(y_true, y_pred, sample_weight)
+    m = margins(counts, chosen_classes(counts, labels), dtype=None)
+    cells = np.stack([m.tn[0], m.fp[0], m.fn[0], m.tp[0]], axis=-1)
+    return cells.astype(count_dtype(sample_weight), copy=False).reshape(-1, 2, 2)
+
+
+def _matrices_of_rows(
+    y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None, labels: ArrayLike | None
+) -> Array:
+    if not is_matrix(y_true):
         raise ValueError(
             "samplewise=True needs matrices of label indicators, but y_true is a vector of labels."
         )
-    return cells.reshape(-1, 2, 2)
+    counts, (tp, fp, fn) = count_indicators(y_true, y_pred, sample_weight, labels)
+    chosen = chosen_classes(counts, labels)
+    columns = len(counts.classes if chosen is None else chosen)
+    cells = np.stack([columns - tp - fp - fn, fp, fn, tp], axis=-1).reshape(-1, 2, 2)
+    if sample_weight is None:
+        return cells.astype(np.int64)
+    w = numeric(sample_weight, "sample_weight")
+    fits_integers = w.dtype.kind != "f" and int(w.max()) * columns < 2**63
+    return cells * w[:, None, None].astype(np.int64 if fits_integers else np.float64)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import overload
 
 import numpy as np
 
@@ -13,50 +13,131 @@ from fastmetrics._formulas.sums import (
     share_explained,
     truth_squares,
 )
-from fastmetrics._inputs.arrays import ArrayLike
 from fastmetrics._inputs.errors import warn
 from fastmetrics._kernels.sums import ROWS
 from fastmetrics._summaries.sums import MOMENTS
-from fastmetrics.regression._outputs import UNIFORM, over_outputs, per_output, summarise
+from fastmetrics._types import Array, ArrayLike
+from fastmetrics.regression._outputs import (
+    UNIFORM,
+    RawValues,
+    VarianceAverage,
+    over_outputs,
+    summarise,
+)
+from fastmetrics.regression._parameters import documented
 
 
-def _score(unexplained: Any, total: Any, multioutput: Any, force_finite: bool) -> Any:
+def _score(
+    unexplained: Array, total: Array, multioutput: VarianceAverage | RawValues, force_finite: bool
+) -> Array | float:
+    """The share explained over all outputs, from their sums of squares. One output has plain numbers."""
     scores = share_explained(unexplained, total)
-    if not (total if isinstance(total, float) else total.all()):
+    some_constant = total == 0 if isinstance(total, float) else not total.all()
+    if some_constant:
         perfect, imperfect = (1.0, 0.0) if force_finite else (math.nan, -math.inf)
         scores = np.where(total == 0, np.where(unexplained == 0, perfect, imperfect), scores)
     return over_outputs(scores, multioutput, total)
 
 
-@per_output
+@overload
 def r2_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
     *,
     sample_weight: ArrayLike | None = None,
-    multioutput: Any = UNIFORM,
+    multioutput: VarianceAverage = UNIFORM,
     force_finite: bool = True,
-) -> Any:
-    """1 - squared error / the truth's squared distance from its mean.
+) -> float: ...
+@overload
+def r2_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: RawValues,
+    force_finite: bool = True,
+) -> Array: ...
+@documented
+def r2_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: VarianceAverage | RawValues = UNIFORM,
+    force_finite: bool = True,
+) -> Array | float:
+    """R²: 1 - the squared error / the truth's squared distance from its mean.
 
-    A constant truth gives 1 if it is predicted exactly and otherwise 0; without ``force_finite``, NaN and -inf.
+    A single row gives NaN, with an ``UndefinedMetricWarning``.
+
+    Parameters
+    ----------
+    {targets}
+    {sample_weight}
+    {multioutput_by_variance}
+    {force_finite}
+
+    Returns
+    -------
+    {share_explained}
+
+    Examples
+    --------
+    >>> fm.r2_score([0, 0, 4, 4], [1, 1, 3, 3])
+    0.75
     """
     fields = summarise(MOMENTS, y_true, y_pred, sample_weight)
-    if fields[ROWS : ROWS + 1].item(0) < 2:
+    rows = fields[ROWS : ROWS + 1].item(0)  # Every output has as many as the first.
+    if rows < 2:
         warn("R² is undefined for fewer than two rows.")
         return math.nan
     return _score(residual_squares(fields), truth_squares(fields), multioutput, force_finite)
 
 
-@per_output
+@overload
 def explained_variance_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
     *,
     sample_weight: ArrayLike | None = None,
-    multioutput: Any = UNIFORM,
+    multioutput: VarianceAverage = UNIFORM,
     force_finite: bool = True,
-) -> Any:
-    """As ``r2_score``, but a constant bias in the predictions costs nothing."""
+) -> float: ...
+@overload
+def explained_variance_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: RawValues,
+    force_finite: bool = True,
+) -> Array: ...
+@documented
+def explained_variance_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    multioutput: VarianceAverage | RawValues = UNIFORM,
+    force_finite: bool = True,
+) -> Array | float:
+    """1 - the errors' variance / the truth's variance: as ``r2_score``, but a constant bias costs nothing.
+
+    Parameters
+    ----------
+    {targets}
+    {sample_weight}
+    {multioutput_by_variance}
+    {force_finite}
+
+    Returns
+    -------
+    {share_explained}
+
+    Examples
+    --------
+    >>> fm.explained_variance_score([1, 2, 3], [11, 12, 13])
+    1.0
+    """
     fields = summarise(MOMENTS, y_true, y_pred, sample_weight)
     return _score(centred_residual_squares(fields), truth_squares(fields), multioutput, force_finite)
