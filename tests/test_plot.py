@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -8,6 +9,7 @@ from sklearn.calibration import calibration_curve
 
 import fastmetrics as fm
 from fastmetrics import plot
+from tests.metrics import sample
 
 
 def axes():
@@ -81,3 +83,13 @@ def test_bad_input():
         plot.roc(fm.Evaluator("roc_auc"), [0.5], ax=axes())
     with pytest.raises(ValueError, match="predictions"):
         plot.roc([0, 1], ax=axes())
+
+
+@pytest.mark.parametrize("draw", [plot.roc, plot.precision_recall, plot.calibration])
+def test_two_columns_of_probabilities_are_read_by_name(draw):
+    y, p = sample("probabilities", 40)
+    expected = draw(y, p, ax=Figure().subplots()).lines[0].get_xydata()
+    frame = pd.DataFrame({"1": p, "0": 1 - p})
+    np.testing.assert_array_equal(draw(y, frame, ax=Figure().subplots()).lines[0].get_xydata(), expected)
+    with pytest.raises(ValueError, match="two columns that sum to"):
+        draw(y, np.c_[p, p], ax=Figure().subplots())
