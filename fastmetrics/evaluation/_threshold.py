@@ -3,51 +3,95 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from fastmetrics._docstrings import filled_from
 from fastmetrics._formulas.arithmetic import ratio
 from fastmetrics._formulas.metrics import Metric, metric
 from fastmetrics._formulas.table import Context
-from fastmetrics._inputs.arrays import ArrayLike, vector
+from fastmetrics._inputs.arrays import vector
 from fastmetrics._inputs.domains import no_weight
 from fastmetrics._inputs.labels import Flags
 from fastmetrics._inputs.options import real
 from fastmetrics._inputs.precision import rounded
-from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.counts import FN, FP, SEEN, TP
 from fastmetrics._summaries.counts import ZERO_ONE, Counts
 from fastmetrics._summaries.points import Points
 from fastmetrics._summaries.ranked import Ranking, ranking_of
+from fastmetrics._types import Array, ArrayLike, DType, Label
 from fastmetrics.classification import BinaryConfusion
 from fastmetrics.ranking._scoring import labels_and_scores, scored
 
 ROUNDING = 1e-12
-"""Float weights are summed in several orders, so shares this close count as equal."""
+"""Float weights are summed in several orders, so less than this share of a class is none of it."""
 
-
-def _limit(value: float, name: str) -> float:
-    """A constraint's limit. A float32 stands for the short decimal that it prints as, such as 0.3."""
-    return real(float(str(value)) if isinstance(value, np.floating) else value, name, 0, 1)
-
-
-def _tolerance(limit: float) -> float:
-    """By how much a rate may miss its limit through rounding alone.
-
-    The first term covers long sums of weights, and the second a limit that is computed, such as 1 - 0.9999.
-    Both are far below the share of one row, and a limit of 0 still allows no error of any real weight.
-    """
-    return 1e-11 * limit + 1e-15
+documented = filled_from({})
 
 
 class Threshold(NamedTuple):
-    """Rows with ``score > threshold`` give ``confusion``, whose metric or total cost is ``value``."""
+    """The best cut that ``best_threshold`` found.
+
+    Attributes
+    ----------
+    threshold : float
+        Rows with ``score > threshold`` are predicted positive. It lies midway between two neighbouring
+        scores, and is -inf if every row is positive.
+    value : float
+        The metric, or the total cost, at this cut.
+    confusion : BinaryConfusion
+        The counts at this cut.
+
+    Examples
+    --------
+    >>> best = fm.best_threshold([0, 0, 1, 1], [0.0, 0.25, 0.75, 1.0])
+    >>> best.threshold, best.value, best.confusion.tp
+    (0.5, 1.0, 2)
+    """
 
     threshold: float
     value: float
     confusion: BinaryConfusion
+
+
+class Cuts(NamedTuple):
+    """The confusion counts at several thresholds."""
+
+    tp: Array
+    fp: Array
+    fn: Array
+    tn: Array
+
+
+class Constraint:
+    """A limit on one rate. ``name`` is its option: "min_precision", "min_recall" or "max_fpr"."""
+
+    def __init__(self, name: str, limit: float) -> None:
+        if isinstance(limit, np.floating):  # A float32 stands for the decimal that it prints as, such as 0.3.
+            limit = float(str(limit))
+        self.name, self.limit = name, real(limit, name, 0, 1)
+        side, self.rate_name = name.split("_")
+        self.is_minimum = side == "min"
+
+    def rates(self, cuts: Cuts) -> Array:
+        if self.rate_name == "precision":
+            return ratio(cuts.tp, cuts.tp + cuts.fp)
+        if self.rate_name == "recall":
+            return ratio(cuts.tp, cuts.tp + cuts.fn)
+        return ratio(cuts.fp, cuts.fp + cuts.tn)
+
+    def is_met(self, rates: Array) -> Array:
+        """Whether each rate meets the limit, up to rounding. NaN does not."""
+        # The first term covers long sums of weights, and the second a computed limit such as 1 - 0.9999.
+        # Both are far below the share of one row, and a limit of 0 still allows no error of any real weight.
+        tolerance = 1e-11 * self.limit + 1e-15
+        return rates >= self.limit - tolerance if self.is_minimum else rates <= self.limit + tolerance
+
+    def nearest(self, rates: Array, so_far: float) -> float:
+        """The best of some rates and an earlier best; NaN if none is defined."""
+        better = np.fmax if self.is_minimum else np.fmin
+        return float(better.reduce(rates, initial=so_far))
 
 
 class Goal:
@@ -65,7 +109,7 @@ class Goal:
         max_fpr: float | None = None,
     ) -> None:
         limits = {"min_precision": min_precision, "min_recall": min_recall, "max_fpr": max_fpr}
-        self.limits = {name: _limit(value, name) for name, value in limits.items() if value is not None}
+        self.constraints = [Constraint(name, limit) for name, limit in limits.items() if limit is not None]
         self.costs, self.name = None, "the cost"
         if cost_fp is not None or cost_fn is not None:
             if maximize is not None or beta is not None:
@@ -73,7 +117,8 @@ class Goal:
             self.costs = real(cost_fp, "cost_fp", 0), real(cost_fn, "cost_fn", 0)
             return
         options = {} if beta is None else {"beta": beta}
-        self._metric = metric(str(maximize or ("fbeta" if options else "f1")), **options)
+        default = "f1" if beta is None else "fbeta"
+        self._metric = metric(str(maximize or default), **options)
         self.name = self._metric.key
         recipe = self._metric.recipe
         if recipe.summary != "counts" or recipe.rate or recipe.square or not recipe.higher_is_better:
@@ -81,131 +126,150 @@ class Goal:
                 f"maximize takes a two-class metric that grows as errors fall, such as 'f1'; got {self.name}."
             )
 
-    def gain(self, tp: Array, fp: Array, fn: Array, tn: Array) -> Array:
+    def gain(self, cuts: Cuts) -> Array:
+        """The metric, or minus the cost, at each cut."""
+        tp, fp, fn, tn = cuts
         if self.costs is not None:
-            return -(self.costs[0] * fp + self.costs[1] * fn)
-        cells = np.empty((4, 2, len(tp)))  # Transposed, so that the formulas read contiguous rows.
-        cells[TP], cells[FP], cells[FN], cells[SEEN] = (tn, tp), (fn, fp), (fp, fn), 1
+            cost_fp, cost_fn = self.costs
+            return -(cost_fp * fp + cost_fn * fn)
+        # Each cut is a slot with the margins of class 0 and class 1. They are filled transposed, so that
+        # the formulas read contiguous rows.
+        cells = np.empty((4, 2, len(tp)))
+        cells[TP] = tn, tp
+        cells[FP] = fn, fp
+        cells[FN] = fp, fn
+        cells[SEEN] = 1
         return self._metric.recipe.formula(Counts(ZERO_ONE, cells.T, False), Context(1))
 
-    def slack(self, tp: Array, fp: Array, fn: Array, tn: Array) -> dict[str, Array]:
-        """By how much each constraint is met, rounding allowed for; negative, or NaN, where it is not."""
-        rates: dict[str, Callable[[float], Array]] = {
-            "min_precision": lambda limit: ratio(tp, tp + fp) - limit,
-            "min_recall": lambda limit: ratio(tp, tp + fn) - limit,
-            "max_fpr": lambda limit: limit - ratio(fp, fp + tn),
-        }
-        return {name: rates[name](limit) + _tolerance(limit) for name, limit in self.limits.items()}
+
+def _corners(tps: Array, fps: Array, with_origin: bool) -> Array:
+    """The points of a range that can be the best cut. Any other has a neighbour with more TP or fewer FP."""
+    corner = np.ones(len(tps), bool)
+    corner[0] = with_origin  # A later range starts on the last point of the one before.
+    corner[1:-1] = (tps[1:-1] > tps[:-2]) & (fps[2:] > fps[1:-1])
+    # That neighbour may be an end of the curve, where some metrics are undefined.
+    corner[1] = corner[max(1, len(tps) - 2)] = True
+    return np.flatnonzero(corner)
 
 
 class _Search:
-    """Visits a curve's ranges in order, and keeps the best cut and the scores on both sides of it."""
+    """Visits a curve's ranges from the highest scores down, and keeps the best cut."""
 
     def __init__(self, goal: Goal, ranking: Ranking) -> None:
-        self.goal, self.totals = goal, ranking.totals
-        self.rounding = ROUNDING if ranking.weighted else 0.0
-        self.tp = self.fp = 0.0
-        self.gain, self.cells = -math.inf, (0.0, math.nan, 0.0, 0.0)
-        self.keys: list[Any] = []
-        """The lowest score above the best cut (None if there is none), then the highest below it."""
-        self.reach = {name: [-math.inf, -math.inf] for name in goal.limits}
-        """For each constraint, its best slack under the others and by itself."""
-        self.first = True
+        self._goal = goal
+        self._positives, self._negatives = ranking.totals
+        self._rounding = ROUNDING if ranking.weighted else 0.0
+        self._at_origin = True
+        self._tp_so_far = self._fp_so_far = 0.0
+
+        self.gain = -math.inf
+        self.confusion: BinaryConfusion | None = None
+        self.key_above: np.generic | None = None
+        """The key of the lowest score above the best cut, if there is one."""
+        self.key_below: np.generic | None = None
+        """The key of the highest score below it."""
+
+        # To explain a failure: each rate's best value at any cut, and where the other constraints are met.
+        self._nearest_alone = dict.fromkeys(goal.constraints, math.nan)
+        self._nearest_together = dict.fromkeys(goal.constraints, math.nan)
 
     def visit(self, points: Points) -> None:
         size = int(points.bounds[1])
-        if size < 2:
+        if size < 2:  # A range without rows has only its starting point.
             return
-        if len(self.keys) == 1:
-            self.keys.append(points.keys[1])
-        tps, fps = points.tps[:size], points.fps[:size]
-        corner = np.ones(size, bool)  # Any other cut has a neighbour with more TP or fewer FP.
-        corner[0], corner[1:-1] = self.first, (tps[1:-1] > tps[:-2]) & (fps[2:] > fps[1:-1])
-        corner[[1, max(1, size - 2)]] = (
-            True  # Unless that neighbour is an end, where some metrics are undefined.
-        )
-        at = np.flatnonzero(corner)
-        tp, fp = tps[at] + self.tp, fps[at] + self.fp
-        fn, tn = (
-            np.where(total - part > self.rounding * total, total - part, 0)
-            for total, part in zip(self.totals, (tp, fp))
-        )
-        self.tp, self.fp, self.first = tp[-1], fp[-1], False
+        if self.confusion is not None and self.key_below is None:  # The best cut ended the last range.
+            self.key_below = points.keys[1]
+        at = _corners(points.tps[:size], points.fps[:size], self._at_origin)
+        tp, fp = points.tps[at] + self._tp_so_far, points.fps[at] + self._fp_so_far
+        self._tp_so_far, self._fp_so_far, self._at_origin = tp[-1], fp[-1], False
+        cuts = Cuts(tp, fp, self._rest(self._positives, tp), self._rest(self._negatives, fp))
 
-        gains = np.where(
-            self._allowed(self.goal.slack(tp, fp, fn, tn)), self.goal.gain(tp, fp, fn, tn), np.nan
-        )
+        with np.errstate(all="ignore"):
+            gains = np.where(self._allowed(cuts), self._goal.gain(cuts), np.nan)
         if np.isnan(gains).all():
             return
+        # Of equal gains, take the fewest false positives, and then the most true positives.
         ties = np.flatnonzero(gains == np.nanmax(gains))
         best = ties[fp[ties] == fp[ties[0]]][-1]
-        if gains[best] > self.gain or (gains[best] == self.gain and fp[best] == self.cells[1]):
-            self.gain, self.cells = gains[best].item(), (tp[best], fp[best], fn[best], tn[best])
-            self.keys = [points.keys[at[best]] if at[best] else None, *points.keys[at[best] + 1 : size][:1]]
+        as_good = self.confusion is not None and gains[best] == self.gain and fp[best] == self.confusion.fp
+        if gains[best] > self.gain or as_good:
+            self.gain = gains[best].item()
+            self.confusion = BinaryConfusion(*(counts[best].item() for counts in cuts))
+            point = at[best]
+            self.key_above = points.keys[point] if point > 0 else None
+            self.key_below = points.keys[point + 1] if point + 1 < size else None
 
-    def _allowed(self, slack: dict[str, Array]) -> Any:
-        met = {name: values >= 0 for name, values in slack.items()}
-        for name, values in slack.items():
-            others = np.logical_and.reduce([met[other] for other in met if other != name])
-            self.reach[name] = np.fmax(
-                self.reach[name], [np.fmax.reduce(values, where=ok, initial=-np.inf) for ok in (others, True)]
-            ).tolist()
-        return np.logical_and.reduce(list(met.values()))
+    def _rest(self, total: float, above: Array) -> Array:
+        """A class's weight below each cut."""
+        rest = total - above
+        return np.where(rest > self._rounding * total, rest, 0)
+
+    def _allowed(self, cuts: Cuts) -> Array:
+        """Whether each cut meets every constraint."""
+        rates = {constraint: constraint.rates(cuts) for constraint in self._goal.constraints}
+        missed = {constraint: ~constraint.is_met(values) for constraint, values in rates.items()}
+        misses = sum(missed.values(), np.zeros(len(cuts.tp), np.int8))
+        for constraint, values in rates.items():
+            others_met = misses == missed[constraint]
+            self._nearest_alone[constraint] = constraint.nearest(values, self._nearest_alone[constraint])
+            self._nearest_together[constraint] = constraint.nearest(
+                values[others_met], self._nearest_together[constraint]
+            )
+        return misses == 0
 
     def failure(self) -> ValueError:
         """Why no cut was found, and what can be reached instead."""
-        limits, parts = self.goal.limits, []
-        for name, (together, alone) in self.reach.items():
-            slack = together if together > -math.inf else alone
-            if -math.inf < slack < 0 or together == -math.inf < alone:
-                exact = slack - _tolerance(limits[name])
-                value = round(limits[name] + (exact if name.startswith("min") else -exact), 14)
-                scope = (
-                    ""
-                    if len(limits) == 1
-                    else " under the other constraints"
-                    if slack == together
-                    else " by itself"
-                )
-                parts.append(
-                    f"the {'highest' if name.startswith('min') else 'lowest'} {name[4:]}{scope} is {value:.6g}"
-                )
-        if not parts:
+        constraints, reachable = self._goal.constraints, []
+        for constraint in constraints:
+            rate, scope = self._nearest_together[constraint], " under the other constraints"
+            if math.isnan(rate):  # The others are never met.
+                rate, scope = self._nearest_alone[constraint], " by itself"
+            elif constraint.is_met(np.array(rate)):
+                continue
+            if math.isnan(rate):
+                continue
+            extreme = "highest" if constraint.is_minimum else "lowest"
+            scope = scope if len(constraints) > 1 else ""
+            reachable.append(f"the {extreme} {constraint.rate_name}{scope} is {rate:.6g}")
+        if not reachable:
             return ValueError(
-                f"{self.goal.name} or a constraint is undefined at every cut: are both classes present?"
+                f"{self._goal.name} or a constraint is undefined at every cut: are both classes present?"
             )
-        asked = " and ".join(f"{name}={limit:g}" for name, limit in limits.items())
-        return ValueError(f"No threshold meets {asked}: {'; '.join(parts)}.")
+        asked = " and ".join(f"{constraint.name}={constraint.limit:g}" for constraint in constraints)
+        return ValueError(f"No threshold meets {asked}: {'; '.join(reachable)}.")
 
 
-def _between(high: Any, low: Any, dtype: np.dtype[Any]) -> float:
+def _between(high: float, low: float, dtype: DType) -> float:
     """The midpoint of two neighbouring scores in their dtype, or the lower one if nothing lies between."""
     if dtype.kind != "f":
         return (int(high) + int(low)) // 2
-    middle = rounded(float(high) / 2 + float(low) / 2, dtype)
+    middle = rounded(high / 2 + low / 2, dtype)  # Halved first, since their sum may overflow.
     return middle if low <= middle < high else float(low)
 
 
-def search(goal: Goal, ranking: Ranking, dtype: np.dtype[Any]) -> Threshold:
+def search(goal: Goal, ranking: Ranking, dtype: DType) -> Threshold:
     """The best cut of some ranked rows, whose scores came in ``dtype``."""
     if not any(ranking.totals):
         raise no_weight()
     found = _Search(goal, ranking)
-
-    def visit(points: Points) -> None:
-        with np.errstate(all="ignore"):
-            found.visit(points)
-
-    ranking.walk(visit)
-    if not found.keys:
+    ranking.walk(found.visit)
+    if found.confusion is None:
         raise found.failure()
-    keys = [found.keys[-1] if key is None else key for key in found.keys]
-    scores = ranking.coding.into_scores(np.array(keys, ranking.coding.key_dtype)).tolist()
-    threshold = _between(scores[0], scores[1], dtype) if len(scores) == 2 else -math.inf
-    confusion = BinaryConfusion(*map(float if ranking.weighted else int, found.cells))
-    return Threshold(threshold, found.gain if goal.costs is None else abs(found.gain), confusion)
+
+    if found.key_below is None:  # Every row is positive.
+        threshold = -math.inf
+    else:
+        # If no row is positive, the threshold is the highest score itself.
+        key_above = found.key_below if found.key_above is None else found.key_above
+        keys = np.array([key_above, found.key_below], ranking.coding.key_dtype)
+        high, low = ranking.coding.into_scores(keys).tolist()
+        threshold = _between(high, low, dtype)
+    confusion = found.confusion if ranking.weighted else BinaryConfusion(*map(int, found.confusion))
+    value = found.gain if goal.costs is None else abs(found.gain)
+    return Threshold(threshold, value, confusion)
 
 
+@documented
 def best_threshold(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -217,17 +281,51 @@ def best_threshold(
     min_precision: float | None = None,
     min_recall: float | None = None,
     max_fpr: float | None = None,
-    pos_label: Any = None,
+    pos_label: Label | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> Threshold:
-    """The cut ``y_score > threshold`` that maximises a metric (F1 by default), or minimises a cost.
+    """The cut ``y_score > threshold`` that maximises a metric, or minimises a cost, among all possible cuts.
 
-    The cost is ``cost_fp`` for each false positive plus ``cost_fn`` for each false negative. Of
-    equally good cuts, it is the one with the fewest false positives.
+    Of equally good cuts, it is the one with the fewest false positives.
+
+    Parameters
+    ----------
+    {binary_scores}
+    maximize : str or Metric, optional
+        A two-class metric of predicted labels for which higher is better, such as "mcc". By default "f1".
+    beta : float, optional
+        Maximise the F-score in which recall matters this many times as much as precision.
+    cost_fp, cost_fn : float, optional
+        The price of a false positive and of a false negative. Give both, in place of a metric, to minimise
+        their total.
+    min_precision, min_recall, max_fpr : float, optional
+        Limits from 0 to 1 that the cut must meet, up to rounding. If no cut does, the error says what can
+        be reached.
+    {positive_label}
+    {sample_weight}
+
+    Returns
+    -------
+    Threshold
+        The threshold, the metric or the cost there, and the confusion counts.
+
+    Examples
+    --------
+    >>> y, scores = [0, 1, 0, 1, 1], [1.0, 2.0, 3.0, 4.0, 5.0]
+    >>> fm.best_threshold(y, scores).threshold
+    1.5
+    >>> fm.best_threshold(y, scores, maximize="recall", min_precision=0.9).threshold
+    3.5
     """
-    limits = {"min_precision": min_precision, "min_recall": min_recall, "max_fpr": max_fpr}
-    goal = Goal(maximize=maximize, beta=beta, cost_fp=cost_fp, cost_fn=cost_fn, **limits)
-    truth, scores, w = labels_and_scores(y_true, y_score, sample_weight)
-    return search(
-        goal, ranking_of(scored(Flags(truth, pos_label), vector(scores, "y_score"), w)), scores.dtype
+    goal = Goal(
+        maximize=maximize,
+        beta=beta,
+        cost_fp=cost_fp,
+        cost_fn=cost_fn,
+        min_precision=min_precision,
+        min_recall=min_recall,
+        max_fpr=max_fpr,
     )
+    truth, scores, w = labels_and_scores(y_true, y_score, sample_weight)
+    rows = scored(Flags(truth, pos_label), vector(scores, "y_score"), w)
+    return search(goal, ranking_of(rows), scores.dtype)
