@@ -75,29 +75,38 @@ def as_array(value: ArrayLike, name: str) -> Array:
 
 
 def shape_of(value: ArrayLike, name: str) -> tuple[int, ...]:
-    """The shape of a container, which is converted only if it cannot tell. A stream has -1 rows."""
+    """The shape of a container, which is converted only if it cannot tell. A stream may have -1 rows."""
     shape = getattr(value, "shape", None)
     if shape is not None:
         return tuple(shape)
     if isinstance(value, int | float):
         return ()
-    if _is_reader(value):  # Reading it would use it up.
-        return (-1, len(offered_column_names(value)))
+    fields = _stream_fields(value)
+    if fields is not None:
+        return (-1, len(fields)) if fields else (-1,)
     value = as_arrow_if_offered(value)
     if library(value) == "pyarrow":
         return getattr(value, "shape", None) or (len(cast("pyarrow.Array", value)),)
     return as_array(value, name).shape
 
 
-def _is_reader(value: object) -> bool:
-    return library(value) == "pyarrow" and hasattr(value, "read_all")
-
-
 def offered_column_names(value: ArrayLike) -> list[str]:
-    """The column names of a table that is offered as an Arrow stream; none for anything else."""
-    if _is_reader(value):
-        return cast("pyarrow.RecordBatchReader", value).schema.names
-    return getattr(as_arrow_if_offered(value), "column_names", [])
+    """The column names of a table that is offered through the PyCapsule interface; none for anything else."""
+    fields = _stream_fields(value)
+    return getattr(as_arrow_if_offered(value), "column_names", []) if fields is None else fields
+
+
+def _stream_fields(value: object) -> list[str] | None:
+    """The column names of a stream that shows its schema, as reading it might use it up; None for others."""
+    if not hasattr(value, "__arrow_c_stream__") or hasattr(value, "__array__"):
+        return None
+    schema = value if hasattr(value, "__arrow_c_schema__") else getattr(value, "schema", None)
+    if not hasattr(schema, "__arrow_c_schema__"):
+        return None
+    import pyarrow
+
+    kind = pyarrow.field(schema).type
+    return [field.name for field in kind] if pyarrow.types.is_struct(kind) else []
 
 
 def _from_sequence(items: Sequence[object], name: str) -> Array:
@@ -155,8 +164,8 @@ def as_arrow_if_offered(value: ArrayLike) -> ArrayLike:
     source = library(value)
     if source == "cudf":
         return cast("cudf.Series", value).to_arrow()
-    if _is_reader(value):
-        return cast("pyarrow.RecordBatchReader", value).read_all()
+    if source == "pyarrow" and hasattr(value, "read_all"):
+        return value.read_all()
     is_stream = hasattr(value, "__arrow_c_stream__")
     if source or not (is_stream or hasattr(value, "__arrow_c_array__")):
         return value

@@ -12,16 +12,16 @@ from fastmetrics._inputs.arrays import to_numpy, vector
 from fastmetrics._inputs.containers import as_array, as_arrow_if_offered, is_polars_128, is_tensor, library
 from fastmetrics._inputs.errors import BadValue
 from fastmetrics._inputs.values import (
-    DATES,
-    NUMBERS,
-    TEXT,
-    UUIDS,
+    INTERVALS,
+    PERIODS,
+    TIMES_OF_DAY,
     as_numpy_time,
     as_values,
     describe,
     is_missing,
     object_array,
     type_family,
+    uuid_array,
 )
 from fastmetrics._types import Array, ArrayLike
 
@@ -155,13 +155,17 @@ def _refuse_mixture(distinct: list[object], codes: Array, name: str) -> None:
             f"{name} must hold real numbers, text, dates, UUIDs, intervals or periods, got values such as "
             f"{first!r:.60}. Convert them, for example with .astype(str)."
         )
-    if type_family(type(first)) in (NUMBERS, DATES, UUIDS) and len(set(map(type, distinct))) == 1:
-        return  # In these families the type says all.
-    family, is_text = describe(first), type_family(type(first)) == TEXT
-    for code, item in enumerate(distinct):
-        if describe(item) != family or (is_text and isinstance(item, str) != isinstance(first, str)):
-            rule = f"it cannot be mixed with values such as {first!r:.60}"
-            raise BadValue(name, f"the value {item!r:.60}", int(np.argmax(codes == code)), rule)
+    family = describe(first)
+
+    def fits(item: object) -> bool:
+        return describe(item) == family and isinstance(item, str) == isinstance(first, str)
+
+    type_says_all = type_family(type(first)) not in (INTERVALS, PERIODS, TIMES_OF_DAY)
+    examples = dict(zip(map(type, distinct), distinct)).values() if type_says_all else distinct
+    if not all(map(fits, examples)):
+        code = next(code for code, item in enumerate(distinct) if not fits(item))
+        rule = f"it cannot be mixed with values such as {first!r:.60}"
+        raise BadValue(name, f"the value {distinct[code]!r:.60}", int(np.argmax(codes == code)), rule)
 
 
 def _with_plain_values(coded: Coded, name: str) -> Coded:
@@ -281,6 +285,10 @@ def _arrow_codes(
         column = column.column(0)
     if not isinstance(column, pyarrow.Array | pyarrow.ChunkedArray):
         return None
+    if getattr(column.type, "extension_name", None) == "arrow.uuid":  # Make each UUID once, not for each row.
+        stored = column.cast(column.type.storage_type).dictionary_encode()
+        codes, packed = _arrow_chunk_codes(getattr(stored, "chunks", [stored]))
+        return Coded(codes, uuid_array(packed.tolist()))
     if isinstance(column.type, pyarrow.BaseExtensionType):
         return _arrow_rows(column)
     if not pyarrow.types.is_dictionary(column.type):

@@ -64,6 +64,13 @@ class Labels:
         codes = derive(lambda rows: np.subtract(rows, low, dtype=np.int64), self.codes) if low else self.codes
         return codes, (np.arange(high - low + 1, dtype=np.int64) + low).astype(self.dtype)
 
+    def refuse_other_family(self, labels: Array, name: str) -> None:
+        """Refuse labels from elsewhere that cannot be compared with these."""
+        examples = np.zeros(1, self.dtype) if self.names is None else self.names
+        refuse_other_family(labels, name, examples, self.argument)
+        if labels.dtype.kind in "mM":  # Times may also lack a unit that holds them all.
+            in_common_dtype([labels, examples], f"{name} with {self.argument}")
+
     def present(self) -> Array:
         """The sorted labels that occur."""
         codes, names = self._codes_and_names()

@@ -23,6 +23,7 @@ from fastmetrics._inputs.values import (
     holds_bytes,
     object_array,
     text_array,
+    uuid_array,
 )
 from fastmetrics._types import Array
 
@@ -110,9 +111,7 @@ def load_values(entry: Entry, get: Get) -> Array:
     if kind == "text":
         return text_array([item.decode("utf-8", "surrogatepass") for item in items])
     if kind == "uuid":
-        from uuid import UUID
-
-        return object_array([UUID(bytes=item) for item in items])
+        return uuid_array(items)
     if kind == "time":
         return object_array([datetime.time.fromisoformat(item.decode()) for item in items])
     if kind == "number":

@@ -84,11 +84,18 @@ def family_of(values: Array) -> str | None:
 def is_missing(value: object) -> bool:
     """Whether one Python object is None, NaN, NaT or pandas' NA."""
     same = value == value
-    return value is None or not (same is True or same is np.True_)
+    return value is None or not (same is True or same is np.True_ or hasattr(value, "__dlpack__"))
 
 
 def object_array(items: Sequence[object]) -> Array:
     return np.fromiter(items, object, len(items))
+
+
+def uuid_array(packed: Sequence[bytes]) -> Array:
+    """UUIDs from their 16 bytes."""
+    from uuid import UUID
+
+    return object_array([UUID(bytes=item) for item in packed])
 
 
 def as_values(items: Sequence[object], name: str) -> Array:
@@ -137,6 +144,8 @@ def _number_array(items: Sequence[object], name: str) -> Array:
     types = set(map(type, items))
     if all(issubclass(kind, bool | np.bool_) for kind in types):
         return np.array(items, bool)
+    if types == {int}:
+        return _integer_array(cast("Sequence[int]", items))
     # Python compares its numbers exactly, where NumPy's scalars would round each other.
     numbers = [item.item() if isinstance(item, np.generic) else item for item in items]
     if not all(issubclass(kind, Integral) for kind in types):
@@ -145,9 +154,13 @@ def _number_array(items: Sequence[object], name: str) -> Array:
             return np.array(floats)
     if not all(map(is_whole, numbers)):
         return object_array(_floats_or_decimals(numbers, name))
-    integers = [int(cast(int, number)) for number in numbers]
+    return _integer_array([int(cast(int, number)) for number in numbers])
+
+
+def _integer_array(integers: Sequence[int]) -> Array:
+    low, high = min(integers), max(integers)
     for dtype in (np.int64, np.uint64):
-        if np.iinfo(dtype).min <= min(integers) and max(integers) <= np.iinfo(dtype).max:
+        if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
             return np.array(integers, dtype)
     return object_array(integers)
 

@@ -24,7 +24,7 @@ from fastmetrics._inputs.arrays import (
     weights,
 )
 from fastmetrics._inputs.domains import FINITE, INDICATOR, PROBABILITY, WEIGHT, Domain
-from fastmetrics._inputs.labels import Flags, Labels, as_labels, positive_label, same_family
+from fastmetrics._inputs.labels import Flags, Labels, as_labels, positive_label
 from fastmetrics._inputs.matrices import (
     class_scores,
     dense_indicators,
@@ -156,7 +156,7 @@ class Batch:
         plan, truth = self.plan, as_labels(y_true, "y_true")
         self.size = len(truth.codes)
         if plan.labels is not None and self.size:
-            same_family(plan.labels.dtype, "labels", truth.dtype, "y_true")
+            truth.refuse_other_family(plan.labels, "labels")
         if not (plan.scores or is_matrix(y_pred)):
             self._truth, self._pred = truth, as_labels(y_pred, "y_pred")
             same_length(self.size, len(self._pred.codes), "y_pred")

@@ -14,6 +14,7 @@ import numpy as np
 from fastmetrics._formulas import curves
 from fastmetrics._formulas.metrics import Metrics
 from fastmetrics._inputs.arrays import ArrayLike, is_sparse
+from fastmetrics._inputs.groups import key_columns
 from fastmetrics._inputs.labels import positive_label
 from fastmetrics._inputs.options import integer, one_of
 from fastmetrics._inputs.precision import named_dtype
@@ -101,6 +102,8 @@ class Evaluator:
         by: ArrayLike | None = None,
     ) -> Evaluator:
         """Add a batch, whose arrays may be reused afterwards. A batch that is refused changes nothing."""
+        if by is not None and type(by) is not np.ndarray:
+            by = key_columns(by)  # A stream can be read only once.
         with self._lock:
             small = as_small(y_true, y_pred, sample_weight, by)
             if small is not None and self._stage is not None and self._stage.take(small):

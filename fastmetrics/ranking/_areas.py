@@ -16,6 +16,7 @@ from fastmetrics._inputs.errors import warn
 from fastmetrics._inputs.labels import Flags
 from fastmetrics._inputs.matrices import class_scores, dense_indicators, is_matrix, paired_by_name, same_shape
 from fastmetrics._inputs.options import one_of, real
+from fastmetrics._inputs.precision import epsilon
 from fastmetrics._kernels import curves as loops
 from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._summaries.classes import largest_sum_error
@@ -115,7 +116,7 @@ def _check_multiclass_options(
 
 
 def _require_probabilities(scores: Array) -> None:
-    tolerance = 2.0**-10 if scores.itemsize == 2 else 1.001e-5  # float16 cannot come any closer.
+    tolerance = max(1.001e-5, epsilon(scores.dtype))  # Half precision cannot come any closer.
     if not largest_sum_error(scores) <= tolerance:
         FINITE.check(scores, "y_score")
         raise ValueError("Multiclass AUC needs probabilities, but the rows of y_score do not sum to 1.")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK, ArrayLike, library
-from fastmetrics._inputs.containers import as_array, shape_of
+from fastmetrics._inputs.containers import as_array, as_arrow_if_offered, shape_of
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
 
@@ -17,7 +17,7 @@ def count_rows(data: ArrayLike, name: str) -> int:
     if shape and isinstance(shape[0], int):
         return shape[0]
     try:
-        return len(data) if hasattr(data, "__len__") else shape_of(data, name)[0]
+        return len(data) if hasattr(data, "__len__") else shape_of(as_arrow_if_offered(data), name)[0]
     except (TypeError, IndexError):
         raise TypeError(f"{name} must be a collection of rows, got {data!r:.60}.") from None
 

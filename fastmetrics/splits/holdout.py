@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import CHUNK, ArrayLike, to_numpy
+from fastmetrics._inputs.arrays import CHUNK, ArrayLike, numeric, to_numpy
 from fastmetrics._inputs.domains import FINITE
 from fastmetrics._inputs.errors import warn
 from fastmetrics._inputs.factorize import factorize, histogram, look_up
@@ -119,6 +120,8 @@ def _systematic(sizes: Array, wanted: int, offset: int) -> Array:
 def _classes_or_quantiles(stratify: ArrayLike) -> tuple[Array, int]:
     """(codes, count) of the strata: quantile bins if the values have fractions, otherwise the values."""
     values = to_numpy(stratify, "stratify")
+    if values.dtype.kind == "O" and isinstance(values[0], Decimal):
+        values = numeric(values, "stratify")
     if values.dtype.kind == "f" and values.ndim == 1:
         FINITE.check(values, "stratify")
         if (values != np.floor(values)).any():

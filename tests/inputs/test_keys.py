@@ -313,6 +313,8 @@ def test_class_labels(case):
         evaluator = pickle.loads(pickle.dumps(evaluator)).update(y[2:], pred[2:])
         assert evaluator.result()["accuracy"] == 0.75
         assert evaluator.classes == sorted(set(y))
+    with pytest.raises(ValueError, match="labels holds .* but y_true holds durations"):
+        fm.Evaluator("f1_macro", labels=classes).update(*[np.arange(4).astype("m8[s]")] * 2)
     with pytest.raises(ValueError, match="y_true holds .* but y_pred holds durations"):
         fm.accuracy_score(classes, np.arange(4).astype("m8[s]"))
 
@@ -322,6 +324,12 @@ def test_fractional_decimals_are_no_classes():
         fm.accuracy_score(DECIMALS, DECIMALS)
     with pytest.raises(ValueError, match="continuous"):
         next(fm.StratifiedKFold(2).split(np.zeros(6), DECIMALS * 2))
+
+
+def test_decimal_strata_are_binned_as_floats_are():
+    rows, tenths = np.arange(40), [Decimal(n) / 10 for n in range(40)]
+    parts = [fm.train_validation_test_split(rows, stratify=s, random_state=0) for s in (tenths, rows / 10)]
+    assert all(map(np.array_equal, *parts))
 
 
 def test_chunks_with_more_values_than_their_indices_can_count():

@@ -67,6 +67,15 @@ class ArrowStream:
         return self._data.__arrow_c_stream__(requested_schema)
 
 
+class OneTimeStream(ArrowStream):
+    def __arrow_c_schema__(self):
+        return (getattr(self._data, "schema", None) or self._data.type).__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema=None):
+        stream, self._data = self._data.__arrow_c_stream__(requested_schema), self._data[:0]
+        return stream
+
+
 def _torch():
     return pytest.importorskip("torch")
 
@@ -108,12 +117,21 @@ def test_evaluation_and_splits(container):
     assert results[0] == results[1]
 
 
-@pytest.mark.parametrize("offer", [ArrowArray, ArrowStream, lambda data: pa.table(data).to_reader()])
+@pytest.mark.parametrize(
+    "offer", [ArrowArray, ArrowStream, OneTimeStream, lambda data: pa.table(data).to_reader()]
+)
 def test_an_offered_table_keeps_its_names_and_its_nulls(offer):
     by = offer({"id": [2**60 + 1, None, 2**60], "land": ["a", "b", None]})
     groups = fm.evaluate([0, 0, 0], [1, 2, 3], "mae", by=by).groups
     assert groups["id"].tolist() == [2**60, 2**60 + 1, None] and groups["land"].tolist() == [None, "a", "b"]
     assert fm.evaluate(["a", "b"], offer({"b": [0.1, 0.8], "a": [0.9, 0.2]}), "accuracy")["accuracy"] == 1
+
+
+def test_a_stream_is_read_once():
+    y, p = sample("binary", 40)
+    assert fm.f1_score(OneTimeStream(y), OneTimeStream(p)) == fm.f1_score(y, p)
+    report = fm.Evaluator("f1").update(OneTimeStream(y), OneTimeStream(p), by=OneTimeStream(y)).result()
+    assert report.to_dict() == fm.evaluate(y, p, "f1", by=y).to_dict()
 
 
 def test_containers_that_cannot_be_read():
@@ -154,6 +172,14 @@ def test_the_best_threshold_separates_neighbouring_halves(half):
     found = [fm.best_threshold(y, scores), evaluator.best_threshold()]
     found.append(pickle.loads(pickle.dumps(evaluator)).best_threshold())
     assert [best.threshold for best in found] == [0.5 + step] * 3
+
+
+@pytest.mark.parametrize("half", HALVES)
+def test_half_precision_probabilities_need_only_sum_to_one_in_their_dtype(half):
+    rows = [HALVES[half](np.roll([0.7, 0.2, 0.1], shift).tolist()) for shift in range(3)]
+    scores = np.stack(rows).view(BFLOAT16) if isinstance(rows[0], np.ndarray) else rows
+    assert fm.roc_auc_score([0, 1, 2], scores, multi_class="ovr") == 1
+    assert fm.log_loss([0, 1, 2], scores) == pytest.approx(-np.log(0.7), abs=0.01)
 
 
 def test_rounding_to_bfloat16():
