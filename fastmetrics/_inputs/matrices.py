@@ -111,9 +111,8 @@ def column_names(value: object) -> list[Hashable] | None:
     if type(value) is np.ndarray:
         return None
     for attribute in ("column_names", "columns"):  # An Arrow table's `columns` are its data.
-        if hasattr(
-            type(value), attribute
-        ):  # Of the type, since pandas offers a column's index as attributes.
+        # The type is asked, since a pandas column offers its index as attributes.
+        if hasattr(type(value), attribute):
             names = list(getattr(value, attribute))
             return names if len(names) > 1 else None
     names = list(offered_column_names(cast(ArrayLike, value)))

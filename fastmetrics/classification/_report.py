@@ -117,7 +117,8 @@ def classification_report(
     lines = [_Line(*line) for line in zip(names, _scores(rates).T.tolist(), support.tolist())]
 
     # Over all the classes of single labels, every micro average is the accuracy.
-    has_accuracy = not multilabel and bool((locate(present, np.unique(classes)) >= 0).all())
+    all_classes = labels is None or bool((locate(present, np.unique(classes)) >= 0).all())
+    has_accuracy = all_classes and not multilabel
     averages: list[Average] = ["micro", "macro", "weighted"]
     if multilabel:
         averages.append("samples")
