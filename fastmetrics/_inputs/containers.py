@@ -81,13 +81,13 @@ def shape_of(value: ArrayLike, name: str) -> tuple[int, ...]:
         return tuple(shape)
     if isinstance(value, int | float):
         return ()
+    if library(value) == "pyarrow" and hasattr(value, "null_count"):  # A column.
+        return (len(cast("pyarrow.Array", value)),)
     fields = _stream_fields(value)
     if fields is not None:
         return (-1, len(fields)) if fields else (-1,)
-    value = as_arrow_if_offered(value)
-    if library(value) == "pyarrow":
-        return getattr(value, "shape", None) or (len(cast("pyarrow.Array", value)),)
-    return as_array(value, name).shape
+    offered = as_arrow_if_offered(value)
+    return as_array(value, name).shape if offered is value else shape_of(offered, name)
 
 
 def offered_column_names(value: ArrayLike) -> list[str]:
@@ -166,8 +166,10 @@ def as_arrow_if_offered(value: ArrayLike) -> ArrayLike:
         return cast("cudf.Series", value).to_arrow()
     if source == "pyarrow" and hasattr(value, "read_all"):
         return value.read_all()
+    if source:
+        return value
     is_stream = hasattr(value, "__arrow_c_stream__")
-    if source or not (is_stream or hasattr(value, "__arrow_c_array__")):
+    if not (is_stream or hasattr(value, "__arrow_c_array__")):
         return value
     if hasattr(value, "__array__") and find_spec("pyarrow") is None:
         return value  # NumPy can read it too, though without its nulls and its column names.

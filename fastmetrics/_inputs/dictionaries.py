@@ -20,6 +20,7 @@ from fastmetrics._inputs.values import (
     describe,
     is_missing,
     object_array,
+    text_array,
     type_family,
     uuid_array,
 )
@@ -130,18 +131,25 @@ def code_objects(items: Sequence[object], name: str) -> Coded:
     except TypeError:
         raise ValueError(f"{name} must hold one label for each row, not a collection.") from None
     types = set(map(type, code_of))
+    if types == {str}:  # The usual case needs no more checks.
+        return Coded(_codes_in(list(code_of), code_of, items), text_array(cast("list[str]", list(code_of))))
     if any(hasattr(kind, "__dlpack__") for kind in types):  # A tensor is hashed by its identity.
         return code_objects([_tensor_value(item, name) for item in items], name)
     if datetime.datetime in types and any(getattr(item, "tzinfo", None) for item in code_of):
         # Python takes the two times that share a clock reading, when summer time ends, as equal.
         in_utc = [as_numpy_time(item) if type(item) is datetime.datetime else item for item in items]
         return code_objects(in_utc, name)
-    distinct = list(code_of) if types == {str} else [item for item in code_of if not is_missing(item)]
-    code_of.update(zip(distinct, range(len(distinct))))
-    codes = np.fromiter(map(code_of.__getitem__, items), np.int32, len(items))
-    if distinct and types != {str}:
+    distinct = [item for item in code_of if not is_missing(item)]
+    codes = _codes_in(distinct, code_of, items)
+    if distinct:
         _refuse_mixture(distinct, codes, name)
     return Coded(codes, as_values(distinct, name))
+
+
+def _codes_in(distinct: list[object], code_of: dict[object, int], items: Sequence[object]) -> Array:
+    """Each item's place in ``distinct``. ``code_of`` comes with -1 for all items, which the others keep."""
+    code_of.update(zip(distinct, range(len(distinct))))
+    return np.fromiter(map(code_of.__getitem__, items), np.int32, len(items))
 
 
 def _tensor_value(item: object, name: str) -> object:

@@ -228,19 +228,26 @@ def _interval_in_utc(interval: pandas.Interval) -> pandas.Interval:
 
 
 def sorted_distinct(values: Array) -> tuple[Array, Array]:
-    """``np.unique(values, return_inverse=True)``."""
+    """``np.unique(values, return_inverse=True)``, without the overhead that it has for a few classes."""
+    comparable = values
     if values.dtype.kind == "O" and len(values) and family_of(values) == UUIDS:
         # Their bytes have the same order, and are compared without a call to Python.
-        packed = np.array([value.bytes for value in values])
-        _, first, ranks = np.unique(packed, return_index=True, return_inverse=True)
-        return values[first], ranks
-    return np.unique(values, return_inverse=True)
+        comparable = np.array([value.bytes for value in values])
+    order = comparable.argsort()
+    ordered = comparable[order]
+    is_first = np.empty(len(values), bool)
+    is_first[:1] = True
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    ranks = np.empty(len(values), np.intp)
+    ranks[order] = is_first.cumsum() - 1
+    return values[order[is_first]], ranks
 
 
 def refuse_other_family(values: Array, name: str, other: Array, other_name: str) -> None:
     """Refuse two arrays whose values cannot be compared."""
     if len(values) and len(other):
-        ours, theirs = (dtype_family(side.dtype) or describe(side[0]) for side in (values, other))
+        ours = dtype_family(values.dtype) or describe(values[0])
+        theirs = dtype_family(other.dtype) or describe(other[0])
         if ours != theirs:
             raise ValueError(f"{name} holds {ours} but {other_name} holds {theirs}, so no label could match.")
 

@@ -108,7 +108,7 @@ def _salts(purpose: str, random_state: int, count: int, dtype: str) -> Array:
 
 def _read_keys(keys: ArrayLike) -> tuple[Array | None, Array]:
     """(None, each row's key), or (codes, the keys that they stand for)."""
-    if isinstance(keys, Sequence) and len(keys):
+    if type(keys) is not np.ndarray and isinstance(keys, Sequence) and len(keys):
         flat_list = isinstance(keys, list | tuple) and not isinstance(keys[0], list | tuple)
         # A key's fold never changes, and in other sequences NumPy spells out the numbers among text.
         keys = keys if flat_list else np.asarray(keys)
