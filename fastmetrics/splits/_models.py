@@ -1,98 +1,167 @@
-"""Fit a fresh copy of any model, and get from it the predictions that metrics need."""
+"""Fit a fresh copy of any model. Where it follows scikit-learn's protocol, that says what it takes."""
 
 from __future__ import annotations
 
 import copy
 import inspect
-from typing import Any
+import re
+import sys
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, Protocol, TypeVar
 
-import numpy as np
-
-from fastmetrics._formulas.metrics import Metric
-from fastmetrics._inputs.arrays import ArrayLike, numeric
 from fastmetrics._inputs.errors import warn
-from fastmetrics._inputs.labels import label_list, locate
-from fastmetrics._kernels.compile import Array
+from fastmetrics._types import ArrayLike
 
 
-def fitted(model: Any, X: ArrayLike, y: ArrayLike, w: ArrayLike | None, groups: ArrayLike | None) -> Any:
-    """A fitted copy. It gets the weights if it can take them, and the groups if its own ``cv`` splits by them."""
-    if isinstance(model, type) or not hasattr(model, "fit"):
-        raise ValueError(f"A model must be an object with fit and predict, got {model!r:.60}.")
+class Model(Protocol):
+    """Anything with ``fit(X, y)``. The metrics decide which methods of prediction it needs."""
 
-    def fit(**options: Any) -> Any:
-        fresh = model.__sklearn_clone__() if hasattr(model, "__sklearn_clone__") else copy.deepcopy(model)
-        fresh.fit(X, y, **options)
-        return fresh
+    @property
+    def fit(self) -> Callable[..., object]: ...
 
-    last, prefix = _last_step(model)
-    searches_by_group = groups is not None and "Group" in type(getattr(last, "cv", None)).__name__
-    options = {f"{prefix}groups": groups} if searches_by_group else {}
-    parameters = {} if w is None else inspect.signature(last.fit).parameters
-    if "sample_weight" in parameters:
-        return fit(**options, **{f"{prefix}sample_weight": w})
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+
+SomeModel = TypeVar("SomeModel", bound=Model)
+
+
+class _FitSignature(NamedTuple):
+    names_weights: bool
+    takes_any_keyword: bool
+
+
+def is_pairwise(model: object) -> bool:
+    """Whether the model's X has a column for each training row: precomputed distances, or a kernel."""
+    try:
+        return bool(model.__sklearn_tags__().input_tags.pairwise)  # type: ignore[attr-defined]
+    except AttributeError:  # Also raised inside a class that has scikit-learn's mixins without its base.
+        return False
+
+
+def holds_pairwise(model: object) -> bool:
+    """Whether the model or one inside it is pairwise. Not every wrapper repeats its model's tag."""
+    inner = wrapped(model)
+    return is_pairwise(model) or (inner is not None and holds_pairwise(inner))
+
+
+def pipeline_steps(model: object) -> list[tuple[str, object]]:
+    """A pipeline's (name, step) pairs; none for another model."""
+    steps = getattr(model, "steps", None)
+    return steps if isinstance(steps, list) else []
+
+
+def wrapped(model: object) -> object | None:
+    """The model that a search or another wrapper was given."""
+    for attribute in ("estimator", "regressor"):
+        inner = getattr(model, attribute, None)
+        if hasattr(inner, "fit"):
+            return inner
+    return None
+
+
+def fitted(
+    model: SomeModel, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None, groups: ArrayLike | None
+) -> SomeModel:
+    """A fitted copy. It gets the weights if it can take them, and the groups if it splits by them."""
+    given = {"sample_weight": weights, "groups": groups}
+    metadata = {name: column for name, column in given.items() if column is not None}
+    requested = _requested(model, metadata) if metadata else {}
+    if requested is not None:
+        return _fit_copy(model, X, y, requested)
+
+    groups_keyword = None if groups is None else _groups_keyword(model)
+    options = {} if groups_keyword is None else {groups_keyword: groups}
+    attempts = [] if weights is None else _weight_keywords(model)
+    last_step = _last_step(model)
+    for keywords in attempts:
         try:
-            return fit(**options, **{f"{prefix}sample_weight": w})
-        except (TypeError, ValueError) as error:  # Only trying tells whether a wrapper can pass them on.
-            if "sample_weight" not in str(error):
+            return _fit_copy(model, X, y, options | dict.fromkeys(keywords, weights))
+        except (TypeError, ValueError) as error:  # Only trying tells what a wrapper can pass on.
+            if not re.search("sample.weight", str(error)):
                 raise
-            warn(
-                f"{type(last).__name__} refuses sample_weight, so it is fitted without weights.", UserWarning
-            )
-    return fit(**options)
+            if keywords is attempts[-1] and _fit_signature(last_step).names_weights:
+                raise  # It takes weights, but objects to these.
+    if attempts:
+        warn(
+            f"{type(last_step).__name__} refuses sample_weight, so it is fitted without weights.", UserWarning
+        )
+    return _fit_copy(model, X, y, options)
 
 
-def _last_step(model: Any) -> tuple[Any, str]:
-    """The model at the end of any pipelines, and the prefix of its arguments."""
-    prefix = ""
-    while isinstance(getattr(model, "steps", None), list):
-        prefix, model = f"{prefix}{model.steps[-1][0]}__", model.steps[-1][1]
-    return model, prefix
+def _fit_copy(model: SomeModel, X: ArrayLike, y: ArrayLike, options: Mapping[str, object]) -> SomeModel:
+    fresh = model.__sklearn_clone__() if hasattr(model, "__sklearn_clone__") else copy.deepcopy(model)
+    fresh.fit(X, y, **options)
+    return fresh
 
 
-def method_for(metric: Metric, model: Any) -> str:
-    """The name of the model's method whose output the metric reads."""
-    methods = ["predict"] if metric.reads != "scores" else ["predict_proba"]
-    if metric.recipe.summary in ("ranks", "top_k"):
-        methods.append("decision_function")
-    for method in methods:
-        if hasattr(model, method):
-            return method
-    raise ValueError(
-        f"{metric} needs a model with {' or '.join(methods)}, which {type(model).__name__} lacks."
-    )
+def _requested(model: object, metadata: Mapping[str, ArrayLike]) -> dict[str, ArrayLike] | None:
+    """The metadata that the model asks for through scikit-learn's routing; None where that does not apply."""
+    sklearn = sys.modules.get("sklearn")  # Whoever has switched routing on has imported it.
+    if sklearn is None or not sklearn.get_config().get("enable_metadata_routing"):
+        return None
+    try:
+        routing = model.get_metadata_routing()  # type: ignore[attr-defined]
+    except (AttributeError, NotImplementedError):
+        return None
+
+    names = routing.consumes("fit", list(metadata))
+    if hasattr(routing, "route_params"):  # A pipeline, a search or another model that holds models.
+        # This raises if a step could use the metadata but has not said whether it wants it.
+        routing.route_params(caller="fit", params=dict(metadata))
+        declined = False
+    else:
+        declined = routing.fit.requests.get("sample_weight") is False
+    if _fit_signature(model).names_weights and not declined:
+        names.add("sample_weight")  # The outermost model needs no request, as nothing routes to it.
+    return {name: column for name, column in metadata.items() if name in names}
 
 
-def class_scores(
-    model: Any, method: str, X: ArrayLike, trained_on: ArrayLike, classes: Array | None, pos_label: Any
-) -> Array:
-    """A column of scores for each of the sorted ``classes``, also for those that training never saw.
+def _weight_keywords(model: object) -> list[list[str]]:
+    """Without routing: the sets of keywords under which ``fit`` may take weights, the most thorough first."""
+    if steps := pipeline_steps(model):
+        name, last_step = steps[-1]
+        return [[f"{name}__{word}" for word in keywords] for keywords in _weight_keywords(last_step)]
+    signature = _fit_signature(model)
+    if not signature.takes_any_keyword:
+        return [["sample_weight"]] if signature.names_weights else []
 
-    Without ``classes``, the truth is multilabel, and there is a column for each label.
-    """
-    output = getattr(model, method)(X)
-    if classes is None:
-        return np.column_stack([p[:, -1] for p in output]) if isinstance(output, list) else output
-    scores, probabilities = numeric(output, method), method == "predict_proba"
-    if (
-        scores.ndim > 1
-        and not probabilities
-        and getattr(_last_step(model)[0], "decision_function_shape", "") == "ovo"
-    ):
-        raise ValueError("decision_function scores pairs of classes: set decision_function_shape='ovr'.")
-    own = hasattr(model, "classes_")
-    known = label_list(model.classes_) if own else np.unique(label_list(trained_on))
-    if scores.ndim == 1 and (len(known) == 2 or not own):  # It scores the second of two, or else pos_label.
-        scores = scores if scores.dtype.kind == "f" else scores.astype(float)
-        scores = np.column_stack([probabilities - scores, scores])
-        known = known if own else classes[::-1] if classes[0] == pos_label else classes
-    scores = scores.reshape(len(scores), -1)
-    known = classes if scores.shape[1] == len(classes) != len(known) else known
-    at = locate(known, classes)
-    if len(at) != scores.shape[1] or (at < 0).any():
-        raise ValueError(f"{method} gave {scores.shape[1]} columns, which do not match the classes in y.")
-    dtype: Any = scores.dtype if scores.dtype.kind == "f" else np.dtype(float)
-    full = np.full((len(scores), len(classes)), 0 if probabilities else np.finfo(dtype).min, dtype)
-    full[:, at] = scores
-    return full
+    # A wrapper hands keywords down as they are, so a pipeline inside it needs its own prefix.
+    inner = wrapped(model)
+    inner_attempts = [] if inner is None else _weight_keywords(inner)
+    prefixed = [keywords for keywords in inner_attempts if keywords != ["sample_weight"]]
+    for_both = [["sample_weight", *keywords] for keywords in prefixed if signature.names_weights]
+    return [*for_both, *prefixed, ["sample_weight"]]
+
+
+def _groups_keyword(model: object) -> str | None:
+    """Without routing: the keyword under which ``fit`` passes groups to a splitter that needs them."""
+    if steps := pipeline_steps(model):
+        name, last_step = steps[-1]
+        keyword = _groups_keyword(last_step)
+        return None if keyword is None else f"{name}__{keyword}"
+    if _splits_by_group(getattr(model, "cv", None)):
+        return "groups"
+    inner = wrapped(model)
+    if inner is not None and _fit_signature(model).takes_any_keyword:
+        return _groups_keyword(inner)
+    return None
+
+
+def _splits_by_group(cv: object) -> bool:
+    if "Group" in type(cv).__name__:
+        return True
+    if "sklearn" in sys.modules and hasattr(cv, "get_metadata_routing"):
+        return bool(cv.get_metadata_routing().consumes("split", ["groups"]))
+    return False
+
+
+def _last_step(model: object) -> object:
+    while steps := pipeline_steps(model):
+        _, model = steps[-1]
+    return model
+
+
+def _fit_signature(model: object) -> _FitSignature:
+    if not hasattr(model, "fit"):  # A pipeline's placeholder, which a search will replace.
+        return _FitSignature(names_weights=False, takes_any_keyword=True)
+    parameters = inspect.signature(model.fit).parameters
+    kinds = [parameter.kind for parameter in parameters.values()]
+    return _FitSignature("sample_weight" in parameters, inspect.Parameter.VAR_KEYWORD in kinds)

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import CHUNK, ArrayLike, library
+from fastmetrics._inputs.arrays import CHUNK, library
 from fastmetrics._inputs.containers import as_array, as_arrow_if_offered, shape_of
-from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
+from fastmetrics._types import Array, ArrayLike
+
+Container: TypeAlias = Any
+"""Rows in the caller's own type of container, which a type checker cannot follow through a list of parts."""
 
 
-def count_rows(data: ArrayLike, name: str) -> int:
+def count_rows(data: Container, name: str) -> int:
     shape = getattr(data, "shape", None)
     if shape and isinstance(shape[0], int):
         return shape[0]
@@ -22,7 +26,7 @@ def count_rows(data: ArrayLike, name: str) -> int:
         raise TypeError(f"{name} must be a collection of rows, got {data!r:.60}.") from None
 
 
-def common_rows(named: dict[str, ArrayLike]) -> int:
+def common_rows(named: Mapping[str, ArrayLike | None]) -> int:
     """The number of rows of the arguments that are not None, which must agree."""
     first, rows = "", -1
     for name, data in named.items():
@@ -37,7 +41,7 @@ def common_rows(named: dict[str, ArrayLike]) -> int:
     return rows
 
 
-def take_rows(data: ArrayLike, indices: ArrayLike) -> Any:
+def take_rows(data: Container, indices: ArrayLike) -> Container:
     """A copy of the rows at ``indices``, which are positions or a boolean mask.
 
     Arrays, tensors, series, frames and tables keep their type. Sparse matrices come back as CSR,
@@ -48,6 +52,7 @@ def take_rows(data: ArrayLike, indices: ArrayLike) -> Any:
     at = np.asarray(indices)
     if at.dtype.kind == "b":
         at = np.arange(count_rows(data, "data"))[at]
+    # Floats are refused, except that an empty list arrives as floats.
     at = at.astype(np.int64, casting="same_kind" if at.size else "unsafe", copy=False)
     if type(data) is np.ndarray and data.flags.c_contiguous and data.flags.aligned:
         return _take_contiguous(data, at)
@@ -63,11 +68,27 @@ def take_rows(data: ArrayLike, indices: ArrayLike) -> Any:
     return [data[row] for row in at.tolist()]
 
 
+def take_columns(matrix: Container, positions: Array) -> Container:
+    """A copy of some columns of a matrix, as ``take_rows`` returned it."""
+    source = library(matrix)
+    if source == "pandas":
+        return matrix.take(positions, axis=1)
+    if source == "pyarrow":
+        return matrix.select(positions.tolist())
+    return (matrix if hasattr(matrix, "shape") else np.asarray(matrix))[:, positions]
+
+
 def _take_contiguous(array: Array, at: Array) -> Array:
-    step = max(1, min(CHUNK // 4, 8 * CHUNK // max(1, array[:1].nbytes)))
+    """``array[at]``, on threads if that is large."""
+    row_bytes = max(1, array[:1].nbytes)
+    step = max(1, min(CHUNK // 4, 8 * CHUNK // row_bytes))
     if len(at) <= step or array.dtype.hasobject or at.min() < 0 or at.max() >= len(array):
         return array.take(at, axis=0)
     out = np.empty((len(at), *array.shape[1:]), array.dtype)
-    # The indices are in range, and "clip" is the mode that writes to ``out`` without a buffer.
-    run_chunks(lambda a, b: array.take(at[a:b], axis=0, out=out[a:b], mode="clip"), len(at), step)
+
+    def take(start: int, stop: int) -> None:
+        # The indices are in range, and "clip" is the mode that writes to ``out`` without a buffer.
+        array.take(at[start:stop], axis=0, out=out[start:stop], mode="clip")
+
+    run_chunks(take, len(at), step)
     return out

@@ -3,31 +3,40 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from numbers import Integral
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Generic, NamedTuple, TypeVar
 
 from fastmetrics._formulas.metrics import ByMetric, Metric, Metrics, resolve
-from fastmetrics._inputs.arrays import ArrayLike, to_numpy, weights
-from fastmetrics._inputs.domains import WEIGHT
-from fastmetrics._inputs.errors import BadValue
-from fastmetrics._inputs.factorize import factorize
-from fastmetrics._inputs.labels import as_labels
-from fastmetrics._inputs.matrices import is_matrix
-from fastmetrics._kernels.compile import Array
-from fastmetrics.evaluation import Report, evaluate
-from fastmetrics.splits._models import class_scores, fitted, method_for
-from fastmetrics.splits._rows import common_rows, take_rows
-from fastmetrics.splits.fixed import LeaveOneOut
-from fastmetrics.splits.kfold import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+from fastmetrics._types import Array, ArrayLike, Label
+from fastmetrics.splits._models import Model, SomeModel
+from fastmetrics.splits._parameters import documented
+from fastmetrics.splits._random import Seed
+from fastmetrics.splits._study import Data, Folds, FoldValues, SplitsRows, Study
+
+Name = TypeVar("Name", bound=Hashable)
 
 
 class CrossValidation(NamedTuple):
-    """By metric: its value in each fold, their mean, and their sample standard deviation.
+    """The result of ``cross_evaluate``. Each attribute is a dictionary by metric.
 
-    A metric that is undefined in a fold has a NaN mean, and ``reasons`` says why.
+    Attributes
+    ----------
+    folds : dict of numpy.ndarray
+        The metric's value in each fold.
+    mean : dict of float
+        The mean of those values; NaN if the metric is undefined in any fold.
+    std : dict of float
+        Their sample standard deviation; NaN for a single value.
+    reasons : dict of str
+        For each metric whose mean is NaN, why it is.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyRegressor
+    >>> result = fm.cross_evaluate(DummyRegressor(), np.zeros((4, 1)), [1, 3, 5, 5], "mse", cv=fm.KFold(2))
+    >>> result.folds["mse"], result.mean["mse"]
+    (array([10.,  9.]), 9.5)
     """
 
     folds: ByMetric[Array]
@@ -36,174 +45,234 @@ class CrossValidation(NamedTuple):
     reasons: ByMetric[str]
 
 
-class Selection(NamedTuple):
-    """The best candidate's name, a copy of it fitted on all rows, and each candidate's cross-validated mean."""
+class Selection(NamedTuple, Generic[Name, SomeModel]):
+    """The result of ``select_model``.
 
-    name: Any
-    model: Any
-    scores: dict[Any, float]
+    Attributes
+    ----------
+    name : hashable
+        The best candidate's key in ``candidates``.
+    model : model
+        A copy of that candidate, fitted on all rows.
+    scores : dict of float
+        Each candidate's cross-validated mean, by name.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = np.arange(20.0).reshape(-1, 1), np.arange(20.0)
+    >>> best = fm.select_model({"loose": Ridge(1e-9), "tight": Ridge(1e3)}, X, y, "mae")
+    >>> best.name, best.model.predict([[30]]).round()
+    ('loose', array([30.]))
+    """
+
+    name: Name
+    model: SomeModel
+    scores: dict[Name, float]
 
 
-class NestedCrossValidation(NamedTuple):
-    """The selected model's value in each outer fold, their mean and standard deviation, and the names chosen."""
+class NestedCrossValidation(NamedTuple, Generic[Name]):
+    """The result of ``nested_cross_evaluate``.
+
+    Attributes
+    ----------
+    folds : numpy.ndarray
+        The metric in each outer fold, for the model that was selected without that fold.
+    mean : float
+        The mean of those values.
+    std : float
+        Their sample standard deviation.
+    chosen : list
+        The name of the candidate that was selected in each outer fold.
+    reason : str
+        Why the mean is NaN, if it is; otherwise empty.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = np.arange(20.0).reshape(-1, 1), np.arange(20.0)
+    >>> result = fm.nested_cross_evaluate({"loose": Ridge(1e-9), "tight": Ridge(1e3)}, X, y, "mae", outer=2)
+    >>> result.chosen, round(result.mean, 6)
+    (['loose', 'loose'], 0.0)
+    """
 
     folds: Array
     mean: float
     std: float
-    chosen: list[Any]
+    chosen: list[Name]
     reason: str = ""
-    """Why the mean is NaN, if it is."""
 
 
-class _Data(NamedTuple):
-    X: Any
-    y: Any
-    w: Any
-    groups: Any
-
-    def take(self, rows: Array) -> _Data:
-        return _Data._make(take_rows(column, rows) for column in self)
-
-
-class _Study:
-    """One data set with its metrics."""
-
-    def __init__(self, data: _Data, metrics: tuple[Metric, ...], pos_label: Any, random_state: Any) -> None:
-        self.rows = common_rows(dict(zip(("X", "y", "sample_weight", "groups"), data)))
-        WEIGHT.check(weights(data.w, self.rows), "sample_weight")
-        self.data, self.metrics, self.pos_label, self.random_state = data, metrics, pos_label, random_state
-        classifies = any(metric.reads != "numbers" for metric in metrics) and not is_matrix(data.y)
-        self.classes = as_labels(data.y, "y").present() if classifies else None
-
-    def splits(self, cv: Any) -> Iterator[tuple[_Data, _Data]]:
-        X, y, _, groups = self.data
-        if isinstance(cv, Integral) and cv == self.rows and groups is None:
-            cv = LeaveOneOut()
-        elif isinstance(cv, Integral):
-            kinds = (KFold, GroupKFold) if self.classes is None else (StratifiedKFold, StratifiedGroupKFold)
-            cv = kinds[groups is not None](int(cv), shuffle=True, random_state=self.random_state)
-        one_id_a_row = np.ndim(cv) == 1 if isinstance(cv, np.ndarray) else False
-        if (
-            isinstance(cv, str | type)
-            or one_id_a_row
-            or not (hasattr(cv, "split") or isinstance(cv, Iterable))
-        ):
-            raise ValueError(
-                f"cv must be a number of folds, a splitter, or pairs of (train, test) rows; got {cv!r:.60}. "
-                "For a fold id in each row, use PredefinedSplit(ids)."
-            )
-        units = np.arange(self.rows) if groups is None else factorize(groups, "groups")[0]
-        for fold, (train, test) in enumerate(cv.split(X, y, groups) if hasattr(cv, "split") else cv):
-            trained, tested = np.zeros(self.rows, bool), take_rows(units, test)
-            trained[take_rows(units, train)] = True
-            if trained[tested].any():
-                what = "rows" if groups is None else "groups"
-                raise ValueError(
-                    f"Fold {fold} of cv has {what} on both sides, which would leak its test data."
-                )
-            if not (len(tested) and trained.any()):
-                raise ValueError(f"Fold {fold} of cv has no training rows or no test rows.")
-            for metric in self.metrics if len(tested) == 1 else ():
-                if metric.recipe.summary == "ranks":
-                    raise ValueError(
-                        f"{metric} cannot come from folds of one row: pooled over them, a model without skill "
-                        "gets an AUC of 0. Use stratified folds, such as cv=5."
-                    )
-            yield self.data.take(train), self.data.take(test)
-
-
-class _Folds:
-    """One model's values, fold by fold. Folds of one row are held back, to be pooled if all are such."""
-
-    def __init__(self, study: _Study) -> None:
-        self._study = study
-        self._values: list[dict[str, float]] = []
-        self._held: list[tuple[Any, Any, dict[Metric, Any]]] = []
-        self._reasons = ByMetric[str]()
-
-    def add(self, model: Any, train: _Data, test: _Data) -> None:
-        """Score a fitted model."""
-        methods = {metric: method_for(metric, model) for metric in self._study.metrics}
-        outputs = {
-            name: model.predict(test.X)
-            if name == "predict"
-            else class_scores(model, name, test.X, train.y, self._study.classes, self._study.pos_label)
-            for name in dict.fromkeys(methods.values())
-        }
-        self._held.append((test.y, test.w, {metric: outputs[name] for metric, name in methods.items()}))
-        if self._values or common_rows({"y": test.y}) > 1:
-            for fold in self._held:
-                self._score(*fold)
-            self._held = []
-
-    def _score(self, y: Any, w: Any, outputs: dict[Metric, Any]) -> None:
-        study, values = self._study, dict[str, float]()
-        for output in {id(output): output for output in outputs.values()}.values():
-            metrics = [metric for metric in outputs if outputs[metric] is output]
-            labels = study.classes if metrics[0].reads == "scores" else None
-            try:
-                report = evaluate(
-                    y, output, metrics, sample_weight=w, pos_label=study.pos_label, labels=labels
-                )
-            except BadValue as error:  # A model that has diverged must lose, not end the whole search.
-                if error.argument != "y_pred" or error.rule:
-                    raise
-                reasons = {metric.key: f"the model predicts {error.found}" for metric in metrics}
-                report = Report(dict.fromkeys(reasons, math.nan), 0, reasons)
-            values.update(report)
-            for key in (key for key in report if math.isnan(report[key])):
-                self._reasons.setdefault(key, f"in fold {len(self._values)}, {report.reasons[key]}")
-        self._values.append(values)
-
-    def result(self) -> CrossValidation:
-        if self._held:
-            y, w, outputs = zip(*self._held)
-            pooled = {metric: _pooled([fold[metric] for fold in outputs]) for metric in outputs[0]}
-            self._score(_pooled(y), None if w[0] is None else _pooled(w), pooled)
-        if not self._values:
-            raise ValueError("cv gave no folds. A generator of splits can be used only once.")
-        folds = ByMetric(
-            {m.key: np.array([fold[m.key] for fold in self._values]) for m in self._study.metrics}
-        )
-        mean = ByMetric({key: float(values.mean()) for key, values in folds.items()})
-        std = ByMetric({key: float(v.std(ddof=1)) if len(v) > 1 else math.nan for key, v in folds.items()})
-        return CrossValidation(folds, mean, std, self._reasons)
-
-
-def _pooled(parts: Iterable[ArrayLike]) -> Array:
-    return np.concatenate(
-        [to_numpy(part.toarray() if hasattr(part, "toarray") else part, "y") for part in parts]
-    )
-
-
-def _validate(models: list[Any], study: _Study, cv: Any) -> list[CrossValidation]:
-    """Cross-validate several models on the same folds."""
-    folds = [_Folds(study) for _ in models]
-    for train, test in study.splits(cv):
-        for model, own in zip(models, folds):
-            own.add(fitted(model, *train), train, test)
-    return [own.result() for own in folds]
-
-
+@documented
 def cross_evaluate(
-    model: Any,
+    model: Model,
     X: ArrayLike,
     y: ArrayLike,
     metrics: Metrics,
     *,
-    cv: Any = 5,
+    cv: Folds = 5,
     groups: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
-    pos_label: Any = None,
-    random_state: Any = 0,
+    pos_label: Label | None = None,
+    random_state: Seed = 0,
 ) -> CrossValidation:
     """Fit a fresh copy of ``model`` on each training set, and score it on the test set.
 
-    An integer ``cv`` means shuffled folds, stratified for classification metrics, that keep ``groups``
-    whole. If every fold has one row, there is one value, from the pooled predictions.
+    Parameters
+    ----------
+    model : model
+        An object with ``fit`` and ``predict``, which is itself left as it is. Metrics of scores use
+        ``predict_proba``, or ``decision_function`` if they need no probabilities, and place the columns
+        by ``classes_``.
+    {X_and_y}
+    metrics : str, Metric, or a list of them
+        What to compute in each fold, as ``evaluate`` names it.
+    {cv}
+    {study_options}
+
+    Returns
+    -------
+    CrossValidation
+        Each metric's values, mean and standard deviation. If every fold has one row, there is a single
+        value, from the pooled predictions.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X = np.arange(40.0).reshape(-1, 1)
+    >>> result = fm.cross_evaluate(LogisticRegression(), X, X[:, 0] >= 20, ["roc_auc", "log_loss"], cv=4)
+    >>> result.folds["roc_auc"]
+    array([1., 1., 1., 1.])
+    >>> result.mean["log_loss"] < 0.1
+    True
     """
-    study = _Study(_Data(X, y, sample_weight, groups), resolve(metrics), pos_label, random_state)
-    return _validate([model], study, cv)[0]
+    study = Study(Data(X, y, sample_weight, groups), resolve(metrics), pos_label, random_state)
+    study.check(model)
+    (result,) = _validate([model], study, cv)
+    return result
+
+
+@documented
+def select_model(
+    candidates: Mapping[Name, SomeModel],
+    X: ArrayLike,
+    y: ArrayLike,
+    metric: str | Metric,
+    *,
+    cv: Folds = 5,
+    groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Label | None = None,
+    random_state: Seed = 0,
+) -> Selection[Name, SomeModel]:
+    """Find the candidate with the best cross-validated metric, and fit it on all rows.
+
+    The winner's score is optimistic, because it was chosen for being the best: see ``nested_cross_evaluate``.
+
+    Parameters
+    ----------
+    {candidates}
+    {X_and_y}
+    {metric}
+    {cv}
+    {study_options}
+
+    Returns
+    -------
+    Selection
+        The winner's name, its fitted copy, and every candidate's score. The first of equals wins, and
+        a score of NaN never does.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> X = np.arange(60).reshape(-1, 1) // 20
+    >>> trees = {depth: DecisionTreeClassifier(max_depth=depth) for depth in (1, 2, 3)}
+    >>> best = fm.select_model(trees, X, X[:, 0], "accuracy")
+    >>> best.name, best.scores[best.name]
+    (2, 1.0)
+    """
+    study = Study(Data(X, y, sample_weight, groups), _one_metric(metric), pos_label, random_state)
+    _check_candidates(candidates, study)
+    name, scores = _best(candidates, study, cv)
+    return Selection(name, study.fit(candidates[name]), scores)
+
+
+@documented
+def nested_cross_evaluate(
+    candidates: Mapping[Name, Model],
+    X: ArrayLike,
+    y: ArrayLike,
+    metric: str | Metric,
+    *,
+    outer: Folds = 5,
+    inner: int | SplitsRows = 5,
+    groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Label | None = None,
+    random_state: Seed = 0,
+) -> NestedCrossValidation[Name]:
+    """Estimate how well ``select_model`` does: select on each outer training set, and score on its test set.
+
+    Parameters
+    ----------
+    {candidates}
+    {X_and_y}
+    {metric}
+    outer : int, splitter, or iterable of (train, test) rows, default 5
+        The folds that test the selected models, as ``cv`` in ``cross_evaluate``.
+    inner : int or splitter, default 5
+        Splits each outer training set, to select a model.
+    {study_options}
+
+    Returns
+    -------
+    NestedCrossValidation
+        The metric in each outer fold, its mean and standard deviation, and the names that were chosen.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> X = np.arange(60).reshape(-1, 1) // 20
+    >>> trees = {depth: DecisionTreeClassifier(max_depth=depth) for depth in (1, 2)}
+    >>> result = fm.nested_cross_evaluate(trees, X, X[:, 0], "accuracy", outer=3, inner=2)
+    >>> result.mean, result.chosen
+    (1.0, [2, 2, 2])
+    """
+    if not (isinstance(inner, Integral) or hasattr(inner, "split")):
+        raise ValueError(
+            "inner must be a number of folds or a splitter, since it splits each outer training set."
+        )
+    study = Study(Data(X, y, sample_weight, groups), _one_metric(metric), pos_label, random_state)
+    _check_candidates(candidates, study)
+    values = FoldValues(study)
+    chosen = []
+    for fold in study.folds(outer):
+        name, _ = _best(candidates, study.within(fold.train), inner)
+        values.add(study.fit(candidates[name], fold.train), fold)
+        chosen.append(name)
+    result, key = _summarise(values), study.metrics[0].key
+    return NestedCrossValidation(
+        result.folds[key], result.mean[key], result.std[key], chosen, result.reasons.get(key, "")
+    )
+
+
+def _validate(models: Iterable[Model], study: Study, cv: Folds) -> list[CrossValidation]:
+    """Cross-validate several models on the same folds."""
+    tallies = [(model, FoldValues(study)) for model in models]
+    for fold in study.folds(cv):
+        for model, values in tallies:
+            values.add(study.fit(model, fold.train), fold)
+    return [_summarise(values) for _, values in tallies]
+
+
+def _summarise(values: FoldValues) -> CrossValidation:
+    folds = values.by_metric()
+    mean, std = ByMetric[float](), ByMetric[float]()
+    for key, in_folds in folds.items():
+        mean[key] = float(in_folds.mean())
+        std[key] = float(in_folds.std(ddof=1)) if len(in_folds) > 1 else math.nan
+    return CrossValidation(folds, mean, std, values.reasons)
 
 
 def _one_metric(metric: str | Metric) -> tuple[Metric, ...]:
@@ -213,66 +282,20 @@ def _one_metric(metric: str | Metric) -> tuple[Metric, ...]:
     return metrics
 
 
-def _select(candidates: Mapping[Any, Any], study: _Study, cv: Any) -> Selection:
+def _check_candidates(candidates: Mapping[Name, Model], study: Study) -> None:
     if not (isinstance(candidates, Mapping) and candidates):
         raise ValueError("candidates must be a dictionary of one or more models by name.")
-    (metric,), results = study.metrics, _validate(list(candidates.values()), study, cv)
+    for model in candidates.values():
+        study.check(model)
+
+
+def _best(candidates: Mapping[Name, Model], study: Study, cv: Folds) -> tuple[Name, dict[Name, float]]:
+    """The best candidate's name, and each candidate's cross-validated mean."""
+    (metric,) = study.metrics
+    results = _validate(candidates.values(), study, cv)
     scores = {name: result.mean[metric.key] for name, result in zip(candidates, results)}
     defined = [name for name, score in scores.items() if not math.isnan(score)]
     if not defined:
         raise ValueError(f"{metric} is undefined for every candidate: {results[0].reasons.get(metric.key)}.")
-    best = (max if metric.higher_is_better else min)(defined, key=scores.__getitem__)
-    return Selection(best, fitted(candidates[best], *study.data), scores)
-
-
-def select_model(
-    candidates: Mapping[Any, Any],
-    X: ArrayLike,
-    y: ArrayLike,
-    metric: str | Metric,
-    *,
-    cv: Any = 5,
-    groups: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-    pos_label: Any = None,
-    random_state: Any = 0,
-) -> Selection:
-    """The candidate with the best cross-validated metric (the first, of equals), refitted on all rows.
-
-    Its score is optimistic, because it was chosen for being the best: see ``nested_cross_evaluate``.
-    """
-    return _select(
-        candidates,
-        _Study(_Data(X, y, sample_weight, groups), _one_metric(metric), pos_label, random_state),
-        cv,
-    )
-
-
-def nested_cross_evaluate(
-    candidates: Mapping[Any, Any],
-    X: ArrayLike,
-    y: ArrayLike,
-    metric: str | Metric,
-    *,
-    outer: Any = 5,
-    inner: Any = 5,
-    groups: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-    pos_label: Any = None,
-    random_state: Any = 0,
-) -> NestedCrossValidation:
-    """Estimate how well ``select_model`` does: select on each outer training set, and score on its test set."""
-    if not (isinstance(inner, Integral) or hasattr(inner, "split")):
-        raise ValueError(
-            "inner must be a number of folds or a splitter, since it splits each outer training set."
-        )
-    study = _Study(_Data(X, y, sample_weight, groups), _one_metric(metric), pos_label, random_state)
-    folds, chosen = _Folds(study), []
-    for train, test in study.splits(outer):
-        selection = _select(candidates, _Study(train, study.metrics, pos_label, random_state), inner)
-        folds.add(selection.model, train, test)
-        chosen.append(selection.name)
-    result, key = folds.result(), study.metrics[0].key
-    return NestedCrossValidation(
-        result.folds[key], result.mean[key], result.std[key], chosen, result.reasons.get(key, "")
-    )
+    choose = max if metric.higher_is_better else min
+    return choose(defined, key=lambda name: scores[name]), scores
