@@ -11,6 +11,7 @@ MAX_FOLDS = 1 << 24
 
 
 def _mix32(value: np.uint32, key: np.uint32) -> np.uint32:
+    """A keyed hash whose high bits are well mixed. The casts keep it in 32-bit lanes."""
     word = np.uint32(np.uint32(value ^ key) * np.uint32(0x9E3779B1))
     return np.uint32(np.uint32(word ^ (word >> np.uint32(15))) * np.uint32(0x85EBCA6B))
 
@@ -22,9 +23,10 @@ def _scramble(high: Out, low: Out, start: int, stop: int, height: int, bits: int
         first, second = keys[turn, 0], keys[turn, 1]
         for i in range(stop - start):
             at = np.uint64(start + i)
+            # Each half moves by a hash of the other. Multiplying and shifting scales a hash to 0..limit.
             step = np.uint32((np.uint64(_mix32(low[at], first)) * np.uint64(limit)) >> np.uint64(32))
             moved = np.uint32(high[at] + step)
-            moved = min(moved, np.uint32(moved - limit))
+            moved = min(moved, np.uint32(moved - limit))  # Modulo limit: a negative difference wraps around.
             high[at] = moved
             low[at] = np.uint32(low[at] + (_mix32(moved, second) >> shift)) & np.uint32((1 << bits) - 1)
 
@@ -35,7 +37,9 @@ def permuted(first: int, rows: int, bits: int, folds: int, keys: In, high: Out, 
 
     The few places past the last row are permuted again until they land on a row.
     """
-    height, width, inverse = ((rows - 1) >> bits) + 1, float(1 << bits), 1.0 / folds
+    height = ((rows - 1) >> bits) + 1  # The rows fill a grid of height × width, but for its last line.
+    width = float(1 << bits)
+    inverse = 1.0 / folds
     for start in range(0, out.size, BLOCK):
         size = min(BLOCK, out.size - start)
         for i in range(size):
@@ -45,7 +49,7 @@ def permuted(first: int, rows: int, bits: int, folds: int, keys: In, high: Out, 
         highest = np.uint32(0)
         for i in range(size):
             highest = max(highest, high[i])
-        if highest == height - 1:
+        if highest == height - 1:  # Only the last line has places that are no rows.
             for i in range(size):
                 while (np.int64(high[i]) << bits) + low[i] >= rows:
                     _scramble(high, low, i, i + 1, height, bits, keys)
@@ -55,12 +59,14 @@ def permuted(first: int, rows: int, bits: int, folds: int, keys: In, high: Out, 
 
 
 def _mix64(word: np.uint64) -> np.uint64:
+    """The finaliser of SplitMix64: each bit of the word changes about half the bits of the result."""
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return word ^ (word >> np.uint64(31))
 
 
 def _fold(state: np.uint64, salt: np.uint64, folds: int) -> np.uint64:
+    """Scale 40 bits of a hash to ``0..folds``, which leaves room for the 24 bits of ``folds``."""
     return ((_mix64(state + salt) >> np.uint64(24)) * np.uint64(folds)) >> np.uint64(40)
 
 

@@ -1,4 +1,7 @@
-"""Loops that give rows their folds, and turn folds into index arrays."""
+"""Loops that give rows their folds, and turn folds into index arrays.
+
+Indices are cast to uint64, because a check for negative ones would stop a loop from vectorising.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +22,7 @@ def count_up(first: int, out: Out) -> None:
 @kernel
 def count(ids: In, fold: int) -> int:
     """The rows in a fold, among fewer than 2**31."""
-    total = np.int32(0)
+    total = np.int32(0)  # Twice as many fit in a vector as of int64.
     for i in range(ids.size):
         total = np.int32(total + (np.int32(ids[i]) == np.int32(fold)))
     return int(total)
@@ -31,7 +34,8 @@ def separate(ids: In, fold: int, first: int, train: Out, test: Out) -> None:
 
     Each row is written to both and one cursor moves on, so the loop has no branch to mispredict.
     """
-    row = tests = 0
+    row = tests = 0  # So ``row - tests`` rows have gone to ``train``.
+    # With many folds, most blocks hold no test row, and are numbered without looking at each row.
     sparse = test.size * _BLOCK < ids.size
     while tests < test.size and row - tests < train.size:
         size = min(test.size - tests, train.size - row + tests)  # Neither can overflow in this many rows.
@@ -50,7 +54,7 @@ def separate(ids: In, fold: int, first: int, train: Out, test: Out) -> None:
             test[np.uint64(tests)] = train[np.uint64(at - tests)] = first + at
             tests += ids[np.uint64(at)] == fold
         row += size
-    for i in range(test.size - tests):
+    for i in range(test.size - tests):  # One part is full, so the rest of the rows belong to the other.
         test[np.uint64(tests + i)] = first + row + i
     for i in range(train.size - row + tests):
         train[np.uint64(row - tests + i)] = first + row + i
@@ -59,12 +63,14 @@ def separate(ids: In, fold: int, first: int, train: Out, test: Out) -> None:
 @kernel
 def deal(runs: In, folds: int, out: Out) -> None:
     """Fill each (start, size) run with ascending folds, in the shares of one round-robin over all runs."""
-    turn = 0
+    turn = 0  # The fold that gets the next row of the round-robin.
     for run in range(runs.shape[0]):
         at, size = runs[run, 0], runs[run, 1]
         share, extra = size // folds, size % folds
         for fold in range(folds):
-            length = share + (turn <= fold < turn + extra or fold + folds < turn + extra)
+            # The ``extra`` folds from ``turn`` on, wrapping around at the last, get one row more.
+            gets_extra = turn <= fold < turn + extra or fold + folds < turn + extra
+            length = share + gets_extra
             for i in range(length):
                 out[np.uint64(at + i)] = fold
             at += length
@@ -112,10 +118,10 @@ def fill_lightest(order: In, sizes: In, heap: Out, out: Out) -> None:
     for i in range(order.size):
         group = order[i]
         out[group] = heap[0] & 0x7FFFFFFF
-        entry = heap[0] + (sizes[group] << 31)
+        entry = heap[0] + (sizes[group] << 31)  # The fold is heavier now, and sinks to its new place.
         at, child = 0, 1
         while child < heap.size:
-            child += heap[min(child + 1, heap.size - 1)] < heap[child]
+            child += heap[min(child + 1, heap.size - 1)] < heap[child]  # The lighter one, without a branch.
             if entry < heap[child]:
                 break
             heap[at] = heap[child]

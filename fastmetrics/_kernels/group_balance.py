@@ -22,6 +22,7 @@ def pairwise_plan(size: int) -> list[int]:
 
 def sequential_plan(size: int) -> list[int]:
     """A sum from left to right, which is how NumPy adds down the columns of a matrix."""
+    # Only a block of fewer than 8 is summed in order, so each further value is a block of its own.
     return [min(size, 7)] + [1, _ADD] * (size - 7)
 
 
@@ -34,7 +35,9 @@ def _sum(values: Out, plan: In) -> float:
             depth -= 1
             values[depth - 1] += values[depth]
             continue
-        total, whole = 0.0, size & -8
+        # NumPy keeps eight running sums, adds them as a tree, and then adds the values left over.
+        total = 0.0
+        whole = size & -8
         if whole:
             for i in range(8, whole):
                 values[np.uint64(at + (i & 7))] += values[np.uint64(at + i)]
@@ -59,6 +62,7 @@ def _deviation(values: In, size: int, plan: In, work: Out) -> float:
 
 
 def _tally(classes: In, start: int, stop: int, counts: Out) -> None:
+    """Count the classes of the rows ``start:stop``."""
     for i in range(counts.size):
         counts[i] = 0.0
     for row in range(start, stop):
@@ -108,7 +112,8 @@ def assign(
                     trial[c] = _deviation(shares, folds, fold_plan, work)
             if attempt < folds:
                 cost = _sum(trial, class_plan) / size
-                if cost < least or (cost - least <= 1e-8 + 1e-5 * least and loads[fold] < loads[best]):
+                tied = cost - least <= 1e-8 + 1e-5 * least  # As np.isclose has it.
+                if cost < least or (tied and loads[fold] < loads[best]):
                     best, least = fold, cost
         for c in range(size):
             spreads[c] = trial[c]

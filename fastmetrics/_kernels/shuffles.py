@@ -23,6 +23,7 @@ def seed(value: int, state: Out) -> None:
 
 
 def _twist(word: int, following: int) -> int:
+    """The twist of MT19937: the top bit of one word joins the rest of the next, and is multiplied by its matrix."""
     return (((word & 0x80000000) | (following & 0x7FFFFFFF)) >> 1) ^ (-(following & 1) & 0x9908B0DF)
 
 
@@ -35,13 +36,13 @@ def draw(state: Out, words: Out, runs: In, run: int, left: int, partners: Out) -
     """
     used = int(np.int64(state[WORDS]))
     for _ in range(4096):
-        for i in range(WORDS):
+        for i in range(WORDS):  # Temper the whole state into output words at once, which vectorises.
             word = np.uint32(state[i] ^ (state[i] >> 11))
             word = np.uint32(word ^ ((word << 7) & 0x9D2C5680))
             word = np.uint32(word ^ ((word << 15) & 0xEFC60000))
             words[i] = word ^ (word >> 18)
         while left <= 1 or used < WORDS:
-            if left <= 1:
+            if left <= 1:  # A run's first row can only be its own partner: go on to the next run.
                 run += 1
                 if run == runs.shape[0]:
                     state[WORDS] = used
@@ -51,6 +52,7 @@ def draw(state: Out, words: Out, runs: In, run: int, left: int, partners: Out) -
                     partners[runs[run, 0]] = runs[run, 0]
                 continue
             start, top = runs[run, 0], left - 1
+            # NumPy masks a word to the bits of ``top``, and draws again if it is still above ``top``.
             mask = top | (top >> 1)
             mask |= mask >> 2
             mask |= mask >> 4
@@ -63,6 +65,7 @@ def draw(state: Out, words: Out, runs: In, run: int, left: int, partners: Out) -
                 top -= int(np.uint64(partner) <= np.uint64(top))
                 used += 1
             left = top + 1
+        # All words are used: make the next state, in three stretches so that no index needs a modulo.
         for i in range(WORDS - _LAG):
             state[i] = state[i + _LAG] ^ _twist(state[i], state[i + 1])
         for i in range(WORDS - _LAG, WORDS - 1):

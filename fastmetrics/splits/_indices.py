@@ -4,24 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import accumulate
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK, INT32, UINT8
 from fastmetrics._kernels import folds as loops
-from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
+from fastmetrics._types import Array, DType
 
 Split: TypeAlias = "tuple[Array, Array]"
 Splits: TypeAlias = "Iterator[Split]"
 
 
-def id_dtype(folds: int) -> np.dtype[Any]:
+def id_dtype(folds: int) -> DType:
+    """The dtype of a fold's number. A byte for each row keeps the passes over them short."""
     return UINT8 if folds <= 256 else INT32
 
 
-def count_up(rows: int, dtype: Any = np.int64, first: int = 0) -> Array:
+def count_up(rows: int, dtype: type[np.integer] = np.int64, first: int = 0) -> Array:
     """``np.arange(first, first + rows)``."""
     out = np.empty(rows, dtype)
     if rows <= CHUNK:
@@ -31,7 +32,7 @@ def count_up(rows: int, dtype: Any = np.int64, first: int = 0) -> Array:
     return out
 
 
-def widen(indices: Array) -> Array:
+def as_int64(indices: Array) -> Array:
     """An int64 copy."""
     if len(indices) <= CHUNK:
         return indices.astype(np.int64)
@@ -46,7 +47,7 @@ def hold_out_range(rows: int, start: int, stop: int) -> Split:
     train = np.empty(rows - gap, np.int64)
 
     def fill(first: int, last: int) -> None:
-        cut = min(max(start, first), last)
+        cut = min(max(start, first), last)  # From here on, this chunk's rows lie past the gap.
         loops.count_up(first, train[first:cut])
         loops.count_up(cut + gap, train[cut:last])
 
@@ -63,11 +64,12 @@ def hold_out(ids: Array, fold: int) -> Split:
         loops.separate(ids, fold, 0, train, test)
         return train, test
     counts = run_chunks(lambda start, stop: loops.count(ids[start:stop], fold), rows, CHUNK)
-    before = [0, *accumulate(counts)]
-    train, test = np.empty(rows - before[-1], np.int64), np.empty(before[-1], np.int64)
+    tested_before = [0, *accumulate(counts)]  # For each chunk, which tells it where to write.
+    size = tested_before[-1]
+    train, test = np.empty(rows - size, np.int64), np.empty(size, np.int64)
 
     def fill(start: int, stop: int) -> None:
-        low, high = before[start // CHUNK], before[start // CHUNK + 1]
+        low, high = tested_before[start // CHUNK], tested_before[start // CHUNK + 1]
         loops.separate(ids[start:stop], fold, start, train[start - low : stop - high], test[low:high])
 
     run_chunks(fill, rows, CHUNK)
@@ -75,5 +77,6 @@ def hold_out(ids: Array, fold: int) -> Split:
 
 
 def each_fold(ids: Array, folds: int) -> Splits:
+    """Hold out each fold in turn."""
     for fold in range(folds):
         yield hold_out(ids, fold)

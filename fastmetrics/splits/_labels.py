@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import CHUNK, ArrayLike, to_numpy
+from fastmetrics._inputs.arrays import CHUNK, to_numpy
 from fastmetrics._inputs.containers import shape_of
 from fastmetrics._inputs.errors import warn
 from fastmetrics._inputs.factorize import factorize
 from fastmetrics._inputs.labels import refuse_fractions
 from fastmetrics._inputs.ordering import Ordering
 from fastmetrics._kernels import folds as loops
-from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run
+from fastmetrics._types import Array, ArrayLike
 
 
 class Grouping(Ordering):
@@ -20,7 +20,8 @@ class Grouping(Ordering):
 
     def __init__(self, codes: Array, size: int) -> None:
         super().__init__(codes, size)
-        self.starts, self.sizes = self.bounds[:-1], self.bounds[1:] - self.bounds[:-1]
+        self.starts = self.bounds[:-1]
+        self.sizes = self.bounds[1:] - self.starts
 
     def restore(self, ordered: Array) -> Array:
         """The column that ``apply`` would turn into ``ordered``."""
@@ -44,7 +45,7 @@ def by_appearance(codes: Array, size: int) -> Array:
     return order
 
 
-def group_codes(groups: ArrayLike, needed: int = 0) -> tuple[Array, int]:
+def group_codes(groups: ArrayLike | None, needed: int = 0) -> tuple[Array, int]:
     """(codes, number of groups), where ``needed`` splits must each get a group."""
     if groups is None:
         raise ValueError("groups is None, but this splitter needs each row's group.")
@@ -54,7 +55,7 @@ def group_codes(groups: ArrayLike, needed: int = 0) -> tuple[Array, int]:
     return codes, len(values)
 
 
-def class_codes(y: ArrayLike) -> tuple[Array, int]:
+def class_codes(y: ArrayLike | None) -> tuple[Array, int]:
     """(codes, number of classes) for stratified folds, which refuse a continuous target."""
     if y is None:
         raise ValueError("y is None, but a stratified splitter needs each row's class.")
@@ -64,6 +65,7 @@ def class_codes(y: ArrayLike) -> tuple[Array, int]:
 
 
 def check_class_sizes(sizes: Array, folds: int) -> None:
+    """Warn if some class cannot be in every fold, and refuse if none can."""
     least = sizes.min()
     if least >= folds:
         return
@@ -77,7 +79,7 @@ def check_class_sizes(sizes: Array, folds: int) -> None:
     )
 
 
-def strata(y: ArrayLike, name: str) -> tuple[Array, Array]:
+def strata(y: ArrayLike | None, name: str) -> tuple[Array, Array]:
     """(codes, values) of labels, where a row of a matrix is one label, ordered as its text is."""
     if y is None:
         raise ValueError(f"{name} is None, but a stratified splitter needs each row's class.")
@@ -86,9 +88,10 @@ def strata(y: ArrayLike, name: str) -> tuple[Array, Array]:
         return factorize(y, name)
     matrix = to_numpy(y, name)
     codes = np.zeros(len(matrix), np.int32)
-    for column in matrix.T:
-        inner, values = factorize(column, name)
-        codes, combinations = factorize(codes * np.int64(len(values)) + inner, name)
+    for column in matrix.T:  # Number the combinations of the columns so far, which keeps the codes small.
+        column_codes, values = factorize(column, name)
+        codes, combinations = factorize(codes * np.int64(len(values)) + column_codes, name)
+    # scikit-learn orders the combinations by their text. One example row of each is enough to spell it.
     examples = np.empty(len(combinations), np.int64)
     examples[codes] = np.arange(len(codes))
     ranks, values = factorize([" ".join(row) for row in matrix[examples].astype(str).tolist()], name)

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import contextlib
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK
 from fastmetrics._kernels import folds, shuffles
-from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run
+from fastmetrics._types import Array
 from fastmetrics.splits._indices import count_up, id_dtype
 
 Seed: TypeAlias = "int | np.random.RandomState | None"
 
 MAX_ROWS = 2**32 - 1
 _STEP = 1 << 22
+"""Swaps in one call of a kernel: few enough for Ctrl-C not to wait."""
 _NO_LOCK = contextlib.nullcontext()
 
 
@@ -36,11 +37,11 @@ def check_shuffled(rows: int) -> None:
 class Stream:
     """The random numbers of a ``random_state``: a seed, a RandomState, or None for NumPy's global one."""
 
-    def __init__(self, random_state: Any) -> None:
+    def __init__(self, random_state: Seed) -> None:
         self._words = np.empty(shuffles.WORDS, np.uint32)
         self._state: Array | None = None
-        self._lock: Any = _NO_LOCK
-        if type(random_state) is int or isinstance(random_state, Integral):
+        self._lock: contextlib.AbstractContextManager[object] = _NO_LOCK
+        if type(random_state) is int or isinstance(random_state, Integral):  # The first test is quicker.
             if not 0 <= int(random_state) < 2**32:
                 raise ValueError(f"random_state must be between 0 and 2**32 - 1, got {random_state}.")
             self._state = np.empty(shuffles.WORDS + 1, np.uint32)
@@ -50,27 +51,31 @@ class Stream:
             random_state = np.random.mtrand._rand
         if not isinstance(random_state, np.random.RandomState):
             raise ValueError(f"random_state must be an integer, a RandomState or None, got {random_state!r}.")
-        self._owner = random_state
+        self._generator = random_state
         self._bits = bits = random_state._bit_generator  # Held, because it owns the memory viewed below.
         if type(bits) is np.random.MT19937:
             import ctypes
 
             # The state is advanced where it lies, under its own lock. A copy written back later would
             # cost more than a small shuffle, and would make other threads draw their numbers twice.
-            memory: Any = (ctypes.c_uint32 * (shuffles.WORDS + 1)).from_address(bits.ctypes.state_address)
-            self._state, self._lock = np.frombuffer(memory, np.uint32), bits.lock
+            memory = (ctypes.c_uint32 * (shuffles.WORDS + 1)).from_address(bits.ctypes.state_address)
+            self._state = np.frombuffer(memoryview(memory), np.uint32)
+            self._lock = bits.lock
 
     def _partners(self, rows: int, runs: Array) -> Array:
+        """For each row, the row at or before it in its run with which a Fisher-Yates shuffle swaps it."""
         partners = np.empty(rows, np.uint32)
         if self._state is None:  # A RandomState on another generator than the Mersenne Twister.
             for start, size in runs.tolist():
-                drawn = self._owner.randint(np.arange(size, 0, -1), dtype=np.int64)
+                drawn = self._generator.randint(np.arange(size, 0, -1), dtype=np.int64)
                 partners[start : start + size] = start + drawn[::-1]
             return partners
-        at, left = -1, 0
+        current_run, rows_left = -1, 0
         with self._lock:
-            while at < len(runs):
-                at, left = shuffles.draw(self._state, self._words, runs, at, left, partners)
+            while current_run < len(runs):
+                current_run, rows_left = shuffles.draw(
+                    self._state, self._words, runs, current_run, rows_left, partners
+                )
         return partners
 
     def shuffle(self, values: Array, runs: Array) -> None:
@@ -80,8 +85,10 @@ class Stream:
         if rows <= CHUNK:
             shuffles.swap(values, partners, rows - 1, rows, -1)
             return
+        # No swap leaves its run, so threads can share the runs. A task starts at the first run of a chunk.
         starts = np.sort(runs[:, 0])
-        cuts = [*starts[np.unique(starts // CHUNK, return_index=True)[1]].tolist(), rows]
+        _, first_in_chunk = np.unique(starts // CHUNK, return_index=True)
+        cuts = [*starts[first_in_chunk].tolist(), rows]
 
         def swap(part: int) -> None:
             for stop in range(cuts[part + 1], cuts[part], -_STEP):
@@ -102,7 +109,8 @@ class Stream:
         Undoing the shuffle on the folds themselves moves a byte for each row, where shuffling moves an index.
         """
         check_shuffled(rows)
-        ids, runs = np.empty(rows, id_dtype(count)), np.array(((0, rows),), np.int64)
+        ids = np.empty(rows, id_dtype(count))
+        runs = np.array(((0, rows),), np.int64)
         folds.deal(runs, count, ids)
         partners = self._partners(rows, runs)
         for start in range(rows // count, rows, _STEP):  # Swaps inside the first fold change nothing.

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import CHUNK, INT64, ArrayLike, native
+from fastmetrics._inputs.arrays import CHUNK, INT64, native
 from fastmetrics._inputs.dictionaries import Coded, read_keys
 from fastmetrics._inputs.domains import Domain
 from fastmetrics._inputs.factorize import refuse_missing
 from fastmetrics._inputs.options import integer
 from fastmetrics._inputs.values import PERIODS, TEXT, UUIDS, family_of
 from fastmetrics._kernels import fold_hashes as loops
-from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
+from fastmetrics._types import Array, ArrayLike
 
 MAX_ROWS = 1 << 48
 
@@ -22,32 +22,82 @@ MAX_ROWS = 1 << 48
 def fold_ids(
     n_rows: int, n_splits: int, *, random_state: int = 0, start: int = 0, stop: int | None = None
 ) -> Array:
-    """A random fold for each of the rows ``start..stop`` out of ``n_rows``, in the smallest unsigned dtype.
+    """Give each row a random fold, such that any slice of the rows can be computed by itself.
 
-    Fold sizes differ by at most one, and any slice equals that slice of the whole.
+    Workers that each compute their own slice agree without talking. The results are safe to store.
+
+    Parameters
+    ----------
+    n_rows : int
+        The number of all rows, up to 2**48. Another number gives unrelated folds.
+    n_splits : int
+        The number of folds, from 2 to 2**24. Their sizes differ by at most one.
+    random_state : int, default 0
+        The seed, from 0 up.
+    start : int, default 0
+        The first row to compute.
+    stop : int, optional
+        The row after the last to compute. By default ``n_rows``.
+
+    Returns
+    -------
+    numpy.ndarray of shape (stop - start,)
+        Each row's fold, from 0 on, in the smallest unsigned dtype.
+
+    Examples
+    --------
+    >>> folds = fm.fold_ids(1000, 4)
+    >>> np.bincount(folds)
+    array([250, 250, 250, 250])
+    >>> np.array_equal(fm.fold_ids(1000, 4, start=500, stop=600), folds[500:600])
+    True
     """
-    rows, folds, start = integer(n_rows, "n_rows", 1), _folds(n_splits), integer(start, "start", 0)
+    rows = integer(n_rows, "n_rows", 1)
+    folds = _folds(n_splits)
+    start = integer(start, "start", 0)
     stop = rows if stop is None else integer(stop, "stop", 0)
     if not folds <= rows <= MAX_ROWS:
         raise ValueError(f"n_rows must be between n_splits={folds} and 2**48, got {rows}.")
     if not start <= stop <= rows:
         raise ValueError(f"start={start} and stop={stop} must be in order, and at most n_rows={rows}.")
+    # A Feistel network permutes the row numbers, as two halves of their bits.
     turns = 3 if rows > 1 << 14 else 12  # A small network needs more turns to look random.
     keys = _salts(f"rows {rows}", random_state, 2 * turns, "u4").reshape(turns, 2)
-    bits, out = rows.bit_length() // 2, np.empty(stop - start, np.min_scalar_type(folds - 1))
+    low_bits = rows.bit_length() // 2
+    out = np.empty(stop - start, np.min_scalar_type(folds - 1))
 
     def fill(first: int, last: int) -> None:
         high, low = np.empty(loops.BLOCK, np.uint32), np.empty(loops.BLOCK, np.uint32)
-        loops.permuted(start + first, rows, bits, folds, keys, high, low, out[first:last])
+        loops.permuted(start + first, rows, low_bits, folds, keys, high, low, out[first:last])
 
     run_chunks(fill, len(out), CHUNK)
     return out
 
 
 def fold_ids_by_key(keys: ArrayLike, n_splits: int, *, random_state: int = 0) -> Array:
-    """A random fold for each integer or string key, which follows from its value and the seed alone.
+    """Give each key a random fold, which follows from its value and the seed alone.
 
-    Equal keys share a fold in any container, process or later batch. Folds are even only on average.
+    Equal keys share a fold in any container, process or later batch, so a key keeps its fold as data grows.
+
+    Parameters
+    ----------
+    keys : array-like of shape (rows,)
+        Integers of up to 64 bits, strings or UUIDs. ``7`` and ``"7"`` are different keys.
+    n_splits : int
+        The number of folds, from 2 to 2**24. They are even only on average.
+    random_state : int, default 0
+        The seed, from 0 up.
+
+    Returns
+    -------
+    numpy.ndarray of shape (rows,)
+        Each row's fold, from 0 on, in the smallest unsigned dtype.
+
+    Examples
+    --------
+    >>> folds = fm.fold_ids_by_key(["ann", "bob", "ann"], 5)
+    >>> bool(folds[0] == folds[2] == fm.fold_ids_by_key(["ann"], 5)[0])
+    True
     """
     folds = _folds(n_splits)
     codes, values = _read_keys(keys)
@@ -58,15 +108,21 @@ def fold_ids_by_key(keys: ArrayLike, n_splits: int, *, random_state: int = 0) ->
         _hash_text(values, _salts("text", random_state, 2, "u8"), folds, out)
         return out if codes is None else out[codes]
     if codes is not None:
-        values, out = values[codes], np.empty(len(codes), out.dtype)
+        values = values[codes]  # Only keys that occur may be refused below, and with their rows.
+        out = np.empty(len(codes), out.dtype)
     if values.dtype.kind == "f":
         exact = 2.0 ** min(np.finfo(values.dtype).nmant + 1, 53) - 1
         rule = "a float key must be a whole number that is too small to have been rounded"
         Domain(-exact, exact, rule, whole=True).check(values, "keys")
     elif values.dtype.kind not in "biu":
         raise ValueError(f"keys must hold integers or strings, got dtype {values.dtype}.")
-    salts, column = _salts("integers", random_state, 2, "u8"), native(values, (INT64,), INT64)
-    run_chunks(lambda a, b: loops.of_integers(column[a:b], salts, folds, out[a:b]), len(out), CHUNK)
+    salts = _salts("integers", random_state, 2, "u8")
+    column = native(values, (INT64,), INT64)
+
+    def fill(start: int, stop: int) -> None:
+        loops.of_integers(column[start:stop], salts, folds, out[start:stop])
+
+    run_chunks(fill, len(out), CHUNK)
     return out
 
 
@@ -103,7 +159,8 @@ def _salts(purpose: str, random_state: int, count: int, dtype: str) -> Array:
     import hashlib
 
     text = f"{purpose} {integer(random_state, 'random_state', 0)}"
-    return np.frombuffer(hashlib.shake_128(text.encode()).digest(8 * count), f"<{dtype}", count).astype(dtype)
+    digest = hashlib.shake_128(text.encode()).digest(8 * count)
+    return np.frombuffer(digest, f"<{dtype}", count).astype(dtype)
 
 
 def _read_keys(keys: ArrayLike) -> tuple[Array | None, Array]:
