@@ -385,3 +385,18 @@ def test_a_truth_that_starts_late(scored):
     write("y,p\n" + ",0.5\n" * 140_000 + "1.5,1\n2.5,2\n")
     result = scored("f.csv --truth y --pred p --nulls drop")
     assert (result["task"], result["rows"], result["dropped_rows"]) == ("regression", 2, 140_000)
+
+
+def test_a_no_break_space_is_a_space(scored):
+    write("y,p\nbig cat,big\xa0cat\nbig\xa0cat,big cat\ndog,dog\nfox,fox\n")
+    model = scored("f.csv --truth y --pred p --by y")["models"]["p"]
+    assert (model["metrics"]["accuracy"], [group["rows"] for group in model["groups"]]) == (1, [2, 1, 1])
+
+
+def test_a_row_of_totals_is_not_scored(scored, refused):
+    job, content = "f.csv --truth y --pred p", "shop,y,p\na,1.5,1\nb,2,3\nTotal,3.5,4\n"
+    write(content)
+    assert "row of totals" in refused(3, job)
+    assert scored(f"{job} --by shop")["rows"] == 3
+    write(content + "a,1,1\nTotal,1,1\n")
+    assert scored(job)["rows"] == 5

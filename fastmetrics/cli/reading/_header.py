@@ -1,4 +1,4 @@
-"""Where a text file's header stands and how its fields are separated, from its first lines."""
+"""What surrounds a text file's rows: titles, the header, row names and totals."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ BLANK = DELIMITERS + ' "\r\n\ufeff'
 
 _DECLARED_DELIMITER = re.compile(r'"?sep=([,;\t|:^~#! ])', re.IGNORECASE)  # Excel's hint.
 _SPACED_NAMES = re.compile(r'"[^"]*"( "[^"]*")+\s*')  # As R's write.table has them by default.
+_TOTAL = re.compile(rf'"?((grand )?totals?|sum):?"?[{DELIMITERS}]', re.IGNORECASE)
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*")
 
 
@@ -31,6 +32,7 @@ class Header(NamedTuple):
     """The number of the header's last line."""
     trailing_delimiter: bool
     """Whether the rows end in a separator that the header lacks."""
+    wanted_places: list[int]
 
 
 class _Candidate(NamedTuple):
@@ -58,10 +60,20 @@ def find_header(lines: list[str], skipped: int, wanted: Sequence[str], file_name
         )
     width = len(best.names)
     trailing_delimiter = all(row[width:] == [""] for row in rows)
-    names = best.names
+    names, places = best.names, best.wanted_places
     if not trailing_delimiter and _has_row_names(lines[best.stop :], best, rows):
-        names = ["", *names]
-    return Header(names, best.delimiter, skipped + best.stop, trailing_delimiter)
+        names, places = ["", *names], [place + 1 for place in places]
+    return Header(names, best.delimiter, skipped + best.stop, trailing_delimiter, places)
+
+
+def ends_in_totals(last_lines: str, header: Header) -> bool:
+    """Whether a file ends in a spreadsheet's row of totals, which would pass for one more prediction."""
+    earlier, _, last = last_lines.rstrip(BLANK).rpartition("\n")
+    match = _TOTAL.match(last)
+    if not match or 0 in header.wanted_places or f"\n{match[0]}" in earlier:
+        return False  # The word is a class or a key, or other rows have it too.
+    fields = next(csv.reader([last], delimiter=header.delimiter))
+    return all(place < len(fields) and fields[place].strip() for place in header.wanted_places)
 
 
 def _best_candidate(lines: list[str], wanted: Sequence[str]) -> _Candidate:

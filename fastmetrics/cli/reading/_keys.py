@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple, TypeAlias
@@ -12,6 +11,7 @@ import pyarrow as pa
 
 from fastmetrics.cli._errors import BadCell
 from fastmetrics.cli.reading._arrow import as_dictionary, as_text, compute, is_numeric, with_values
+from fastmetrics.cli.reading._names import as_seen
 
 Key: TypeAlias = bool | int | float | str | None
 
@@ -162,9 +162,9 @@ def _decimals_as_floats(column: pa.Array) -> pa.Array:
 
 
 def _tidied(values: pa.Array) -> pa.Array:
-    """Typed text without the differences that nobody can see."""
+    """Typed text as it looks, without spaces around it. An empty one is missing."""
     pc = compute()
     values = pc.utf8_trim_whitespace(values)
-    if pc.string_is_ascii(values).false_count:  # An accent has two spellings that look the same.
-        values = pa.array([unicodedata.normalize("NFC", text) for text in values.to_pylist()])
+    if pc.string_is_ascii(values).false_count:
+        values = pa.array([as_seen(text) for text in values.to_pylist()])
     return pc.if_else(pc.equal(values, ""), None, values)

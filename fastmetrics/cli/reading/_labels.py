@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
@@ -14,6 +13,7 @@ import pyarrow as pa
 
 from fastmetrics.cli.reading._arrow import as_dictionary, as_text, is_numeric, refuse_first, with_values
 from fastmetrics.cli.reading._missing import MISSING_WORDS
+from fastmetrics.cli.reading._names import as_seen
 
 ClassLabel: TypeAlias = int | str
 
@@ -34,7 +34,7 @@ def spelling(value: object) -> str | None:
         return str(int(number)) if number == int(number) else text
     if text.lower() in _YES_AND_NO:
         return text.lower()
-    return unicodedata.normalize("NFC", text) or None
+    return as_seen(text) or None
 
 
 def is_whole(label: str) -> bool:

@@ -1,4 +1,4 @@
-"""From the names that were typed to a file's columns."""
+"""Comparing names, and finding the columns that were typed in a file's header."""
 
 from __future__ import annotations
 
@@ -11,6 +11,11 @@ from fastmetrics.cli._errors import DataError, UsageError
 def folded(name: str) -> str:
     """A name without its case and its stray spaces."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def as_seen(text: str) -> str:
+    """Text without two differences that nobody can see: how an accent is coded, and the no-break space."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def matches(name: str, header: Sequence[str]) -> list[int]:

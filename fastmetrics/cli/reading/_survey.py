@@ -31,11 +31,13 @@ class Survey:
         """Never less than the bytes of a line, or of a quoted field that spans lines."""
         self.in_quotes = False
         """Whether the last chunk may have stopped inside a field."""
+        self.last_chunk = b""
         self._before_field = (b"", b"\n", b" ", delimiter.encode())
         self._open_bytes = 0
 
     def add(self, chunk: bytes) -> None:
         self.size += len(chunk)
+        self.last_chunk = chunk
         self._open_bytes += len(chunk)
         # Inside a field quotes are doubled, so only a single one can open or close it.
         singles = chunk.replace(b'""', b"") if b'"' in chunk else b""

@@ -21,7 +21,7 @@ import pyarrow.compute as pc
 import fastmetrics as fm
 from fastmetrics.cli._errors import DataError, first_line
 from fastmetrics.cli.reading._files import File
-from fastmetrics.cli.reading._header import BLANK, find_header
+from fastmetrics.cli.reading._header import BLANK, ends_in_totals, find_header
 from fastmetrics.cli.reading._reader import StoredRows
 from fastmetrics.cli.reading._survey import Survey, has_only, whole_lines
 
@@ -116,6 +116,11 @@ class TextReader:
 
     def read(self, places: list[int], categorical: Collection[int], rows: int) -> Iterator[StoredRows]:
         with self._plain_file() as plain:
+            last_lines = plain.survey.last_chunk.decode(errors="replace")
+            if not self._head_lines and ends_in_totals(last_lines, self._header):
+                raise DataError(
+                    f"{self.file.name} ends in a row of totals. Remove it, or rename it if it is to be scored."
+                )
             row_share = self._typical_line / plain.survey.size
             done = 0
             for columns in self._scan(plain, places, rows):
