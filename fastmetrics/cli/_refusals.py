@@ -91,5 +91,7 @@ def _problem(error: BadValue) -> str:
     text = f"found {error.found.rstrip(',')}"
     if error.rule:
         text += ", but " + error.rule.replace("weights_are='counts'", "--weights-are counts")
+    if ". " in error.rule:
+        return f"{text}."  # It goes on to say what to do.
     fix = next((fix for cue, fix in _FIXES.items() if cue in text), "Correct it.")
     return f"{text}. {fix}"

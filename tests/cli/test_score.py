@@ -266,3 +266,11 @@ def test_default_metrics_that_are_left_out_are_explained(run, scored):
     assert scored("f.csv --truth y --pred label")["left_out"] == {}
     Path("f.csv").write_text("y,p,label\n0,0.25,0\n1,0.75,1\n")
     assert "'label' holds labels" in scored(f"{job} --pred label")["left_out"]["roc_auc"]
+
+
+@pytest.mark.parametrize("content", ["0,6,4 1,-3,-1", "0,0.6,0.5 1,0.1,0.3"], ids=["logits", "two models"])
+@pytest.mark.parametrize("flags", ["", "--task multiclass", "--metrics f1 --threshold 0.4"])
+def test_two_columns_are_not_ranked_by_the_second(refused, content, flags):
+    Path("f.csv").write_text("y,p0,p1\n" + content.replace(" ", "\n"))
+    message = refused(3, f"f.csv --truth y --proba p0,p1 {flags}")
+    assert "row 1" in message and "sum to" in message

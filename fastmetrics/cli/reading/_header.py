@@ -59,7 +59,7 @@ def find_header(lines: list[str], skipped: int, wanted: Sequence[str], file_name
             f"rows. If that line is the header, pass --skip {skipped + best.start}."
         )
     width = len(best.names)
-    trailing_delimiter = all(row[width:] == [""] for row in rows)
+    trailing_delimiter = bool(rows) and all(row[width:] == [""] for row in rows)
     names, places = best.names, best.wanted_places
     if not trailing_delimiter and _has_row_names(lines[best.stop :], best, rows):
         names, places = ["", *names], [place + 1 for place in places]
@@ -148,7 +148,7 @@ def _has_row_names(lines: list[str], header: _Candidate, rows: list[list[str]]) 
     A surplus field could also be the last one, or half of a number with a comma. Reading those as row
     names would shift every column, so in doubt the answer is no, and the rows are refused.
     """
-    if any(len(row) != len(header.names) + 1 for row in rows):
+    if not rows or any(len(row) != len(header.names) + 1 for row in rows):
         return False
     first_fields = [row[0] for row in rows]
     if len(set(first_fields)) < len(rows):
