@@ -8,8 +8,6 @@ from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter
 
-from cpuinfo import get_cpu_info
-
 import fastmetrics as fm
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
@@ -50,6 +48,8 @@ def table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
 
 def machine(*packages: str) -> str:
     """The processor, and the versions of Python, the required packages and ``packages``."""
+    from cpuinfo import get_cpu_info  # Only the benchmarks install it, and the tests import this module.
+
     cpu = get_cpu_info()
     vectors = [name for name in ("avx512f", "avx2", "asimd") if name in cpu.get("flags", ())][:1]
     processor = ", ".join([cpu["brand_raw"], *map(str.upper, vectors), f"{fm.get_num_threads()} threads"])

@@ -3,41 +3,68 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastmetrics._kernels.compile import Array
+from fastmetrics._formulas.counts import margins, with_errors
+from fastmetrics._summaries.counts import Counts
+from fastmetrics._types import Array
 
-_Z = np.linspace(0, 9, 1801)
-"""Normal scores at which the tail is tabulated, so that arrays need no Python loop."""
+
+class Margin(NamedTuple):
+    """How far an interval reaches below and above its estimate."""
+
+    below: Array
+    above: Array
 
 
 def normal_quantile(level: float) -> float:
     """The z for which ``level`` of a standard normal lies within ±z."""
+    return normal_score(1 - level)
+
+
+def normal_score(p_value: float) -> float:
+    """The inverse of ``two_sided_p``."""
     from statistics import NormalDist
 
-    return -NormalDist().inv_cdf((1 - level) / 2)
+    return -NormalDist().inv_cdf(max(p_value / 2, math.ulp(0)))
 
 
 def two_sided_p(z: float) -> float:
     return math.erfc(abs(z) / math.sqrt(2))
 
 
-def widened(z: Any, units: Any) -> Any:
-    """The normal score at which to read a bootstrap of few units so that it covers as ``z`` should.
+def student_quantile(z: float, df: Array) -> Array:
+    """The quantile of Student's t at the normal score ``z``, by Wallace's approximation.
 
-    It is Student's t (by Fisher's expansion) times sqrt(n / (n - 1)), for the bootstrap's small variance.
+    At 95% it is within 1% from four degrees of freedom up, and too large below that.
     """
-    df = units - 1
-    t = z + (z**3 + z) / (4 * df) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * df**2)
-    return (t + (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / (384 * df**3)) * np.sqrt(units / df)
+    return np.sqrt(df * np.expm1((z * (8 * df + 3) / (8 * df + 1)) ** 2 / df))
 
 
-def narrowed_p(p: float, units: float) -> float:
-    """A bootstrap p-value with the same correction as ``widened``."""
-    z = np.interp(normal_quantile(1 - p), widened(_Z, units), _Z) if p < 1 else 0.0
-    return two_sided_p(float(z))
+def student_p(t: float, df: float) -> float:
+    """The two-sided p-value that goes with ``student_quantile``."""
+    return two_sided_p((8 * df + 1) / (8 * df + 3) * math.sqrt(df * math.log1p(t * t / df)))
+
+
+def score_reach(quantile: Array, growth: Array) -> Array:
+    """How many standard errors a score interval reaches on a side where the variance grows.
+
+    It grows by the share ``growth`` with each standard error, so this solves x² = quantile² (1 + growth x).
+    """
+    half = quantile * quantile * growth / 2
+    return half + np.hypot(half, quantile)
+
+
+def tail_growth(skewness: Array, tail: Array) -> Array:
+    """The ``growth`` on the upper side of a mean of unbounded values. ``tail`` is that side's part of the skewness.
+
+    The first term is what theory gives for a known skewness. The second, fitted by simulation, allows for
+    the samples of a heavy tail that show too little of it.
+    """
+    return np.maximum(skewness, 0) + 5 * np.maximum(tail, 0) ** 2
 
 
 def percentiles(replicates: Array, z: Array) -> list[Array]:
@@ -54,22 +81,69 @@ def percentiles(replicates: Array, z: Array) -> list[Array]:
     return ends
 
 
-def wilson(share: Array, trials: Array, z: float) -> tuple[Array, Array]:
-    """The score interval of a proportion."""
-    centre = (share * trials + z * z / 2) / (trials + z * z)
-    half = z * np.sqrt(share * (1 - share) * trials + z * z / 4) / (trials + z * z)
-    return centre - half, centre + half
+def proportion_margin(share: Array, trials: Array, z: float) -> Margin:
+    """Agresti and Coull's interval; for a share of 0 or 1, where that is needlessly wide, Wilson's."""
+    padded = trials + z * z
+    centre = (share * trials + z * z / 2) / padded
+    half = np.where(
+        (share > 0) & (share < 1), z * np.sqrt(centre * (1 - centre) / padded), z * z / 2 / padded
+    )
+    return Margin(share - centre + half, centre + half - share)
 
 
-def newcombe(area: Array, positives: Array, negatives: Array, z: float) -> tuple[Array, Array]:
-    """The score interval of an AUC, with Hanley and McNeil's variance as Newcombe modified it."""
-    spare, ends = (positives + negatives) / 2 - 1, []
-    for bound in (0.0, 1.0):
-        inside, outside = area, np.full_like(area, bound)
-        for _ in range(50):
-            t = (inside + outside) / 2
-            variance = t * (1 - t) * (1 + spare * ((1 - t) / (2 - t) + t / (1 + t))) / (positives * negatives)
-            plausible = (t - area) ** 2 <= z * z * variance
-            inside, outside = np.where(plausible, t, inside), np.where(plausible, outside, t)
-        ends.append(inside)
-    return ends[0], ends[1]
+def pooled_trials(sizes: Array) -> Array:
+    """The trials of one proportion that is as precise as a mean of proportions with these (slots, parts)."""
+    inverses = np.where(sizes > 0, 1 / sizes, 0.0)
+    return (inverses > 0).sum(axis=1) ** 2 / inverses.sum(axis=1)
+
+
+def degrees_of_freedom(sizes: Array, units: Array) -> Array:
+    """Satterthwaite's, for a mean of parts with these numbers of units, out of ``units`` in all.
+
+    A tiny part would take them to 1 even if it adds nothing to the variance, so they have a floor.
+    """
+    inverses = np.where(sizes > 0, 1 / sizes, 0.0)
+    df = inverses.sum(axis=1) ** 2 / (inverses**2 / np.maximum(sizes - 1, 1)).sum(axis=1)
+    floor = np.maximum((sizes > 0).sum(axis=1) - 1, 4)
+    return np.minimum(np.fmax(df, floor), units - 1)
+
+
+def small_class_bias(share: Array, sizes: Array) -> Array:
+    """About how far a mean of rates falls short, over classes with these (slots, classes) numbers of rows.
+
+    F-scores are concave, and a class that is predicted but absent counts as 0. With a few rows in a class, a
+    bootstrap finds only a fraction of that bias, since it cannot draw the rows that are missing.
+    """
+    classes = (sizes > 0).sum(axis=1)
+    return 0.5 * share * (1 - share) * classes / pooled_trials(sizes)
+
+
+def supports(counts: Counts) -> Array:
+    """The weight of each class in the truth."""
+    m = margins(counts)
+    return m.tp + m.fn
+
+
+OfCounts: TypeAlias = Callable[[Counts], Array]
+UnseenErrors: TypeAlias = Callable[[Counts, OfCounts, Callable[[OfCounts], Array], float], "Margin | None"]
+
+
+def unseen_errors(
+    counts: Counts, formula: OfCounts, effective_rows: Callable[[OfCounts], Array], z: float
+) -> Margin | None:
+    """How far a metric could fall and rise through classes whose rows are all right, or all wrong.
+
+    No resample changes such a class, so each gets the other end of its Wilson interval instead.
+    """
+    m = margins(counts)
+    all_right, all_wrong = (m.fn == 0) & (m.tp > 0), (m.tp == 0) & (m.fn > 0)
+    if not (all_right.any() or all_wrong.any()):
+        return None
+    value, wilson = formula(counts), z * z / (z * z + effective_rows(supports))
+    changes = []
+    for classes, sign in ((all_right, 1), (all_wrong, -1)):
+        shares = np.where(classes, wilson, 0.0)
+        together = formula(with_errors(counts, sign * shares)) - value
+        # Classes err independently, so their changes add up as squares.
+        changes.append(np.nan_to_num(together * np.sqrt((shares * shares).sum(axis=1)) / shares.sum(axis=1)))
+    return Margin(np.maximum(-np.minimum(*changes), 0), np.maximum(np.maximum(*changes), 0))

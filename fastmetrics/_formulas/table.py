@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastmetrics._formulas import counts, ranks, sums
+from fastmetrics._formulas import counts, intervals, ranks, sums
 from fastmetrics._formulas.arithmetic import ratio
 from fastmetrics._formulas.counts import Margins, Rate, margins
 from fastmetrics._inputs.labels import positive_label
@@ -46,12 +46,27 @@ class Recipe(NamedTuple):
     """Whether it matters which of two classes is the positive one."""
     bounds: tuple[float, float] = (0.0, math.inf)
     trials: Formula | None = None
-    """For a bounded metric, the weight of the rows that it rests on. It sizes an interval at a bound."""
+    """For a bounded metric that is, or is like, a mean of proportions: their denominators, as (slots, parts)."""
     rate: Rate | None = None
     """The rate, if the metric is its average over classes."""
     square: bool = False
     precision: bool = False
     max_fpr: float | None = None
+    has_interval: bool = True
+    is_proportion: bool = False
+    """Whether the metric is the share of its ``trials`` that succeed, each trial being one row."""
+    is_mean: bool = False
+    """Whether it is a mean of row values, or a monotone function of one, over rows that the truth chooses."""
+    is_smooth: bool = False
+    """Whether derivatives by the rows' weights give its variance well. Otherwise the bootstrap does."""
+    noise_adds: bool = False
+    """Whether sampling noise can only raise it, where its true value is near 0."""
+    small_classes_lower: bool = False
+    """Whether classes with few rows bias it downward, as they do a macro average."""
+    delong: Callable[[Array], Array | None] | None = None
+    """DeLong's variance in each slot, or None for a summary that has none."""
+    unseen_errors: intervals.UnseenErrors | None = None
+    """How far it could move through classes in which no resample varies."""
 
 
 UNIT, SIGNED, UP_TO_ONE = (0.0, 1.0), (-1.0, 1.0), (-math.inf, 1.0)
@@ -64,9 +79,15 @@ def _positive(summary: Counts, context: Context) -> Margins:
     return margins(summary, np.array([positive_label(summary.classes.tolist(), context.pos_label)]))
 
 
-def _rarest(summary: Counts, context: Context) -> Array:
-    m = margins(summary)
-    return np.where(m.tp + m.fn > 0, m.tp + m.fn, np.inf).min(axis=-1)
+def _supports(summary: Counts, context: Context) -> Array:
+    return intervals.supports(summary)
+
+
+def _largest_and_rest(summary: Counts, context: Context) -> Array:
+    """Agreement beyond chance needs rows outside the largest class, but no one small class matters much."""
+    supports = intervals.supports(summary)
+    largest = supports.max(axis=-1)
+    return np.stack([largest, supports.sum(axis=-1) - largest], axis=-1)
 
 
 def _rate(
@@ -84,24 +105,50 @@ def _rate(
         values = counts.mean_over_classes(ratio(*rate(m), 0.0), m.counted, support)
         return np.where(counts.accuracy(summary)[1] > 0, values, np.nan)
 
+    def trials(summary: Counts, context: Context) -> Array:
+        m = margins(summary, context.labels)
+        if average == "weighted":
+            return (m.tp + m.fn).sum(axis=-1, keepdims=True)
+        return rate(m)[1] / per_trial * (1 if m.counted is None else m.counted)
+
     if average in ("macro", "weighted"):
-        return Recipe("counts", mean, higher, bounds=UNIT, trials=_rarest, rate=rate)
-    return _share(fraction, higher, per_trial)._replace(undefined=undefined, binary=average is None)
+        recipe = Recipe("counts", mean, higher, bounds=UNIT, trials=trials, rate=rate)
+        return recipe._replace(unseen_errors=intervals.unseen_errors, small_classes_lower=average == "macro")
+    recipe = _share(fraction, higher, per_trial)._replace(undefined=undefined, binary=average is None)
+    of_true_class = (
+        counts.recall,
+        counts.specificity,
+        counts.false_positive_rate,
+        counts.false_negative_rate,
+    )
+    of_chosen_rows = (counts.precision, counts.negative_predictive_value, counts.jaccard)
+    return recipe._replace(
+        is_proportion=average is None and rate in of_true_class + of_chosen_rows,
+        is_mean=rate in of_true_class,
+    )
 
 
 def _share(
     fraction: Callable[[Counts, Context], counts.Fraction], higher: bool, per_trial: float = 1
 ) -> Recipe:
     def trials(summary: Counts, context: Context) -> Array:
-        return fraction(summary, context)[1] / per_trial
+        return fraction(summary, context)[1][:, None] / per_trial
 
-    return Recipe("counts", lambda s, c: ratio(*fraction(s, c)), higher, bounds=UNIT, trials=trials)
+    def share(summary: Counts, context: Context) -> Array:
+        return ratio(*fraction(summary, context))
+
+    return Recipe("counts", share, higher, bounds=UNIT, trials=trials, is_smooth=True)
+
+
+def _share_of_rows(fraction: Callable[[Counts], counts.Fraction], higher: bool) -> Recipe:
+    return _share(lambda summary, _: fraction(summary), higher)._replace(is_proportion=True, is_mean=True)
 
 
 def _overall(
     formula: Callable[[Margins], Array], undefined: str, bounds: tuple[float, float] = SIGNED
 ) -> Recipe:
-    return Recipe("counts", lambda s, _: formula(margins(s)), True, undefined, bounds=bounds, trials=_rarest)
+    recipe = Recipe("counts", lambda s, _: formula(margins(s)), True, undefined, bounds=bounds)
+    return recipe._replace(trials=_largest_and_rest, unseen_errors=intervals.unseen_errors)
 
 
 def _fbeta(average: str | None, *, beta: float) -> Recipe:
@@ -113,7 +160,12 @@ def _balanced_accuracy(*, adjusted: bool = False) -> Recipe:
     one_of(adjusted, "adjusted", (False, True))
     return _overall(
         partial(counts.balanced_accuracy, adjusted=adjusted), ONE_CLASS, SIGNED if adjusted else UNIT
-    )
+    )._replace(trials=_supports)
+
+
+def _youden() -> Recipe:
+    recipe = _rate(counts.youden, ONE_CLASS)
+    return recipe._replace(bounds=SIGNED, trials=_supports, unseen_errors=intervals.unseen_errors)
 
 
 def _kappa(*, weights: str | None = None) -> Recipe:
@@ -128,12 +180,12 @@ def _kappa(*, weights: str | None = None) -> Recipe:
             return counts.weighted_kappa(summary, power)
         return counts.weighted_kappa(summary.select(context.labels), power, all_classes=True)
 
-    return recipe._replace(formula=formula, square=True)
+    return recipe._replace(formula=formula, square=True, unseen_errors=None)
 
 
 def _likelihood_ratio(rate: Rate, undefined: str, higher: bool) -> Recipe:
     return _rate(rate, f"{NO_POSITIVES}, or {undefined}", higher=higher)._replace(
-        bounds=(0.0, math.inf), trials=None
+        bounds=(0.0, math.inf), trials=None, is_smooth=False, unseen_errors=intervals.unseen_errors
     )
 
 
@@ -151,12 +203,20 @@ def _roc_auc(*, average: str = "macro", multi_class: str = "ovr", max_fpr: float
 
     pairing = "micro" if average == "micro" else multi_class
     undefined = "y_true has only one class, or lacks one that has scores"
-    return Recipe("ranks", formula, True, undefined, pairing, bool(limit), UNIT, _smaller_side, max_fpr=limit)
+    recipe = Recipe("ranks", formula, True, undefined, pairing, bool(limit), UNIT, _both_sides, max_fpr=limit)
+    return recipe if limit or pairing == "micro" else recipe._replace(is_smooth=True, delong=_delong)
 
 
-def _smaller_side(records: Array, context: Context) -> Array:
-    sides = records[..., [POSITIVE, NEGATIVE]]
-    return np.where(sides > 0, sides, np.inf).min(axis=(1, 2))
+def _delong(records: Array) -> Array | None:
+    return ranks.delong_variance(records.T)[0] if records.shape[1] == 1 else None
+
+
+def _both_sides(records: Array, context: Context) -> Array:
+    return records[..., [POSITIVE, NEGATIVE]].reshape(len(records), -1)
+
+
+def _positives(records: Array, context: Context) -> Array:
+    return records[..., POSITIVE]
 
 
 def _average_precision(*, average: str = "macro") -> Recipe:
@@ -171,7 +231,7 @@ def _average_precision(*, average: str = "macro") -> Recipe:
         return np.where(fields[POSITIVE].any(axis=0), mean, np.nan)
 
     pairing = "micro" if average == "micro" else "ovr"
-    return Recipe("ranks", formula, True, NO_POSITIVES, pairing, True, UNIT, _smaller_side, precision=True)
+    return Recipe("ranks", formula, True, NO_POSITIVES, pairing, True, UNIT, _positives, precision=True)
 
 
 def _over_outputs(formula: Callable[[Array], Array]) -> Formula:
@@ -183,36 +243,47 @@ def _over_outputs(formula: Callable[[Array], Array]) -> Formula:
 
 
 def _error(kind: kinds.Sum, formula: Callable[[Array], Array] = sums.mean) -> Recipe:
-    return Recipe("regression", _over_outputs(formula), False, detail=kind)
+    return Recipe("regression", _over_outputs(formula), False, detail=kind, is_mean=True, is_smooth=True)
+
+
+def _largest_error() -> Recipe:
+    formula = _over_outputs(sums.largest)
+    return Recipe("regression", formula, False, detail=kinds.LARGEST_ERROR, has_interval=False)
+
+
+def _mean_loss(summary: str) -> Recipe:
+    return Recipe(summary, _over_outputs(sums.mean), False, is_mean=True, is_smooth=True)
 
 
 def _explained(unexplained: Callable[[Array], Array]) -> Recipe:
     formula = _over_outputs(
         lambda fields: sums.share_explained(unexplained(fields), sums.truth_squares(fields))
     )
-    return Recipe("regression", formula, True, "y_true is constant", kinds.MOMENTS, bounds=UP_TO_ONE)
+    recipe = Recipe("regression", formula, True, "y_true is constant", kinds.MOMENTS, bounds=UP_TO_ONE)
+    return recipe._replace(is_smooth=True)
 
 
 def _top_k(*, k: int = 2) -> Recipe:
-    trials = _over_outputs(lambda fields: fields[1])
-    return Recipe(
-        "top_k", _over_outputs(sums.mean), True, detail=integer(k, "k", 1), bounds=UNIT, trials=trials
+    recipe = Recipe("top_k", _over_outputs(sums.mean), True, detail=integer(k, "k", 1), bounds=UNIT)
+    return recipe._replace(
+        trials=lambda state, _: state[..., 1], is_proportion=True, is_mean=True, is_smooth=True
     )
 
 
 def _ece(*, n_bins: int = 10) -> Recipe:
     bins = integer(n_bins, "n_bins", 1, kinds.MAX_BINS)
-    return Recipe("bins", _over_outputs(sums.calibration_error), False, detail=bins, binary=True, bounds=UNIT)
+    formula = _over_outputs(sums.calibration_error)
+    return Recipe("bins", formula, False, detail=bins, binary=True, bounds=UNIT, noise_adds=True)
 
 
 TABLE: dict[str, Any] = {
-    "accuracy": lambda: _share(lambda s, _: counts.accuracy(s), True),
-    "zero_one_loss": lambda: _share(lambda s, _: counts.zero_one_loss(s), False),
-    "hamming_loss": lambda: _share(lambda s, _: counts.hamming_loss(s), False),
+    "accuracy": lambda: _share_of_rows(counts.accuracy, True),
+    "zero_one_loss": lambda: _share_of_rows(counts.zero_one_loss, False),
+    "hamming_loss": lambda: _share(lambda s, _: counts.hamming_loss(s), False)._replace(is_mean=True),
     "balanced_accuracy": _balanced_accuracy,
     "mcc": lambda: _overall(counts.matthews, "y_true or y_pred has only one class"),
     "kappa": _kappa,
-    "youden": lambda: _rate(counts.youden, ONE_CLASS)._replace(bounds=SIGNED, trials=_rarest),
+    "youden": _youden,
     "fpr": lambda: _rate(counts.false_positive_rate, NO_NEGATIVES, higher=False),
     "fnr": lambda: _rate(counts.false_negative_rate, NO_POSITIVES, higher=False),
     "npv": lambda: _rate(counts.negative_predictive_value, "no row is predicted negative"),
@@ -223,8 +294,8 @@ TABLE: dict[str, Any] = {
     "roc_auc": _roc_auc,
     "average_precision": _average_precision,
     "top_k_accuracy": _top_k,
-    "log_loss": lambda: Recipe("log_loss", _over_outputs(sums.mean), False),
-    "brier": lambda: Recipe("brier", _over_outputs(sums.mean), False),
+    "log_loss": lambda: _mean_loss("log_loss"),
+    "brier": lambda: _mean_loss("brier"),
     "ece": _ece,
     "mse": lambda: _error(kinds.SQUARED),
     "rmse": lambda: _error(kinds.SQUARED, sums.root_mean),
@@ -236,7 +307,7 @@ TABLE: dict[str, Any] = {
     "poisson_deviance": lambda: _error(kinds.tweedie(1)),
     "gamma_deviance": lambda: _error(kinds.tweedie(2)),
     "tweedie_deviance": lambda *, power=0: _error(kinds.tweedie(power)),
-    "max_error": lambda: _error(kinds.LARGEST_ERROR, sums.largest),
+    "max_error": _largest_error,
     "median_absolute_error": lambda: Recipe("median", lambda medians, _: medians.mean(axis=1), False),
     "r2": lambda: _explained(sums.residual_squares),
     "explained_variance": lambda: _explained(sums.centred_residual_squares),

@@ -1,14 +1,13 @@
-"""Loops of the Poisson bootstrap. Replicates lie along the last axis of each array, in vector lanes.
+"""Loops of the Poisson bootstrap. Replicates lie along the last axis of each array, so they vectorise.
 
 A row's weight in a replicate is drawn from a hash of its unit (the row or its cluster) and the
-lane's key, so nothing is stored and any thread draws the same.
+replicate's key, so nothing is stored and any thread draws the same.
 """
 
 from __future__ import annotations
 
 import math
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 
@@ -28,53 +27,59 @@ from fastmetrics._kernels.rows import rows, slot_rows, weight
 POISSON_CDF = tuple(int(c * 2**31) for c in accumulate(math.exp(-1) / math.factorial(k) for k in range(9)))
 """P(draw <= k) for a mean of 1, in units of 2**-31. The rest, one in a million, draws 9."""
 LARGEST_EXACT_MEAN = 64
+REPEATS, LEAVE_OUT = 1, 2
+"""The bits of a ``scheme``: a weight is a number of identical rows; a key is a unit to leave out."""
 TIED_POSITIVE, TIED_NEGATIVE = SPREAD_POSITIVE, SPREAD_NEGATIVE
 """Replicates need no spreads, so those places hold the weight of the tie that is being read."""
 
 
-def _unit_words(unit: Any) -> tuple[Any, Any]:
+def _unit_words(unit: int | np.uint64) -> tuple[np.uint32, np.uint32]:
     x = (np.uint64(unit) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     x = (x ^ x >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ x >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return np.uint32(x ^ x >> np.uint64(31)), np.uint32(x >> np.uint64(32))
 
 
-def _uniform(a: Any, b: Any, lane: Any) -> Any:
+def _uniform(a: np.uint32, b: np.uint32, key: np.uint32) -> np.int32:
     """31 random bits."""
-    x = np.uint32(np.uint32(a ^ lane) * np.uint32(0x7FEB352D))
+    x = np.uint32(np.uint32(a ^ key) * np.uint32(0x7FEB352D))
     x = np.uint32(np.uint32(np.uint32(x ^ x >> np.uint32(15)) + b) * np.uint32(0x846CA68B))
     x = np.uint32(np.uint32(x ^ x >> np.uint32(16)) * np.uint32(0x2C1B3C6D))
     return np.int32(x >> np.uint32(1))
 
 
-def _draw(unit: Any, share: float, counts: bool, lanes: In, out: Out) -> None:
-    """A row's weight in each lane: ``share`` times Poisson(1), or with ``counts`` Poisson(``share``)."""
+def _draw(unit: int, share: float, scheme: int, keys: In, out: Out) -> None:
+    """A row's weight in each replicate: ``share`` times Poisson(1), or for repeats Poisson(``share``)."""
     a, b = _unit_words(unit)
-    if not counts or share <= 1:
-        for r in range(lanes.size):
-            u, draw = _uniform(a, b, lanes[r]), np.int32(0)
+    if scheme & LEAVE_OUT:
+        rest = max(share - 1, 0.0) if scheme & REPEATS else 0.0
+        for r in range(keys.size):
+            out[r] = rest if keys[r] == unit else share
+    elif not scheme & REPEATS or share <= 1:
+        for r in range(keys.size):
+            u, draw = _uniform(a, b, keys[r]), np.int32(0)
             for edge in POISSON_CDF:
                 draw = np.int32(draw + (u > np.int32(edge)))
             out[r] = share * draw
     elif share <= LARGEST_EXACT_MEAN:
-        for r in range(lanes.size):
+        for r in range(keys.size):
             out[r] = 0.0
         term = total = math.exp(-share)
         k = 0
         while total < 1 - 2.0**-24:
             edge = int(total * 2**31)
-            for r in range(lanes.size):
-                out[r] += np.float64(_uniform(a, b, lanes[r]) > np.int32(edge))
+            for r in range(keys.size):
+                out[r] += np.float64(_uniform(a, b, keys[r]) > np.int32(edge))
             k += 1
             term *= share / k
             total += term
     else:  # A sum of twelve uniforms, which has the Poisson's mean and variance.
-        for r in range(lanes.size):
+        for r in range(keys.size):
             out[r] = share - 6 * math.sqrt(share)
         for j in range(12):
             a, b = _unit_words(np.uint64(a) << np.uint64(32) | np.uint64(b) + np.uint64(j))
-            for r in range(lanes.size):
-                out[r] += _uniform(a, b, lanes[r]) * (math.sqrt(share) * 2.0**-31)
+            for r in range(keys.size):
+                out[r] += _uniform(a, b, keys[r]) * (math.sqrt(share) * 2.0**-31)
 
 
 @kernel
@@ -83,9 +88,9 @@ def add_terms(
     values: In,
     units: In,
     w: In | None,
-    counts: bool,
+    scheme: int,
     bounds: In | None,
-    lanes: In,
+    keys: In,
     drawn: Out,
     out: Out,
 ) -> None:
@@ -93,12 +98,12 @@ def add_terms(
     for slot in range(out.shape[0]):
         first, last = slot_rows(bounds, slot, units.size)
         for i in rows(first, last):
-            _draw(units[i], weight(w, i), counts, lanes, drawn)
+            _draw(units[i], weight(w, i), scheme, keys, drawn)
             for j in range(values.shape[1]):
                 value = values[i, j]
                 if value:
                     sums = out[slot, j if cells is None else cells[i, j]]
-                    for r in range(lanes.size):
+                    for r in range(keys.size):
                         sums[r] += value * drawn[r]
 
 
@@ -127,13 +132,13 @@ def _close_tie(record: Out, precision: bool, limits: In) -> None:
 def add_ranks(
     flags: In,
     ends: In,
-    units: In,
-    w: In | None,
-    counts: bool,
-    bounds: In | None,
-    lanes: In,
     precision: bool,
     limits: In,
+    units: In,
+    w: In | None,
+    scheme: int,
+    bounds: In | None,
+    keys: In,
     drawn: Out,
     out: Out,
 ) -> None:
@@ -145,9 +150,9 @@ def add_ranks(
         first, last = slot_rows(bounds, slot, units.size)
         record = out[slot]
         for i in rows(first, last):
-            _draw(units[i], weight(w, i), counts, lanes, drawn)
+            _draw(units[i], weight(w, i), scheme, keys, drawn)
             tied = record[TIED_POSITIVE if flags[i] else TIED_NEGATIVE]
-            for r in range(lanes.size):
+            for r in range(keys.size):
                 tied[r] += drawn[r]
             if ends[i]:
                 _close_tie(record, precision, limits[slot])
@@ -156,12 +161,12 @@ def add_ranks(
 @kernel
 def add_middles(
     values: In,
+    totals: In,
     units: In,
     w: In | None,
-    counts: bool,
+    scheme: int,
     bounds: In | None,
-    lanes: In,
-    totals: In,
+    keys: In,
     drawn: Out,
     out: Out,
 ) -> None:
@@ -170,10 +175,37 @@ def add_middles(
         first, last = slot_rows(bounds, slot, units.size)
         so_far, reaching, passing, total = out[slot, 0], out[slot, 1], out[slot, 2], totals[slot, 0]
         for i in rows(first, last):
-            _draw(units[i], weight(w, i), counts, lanes, drawn)
+            _draw(units[i], weight(w, i), scheme, keys, drawn)
             value = values[i]
-            for r in range(lanes.size):
+            for r in range(keys.size):
                 before = so_far[r]
                 reaching[r] = value if 2 * before < total[r] else reaching[r]
                 passing[r] = value if 2 * before <= total[r] else passing[r]
                 so_far[r] = before + drawn[r]
+
+
+@kernel
+def placements_to_influence(flags: In, positive: float, negative: float, area: float, values: Out) -> None:
+    """From the weight of the other class above each row to the AUC's derivative by that row's weight."""
+    per_pair = 1 / (positive * negative)
+    of_positives, of_negatives = (1 - area) / positive, -area / negative
+    for i in rows(0, values.size):
+        pairs = values[i] * per_pair
+        values[i] = of_positives - pairs if flags[i] else of_negatives + pairs
+
+
+@kernel
+def add_powers(values: In, repeats: In | None, bounds: In, out: Out) -> None:
+    """Each slot's largest magnitude, and in units of it, its sums of squares, of cubes and of absolute cubes."""
+    for slot in range(out.shape[0]):
+        largest = squares = cubes = absolute_cubes = 0.0
+        for i in rows(bounds[slot], bounds[slot + 1]):
+            largest = max(largest, abs(values[i]) if weight(repeats, i) else 0.0)
+        scale = 1 / largest if largest else 0.0  # So that no power overflows.
+        for i in rows(bounds[slot], bounds[slot + 1]):
+            value = values[i] * scale
+            square = weight(repeats, i) * value * value
+            squares += square
+            cubes += square * value
+            absolute_cubes += square * abs(value)
+        out[slot, 0], out[slot, 1], out[slot, 2], out[slot, 3] = largest, squares, cubes, absolute_cubes

@@ -11,10 +11,18 @@ from fastmetrics._inputs.arrays import ArrayLike, library
 from fastmetrics._inputs.groups import groups_of
 from fastmetrics._inputs.ordering import Ordering
 from fastmetrics.evaluation._batch import Batch
-from fastmetrics.evaluation._intervals import Evidence
 from fastmetrics.evaluation._plan import Plan, Summaries
 from fastmetrics.evaluation._report import Report, add_groups, report_of
-from fastmetrics.evaluation._resampling import Method, Resampling, WeightsAre
+from fastmetrics.evaluation.intervals.methods import intervals_of
+from fastmetrics.evaluation.intervals.options import (
+    DEFAULT_METHOD,
+    DEFAULT_RESAMPLES,
+    DEFAULT_SEED,
+    Method,
+    WeightsAre,
+    interval_options,
+)
+from fastmetrics.evaluation.intervals.sample import Sample
 
 
 def summarise(batch: Batch) -> Summaries:
@@ -37,10 +45,10 @@ def evaluate(
     labels: ArrayLike | None = None,
     ci: float | None = None,
     cluster: ArrayLike | None = None,
-    method: Method = "auto",
+    method: Method = DEFAULT_METHOD,
     weights_are: WeightsAre | None = None,
-    n_resamples: int = 1000,
-    random_state: int = 0,
+    n_resamples: int = DEFAULT_RESAMPLES,
+    random_state: int | None = DEFAULT_SEED,
 ) -> Report:
     """Compute the named metrics, overall and for each group of ``by``, with intervals at the level ``ci``.
 
@@ -49,28 +57,24 @@ def evaluate(
     are evaluated on the current scheduler.
     """
     plan = Plan(metrics, threshold, pos_label, labels)
+    options = interval_options(ci, cluster, method, weights_are, n_resamples, random_state, sample_weight)
     if not (type(y_true) is type(y_pred) is np.ndarray) and "dask" in (library(y_true), library(y_pred)):
         from fastmetrics.evaluation._dask import evaluate_on_dask
 
-        if ci is not None or cluster is not None:
+        if options is not None:
             raise ValueError("Intervals need the rows in memory: compute the Dask input first.")
         return evaluate_on_dask(plan, y_true, y_pred, sample_weight, by)
-    resampling = None
-    if ci is not None:
-        resampling = Resampling(ci, cluster, method, weights_are, n_resamples, random_state, sample_weight)
-        resampling.prepare(plan)
-    elif cluster is not None:
-        raise ValueError("cluster only affects intervals: pass ci too, or use by for a value in each group.")
+    if options is not None:
+        options.prepare(plan)
 
     batch = Batch(plan, y_true, y_pred, sample_weight)
     grouping = None if by is None else groups_of(by, batch.size)
     summaries, context = summarise(batch), plan.context(batch.layout.flagged)
     report = report_of(plan, summaries, batch.size, batch.layout, batch.seen, batch.classes)
-    if resampling is not None:
-        report.ci, units = resampling.level, resampling.units(batch.size)
-        for key, found in (
-            Evidence(resampling, batch.rows, units, summaries, context).intervals(plan.metrics).items()
-        ):
+    if options is not None:
+        report.ci, clusters = options.level, options.clusters(batch.size)
+        sample = Sample.of(options, batch.rows, clusters, summaries, context)
+        for key, found in intervals_of(sample, plan.metrics).items():
             report.intervals[key], report.methods[key] = (found.low.item(), found.high.item()), found.method
             if found.reason:
                 report.reasons.setdefault(key, found.reason)
@@ -81,11 +85,10 @@ def evaluate(
     order = Ordering(groups, len(keys[0].codes))
     rows = batch.rows.grouped(order, batch.flags)
     summaries = rows.summaries()
-    intervals = (
-        {}
-        if resampling is None
-        else Evidence(resampling, rows, order.apply(units), summaries, context).intervals(plan.metrics)
-    )
+    intervals = {}
+    if options is not None:
+        clusters = None if clusters is None else order.apply(clusters)
+        intervals = intervals_of(Sample.of(options, rows, clusters, summaries, context), plan.metrics)
     columns = {}
     for key, values in zip(report, plan.values(summaries, context)):
         columns[key] = values

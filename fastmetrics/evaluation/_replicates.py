@@ -1,246 +1,304 @@
-"""Summaries whose slots are bootstrap replicates, built without a resampled copy of the rows."""
+"""The resampler of each kind of summary. None of them makes a resampled copy of the rows."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics._formulas.table import Context
-from fastmetrics._inputs.arrays import CHUNK, Column, cut
+from fastmetrics._inputs.arrays import CHUNK
+from fastmetrics._inputs.labels import union
 from fastmetrics._inputs.ordering import Ordering
 from fastmetrics._kernels import resample as loops
-from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.counts import FN, FP, SEEN, TP
-from fastmetrics._kernels.curves import NEGATIVE, PARTIAL
-from fastmetrics._kernels.pool import run, run_chunks, serial
+from fastmetrics._kernels.curves import CONCORDANT, DISCORDANT, NEGATIVE, PARTIAL, POSITIVE
+from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._kernels.sums import MOMENTS_WIDTH, RESIDUAL, ROWS, TRUTH, WEIGHT
 from fastmetrics._summaries.contests import slots_of
 from fastmetrics._summaries.counts import Counts
 from fastmetrics._summaries.median import errors_as_scores
-from fastmetrics._summaries.order import order_of
-from fastmetrics._summaries.slots import slot_count, slots_within
+from fastmetrics._summaries.order import order_of, placements
+from fastmetrics._summaries.ranked import Wanted
+from fastmetrics._summaries.resampling import (
+    AdditiveResampler,
+    Chunk,
+    Design,
+    Replicates,
+    Resampler,
+    Terms,
+    WeightedResampler,
+    by_replicate,
+)
+from fastmetrics._summaries.scores import as_scores
 from fastmetrics._summaries.sums import MOMENTS
-from fastmetrics.evaluation._batch import Rows
-from fastmetrics.evaluation._plan import Plan, Summaries, at_slots, cells_of
-from fastmetrics.evaluation._sources import CountSource, IndicatorSource, RankSource, Source, SumSource
-
-LANES = 128
-CELLS = 1 << 20
-"""About how many numbers one task's summaries may hold."""
-
-Replicator: TypeAlias = Callable[[Array], Any]
-"""From lane keys to a summary with a slot for each group and lane, lanes counting fastest."""
-Terms: TypeAlias = Callable[[int, int], "tuple[Array | None, Array]"]
+from fastmetrics._types import Array
+from fastmetrics.evaluation._sources import (
+    CountSource,
+    IndicatorSource,
+    MedianSource,
+    RankSource,
+    Source,
+    SumSource,
+)
 
 
-class Sample(NamedTuple):
-    """Rows to resample: each one's unit and weight, and the bounds of their slots."""
-
-    units: Array
-    w: Column | None
-    counts: bool
-    bounds: Array
-
-    def reordered(self, rows: Array, bounds: Array) -> Sample:
-        return Sample(self.units[rows], None if self.w is None else self.w[rows], self.counts, bounds)
-
-    def sweep(self, add: Callable[..., None], lanes: Array, width: int, step: int = CHUNK // 4) -> Array:
-        """``add(start, stop, slots, the kernel's middle arguments, its last ones)`` over the rows in order."""
-        out, drawn = np.zeros((len(self.bounds) - 1, width, len(lanes))), np.empty(len(lanes))
-
-        def chunk(start: int, stop: int) -> None:
-            first, local = slots_within(self.bounds, start, stop)
-            slots = slice(first, first + len(local) - 1)
-            middle = self.units[start:stop], cut(self.w, start, stop), self.counts, local, lanes
-            add(start, stop, slots, middle, (drawn, out[slots]))
-
-        run_chunks(chunk, len(self.units), step)  # In order, since the caller has turned threads off.
-        return out
-
-    def add_up(self, terms: Terms, lanes: Array, width: int, per_row: int = 2) -> Array:
-        """Sums of the rows' terms, with shape (slots, width, lanes)."""
-
-        def add(start: int, stop: int, slots: slice, middle: Any, last: Any) -> None:
-            loops.add_terms(*terms(start, stop), *middle, *last)
-
-        return self.sweep(add, lanes, width, max(16, CHUNK // 2 // per_row))
+def resampler_of(source: Source, summary: Any, design: Design) -> Resampler[Any]:
+    """The resampler of a source's rows, whose summary under the design's weights is ``summary``."""
+    if isinstance(source, SumSource) and source.kind is MOMENTS:
+        return MomentResampler(source, _means(summary), design)
+    if isinstance(source, SumSource):
+        return SumResampler(source, summary, design)
+    if isinstance(source, CountSource):
+        return CountResampler(source, summary.classes, design)
+    if isinstance(source, IndicatorSource):
+        return IndicatorResampler(source, summary, design)
+    if isinstance(source, RankSource):
+        return RankResampler(source, summary, design)
+    if isinstance(source, MedianSource):
+        return MedianResampler(source, design)
+    return WeightedResampler(lambda weights: source.summary(weights, design.bounds), design)
 
 
-def _as_slots(sums: Array, *shape: int) -> Array:
-    """From (slots, width, lanes) to (slots times lanes, *shape)."""
-    return np.ascontiguousarray(sums.transpose(0, 2, 1)).reshape(-1, *shape)
-
-
-def _each_row(source: Source, start: int, stop: int) -> Any:
+def _row_summaries(source: Source, rows: slice) -> Any:
     """An unweighted summary with each of these rows in a slot of its own."""
-    return source.moved(lambda column: column[start:stop]).summary(None, np.arange(stop - start + 1))
+    return source.moved(lambda column: column[rows]).summary(None, np.arange(rows.stop - rows.start + 1))
 
 
-def _sums(source: SumSource, sample: Sample, state: Array) -> Replicator:
-    _, outputs, width = state.shape
+class SumResampler(AdditiveResampler[Array]):
+    def __init__(self, source: SumSource, state: Array, design: Design) -> None:
+        super().__init__(design, state[0].size, state[0].size)
+        self._source, self._shape = source, state.shape[1:]
 
-    def terms(start: int, stop: int) -> tuple[None, Array]:
-        return None, _each_row(source, start, stop).reshape(stop - start, -1)
+    def terms(self, rows: slice) -> Terms:
+        return Terms(_row_summaries(self._source, rows).reshape(-1, self.width))
 
-    return lambda lanes: _as_slots(
-        sample.add_up(terms, lanes, outputs * width, outputs * width), outputs, width
-    )
+    def from_sums(self, sums: Array) -> Array:
+        return sums.reshape(-1, *self._shape)
 
 
-def _moments(source: SumSource, sample: Sample, state: Array) -> Replicator:
-    """Plain sums around each slot's own means, from which a replicate's centred moments follow."""
-    outputs, sides = state.shape[1], [TRUTH, RESIDUAL]
-    means = state[..., sides] + state[..., [TRUTH + 1, RESIDUAL + 1]]
-    slots = np.arange(len(state)).repeat(np.diff(sample.bounds)) if len(state) > 1 else None
+def _means(state: Array) -> Array:
+    """The means of the truth and of the residual, as (slots, outputs, 2)."""
+    return state[..., [TRUTH, RESIDUAL]] + state[..., [TRUTH + 1, RESIDUAL + 1]]
 
-    def terms(start: int, stop: int) -> tuple[None, Array]:
-        y, p = (column[start:stop].astype(float).reshape(-1, outputs) for column in (source.y, source.p))
-        centre = means if slots is None else means[slots[start:stop]]
-        a, b = y - centre[..., 0], y - p - centre[..., 1]
-        return None, np.stack([np.ones_like(a), a, b, a * a, b * b], axis=-1).reshape(stop - start, -1)
 
-    def replicate(lanes: Array) -> Array:
-        sums = _as_slots(sample.add_up(terms, lanes, 5 * outputs, 5 * outputs), outputs, 5)
-        states = np.zeros((len(sums), outputs, MOMENTS_WIDTH))
+class MomentResampler(AdditiveResampler[Array]):
+    """Plain sums about each slot's ``pivots``, from which a replicate's centred moments follow."""
+
+    def __init__(self, source: SumSource, pivots: Array, design: Design) -> None:
+        self._source, self._pivots, self._outputs = source, pivots, pivots.shape[1]
+        super().__init__(design, 5 * self._outputs, 5 * self._outputs)
+        self._slots = design.slot_of_rows() if len(pivots) > 1 else None
+
+    def terms(self, rows: slice) -> Terms:
+        y = self._source.y[rows].astype(float).reshape(-1, self._outputs)
+        p = self._source.p[rows].astype(float).reshape(-1, self._outputs)
+        pivots = self._pivots if self._slots is None else self._pivots[self._slots[rows]]
+        truth, residual = y - pivots[..., 0], y - p - pivots[..., 1]
+        values = np.stack([np.ones_like(y), truth, residual, truth * truth, residual * residual], axis=-1)
+        return Terms(values.reshape(-1, self.width))
+
+    def from_sums(self, sums: Array) -> Array:
+        sums = sums.reshape(-1, self._outputs, 5)
+        pivots = self._pivots.repeat(len(sums) // len(self._pivots), axis=0)
+        states = np.zeros((len(sums), self._outputs, MOMENTS_WIDTH))
         states[..., WEIGHT] = states[..., ROWS] = sums[..., 0]
-        for side, at in enumerate(sides):
-            offset, raw = sums[..., 1 + side] / sums[..., 0], sums[..., 3 + side]
-            squares = raw - offset * sums[..., 1 + side]
-            states[..., at], states[..., at + 1] = means[..., side].repeat(len(lanes), axis=0), offset
-            states[..., at + 2] = np.where(squares > 1e-13 * raw, squares, 0.0)  # Less is rounding.
+        for side, at in enumerate((TRUTH, RESIDUAL)):
+            offset, about_pivot = sums[..., 1 + side] / sums[..., 0], sums[..., 3 + side]
+            squares = about_pivot - offset * sums[..., 1 + side]
+            states[..., at], states[..., at + 1] = pivots[..., side], offset
+            states[..., at + 2] = np.where(squares > 1e-13 * about_pivot, squares, 0.0)  # Less is rounding.
         return states
 
-    return replicate
-
-
-def _counts(source: CountSource, sample: Sample, counts: Counts, needs_matrix: float) -> Replicator:
-    classes, size = counts.classes, len(counts.classes)
-    t, p = (labels.positions(classes)[:].astype(np.int64) for labels in source.labels())
-    square = size <= max(needs_matrix, 4)
-    width = size + 1 if square else 4
-
-    def terms(start: int, stop: int) -> tuple[Array, Array]:
-        a, b = t[start:stop], p[start:stop]
-        if square:
-            return (a * width + b)[:, None], np.ones((len(a), 1))
-        wrong = a != b
-        return np.stack([4 * a + np.where(wrong, FN, TP), 4 * b + FP], 1), np.stack(
-            [np.ones(len(a)), wrong], 1
+    def aligned(self, other: MomentResampler) -> tuple[MomentResampler, MomentResampler]:
+        pivots = (self._pivots + other._pivots) / 2
+        return (
+            MomentResampler(self._source, pivots, self.design),
+            MomentResampler(other._source, pivots, self.design),
         )
 
-    def replicate(lanes: Array) -> Counts:
-        cells = _as_slots(sample.add_up(terms, lanes, size * width), size, width)
-        cells[..., -1] = cells.sum(axis=2) + (cells[..., :-1].sum(axis=1) if square else 0)
-        return Counts(classes, cells, square)
 
-    return replicate
+class CountResampler(AdditiveResampler[Counts]):
+    def __init__(self, source: CountSource, classes: Array, design: Design) -> None:
+        self._source, self._classes = source, classes
+        self._truth, self._pred = (side.positions(classes)[:].astype(np.int64) for side in source.labels())
+        self._square = len(classes) <= max(source.square, 4)
+        self._line = len(classes) + 1 if self._square else 4
+        super().__init__(design, len(classes) * self._line, 2)
 
+    def terms(self, rows: slice) -> Terms:
+        truth, pred = self._truth[rows], self._pred[rows]
+        if self._square:
+            return Terms(np.ones((len(truth), 1)), (truth * self._line + pred)[:, None])
+        wrong = truth != pred
+        cells = np.stack([4 * truth + np.where(wrong, FN, TP), 4 * pred + FP], axis=1)
+        return Terms(np.stack([np.ones(len(truth)), wrong], axis=1), cells)
 
-def _indicators(source: Source, sample: Sample, counts: Counts) -> Replicator:
-    lines = counts.cells.shape[1]
+    def from_sums(self, sums: Array) -> Counts:
+        cells = sums.reshape(-1, len(self._classes), self._line)
+        # A class has been seen where it has any weight, as the truth or as the prediction.
+        cells[..., -1] = cells.sum(axis=2) + (cells[..., :-1].sum(axis=1) if self._square else 0)
+        return Counts(self._classes, cells, self._square)
 
-    def terms(start: int, stop: int) -> tuple[None, Array]:
-        return None, _each_row(source, start, stop).cells[..., :SEEN].reshape(stop - start, -1)
-
-    def replicate(lanes: Array) -> Counts:
-        cells = _as_slots(sample.add_up(terms, lanes, 3 * lines, 3 * lines), lines, 3)
-        return Counts(counts.classes, np.dstack([cells, np.ones(cells.shape[:2])]), False)
-
-    return replicate
-
-
-def _ranks(source: RankSource, sample: Sample) -> Replicator:
-    wanted, groups, prepared = source.wanted, len(sample.bounds) - 1, []
-    for block in source.blocks():
-        flags, scores, bounds = block.flags, block.scores, sample.bounds
-        rows = np.arange(len(sample.units))
-        if block.spread is not None:
-            rows = block.spread(rows)
-            by_slot = Ordering(slots_of(block, bounds), groups * block.size)  # type: ignore[arg-type]
-            flags, scores, rows = map(by_slot.apply, (flags, scores, rows))
-            bounds = by_slot.bounds
-        order = order_of(flags, scores, bounds)
-        prepared.append((order.flags, order.ends, sample.reordered(rows[order.rows], bounds)))
-
-    def records(flags: Array, ends: Array, ordered: Sample, lanes: Array, limits: Array) -> Array:
-        def add(start: int, stop: int, slots: slice, middle: Any, last: Any) -> None:
-            rows = flags[start:stop], ends[start:stop]
-            loops.add_ranks(*rows, *middle, wanted.precision, limits[slots], *last)  # type: ignore[call-arg]
-
-        return ordered.sweep(add, lanes, PARTIAL + limits.shape[1])
-
-    def replicate(lanes: Array) -> Array:
-        parts = []
-        for block in prepared:
-            sums = records(*block, lanes, np.empty((len(block[2].bounds) - 1, 0, len(lanes))))
-            if wanted.limits:  # A second sweep, now that each replicate's negatives are known.
-                sums = records(*block, lanes, sums[:, NEGATIVE, None] * np.array(wanted.limits)[:, None])
-            parts.append(sums.reshape(groups, -1, len(lanes)))
-        fields = PARTIAL + len(wanted.limits)
-        return _as_slots(np.hstack(parts), sum(part.shape[1] for part in parts) // fields, fields)
-
-    return replicate
+    def aligned(self, other: CountResampler) -> tuple[CountResampler, CountResampler] | None:
+        if type(self._source) is not type(other._source):  # One counts flags, and the other labels.
+            return None
+        classes = union(self._classes, other._classes)
+        return (
+            CountResampler(self._source, classes, self.design),
+            CountResampler(other._source, classes, self.design),
+        )
 
 
-def _medians(source: Source, sample: Sample) -> Replicator:
-    prepared = []
-    for y, p in zip(*(column.reshape(len(column), -1).T for column in (source.y, source.p))):
-        flags, errors, *_ = errors_as_scores(y, p, None, source.check)
-        rows = order_of(flags, errors, sample.bounds).rows
-        prepared.append((errors[rows], sample.reordered(rows, sample.bounds)))
+class IndicatorResampler(AdditiveResampler[Counts]):
+    def __init__(self, source: IndicatorSource, counts: Counts, design: Design) -> None:
+        self._source, self._classes, self._lines = source, counts.classes, counts.cells.shape[1]
+        super().__init__(design, 3 * self._lines, 3 * self._lines)
 
-    def medians(errors: Array, ordered: Sample, lanes: Array) -> Array:
-        totals = ordered.add_up(lambda start, stop: (None, np.ones((stop - start, 1))), lanes, 1)
+    def terms(self, rows: slice) -> Terms:
+        return Terms(_row_summaries(self._source, rows).cells[..., :SEEN].reshape(-1, self.width))
 
-        def add(start: int, stop: int, slots: slice, middle: Any, last: Any) -> None:
-            loops.add_middles(errors[start:stop], *middle, totals[slots], *last)  # type: ignore[call-arg]
-
-        return np.where(totals[:, 0] > 0, ordered.sweep(add, lanes, 3)[:, 1:].mean(axis=1), np.nan).ravel()
-
-    return lambda lanes: np.stack([medians(*output, lanes) for output in prepared], axis=1)
+    def from_sums(self, sums: Array) -> Counts:
+        cells = sums.reshape(-1, self._lines, 3)
+        return Counts(self._classes, np.dstack([cells, np.ones(cells.shape[:2])]), False)
 
 
-def _replicator(source: Source, sample: Sample, summary: Any, plan: Plan) -> Replicator:
-    if isinstance(source, SumSource):
-        return (_moments if source.kind is MOMENTS else _sums)(source, sample, summary)
-    if isinstance(source, CountSource):
-        return _counts(source, sample, summary, plan.square)
-    if isinstance(source, IndicatorSource):
-        return _indicators(source, sample, summary)
-    return _ranks(source, sample) if isinstance(source, RankSource) else _medians(source, sample)
+class _OrderedContests(NamedTuple):
+    """Some contests' entries, in falling order of score within each slot."""
+
+    flags: Array
+    tie_ends: Array
+    design: Design
+
+    def records(self, replicates: Replicates, wanted: Wanted) -> Array:
+        """Rank sums, as (slots, fields, replicates)."""
+        slots = len(self.design.bounds) - 1
+        records = self._sweep(replicates, wanted.precision, np.empty((slots, 0, len(replicates.keys))))
+        if not wanted.limits:
+            return records
+        # Partial areas take a second sweep, now that each replicate's negatives are known.
+        limits = records[:, NEGATIVE, None] * np.array(wanted.limits)[:, None]
+        return self._sweep(replicates, wanted.precision, limits)
+
+    def _sweep(self, replicates: Replicates, precision: bool, limits: Array) -> Array:
+        def add(chunk: Chunk) -> None:
+            flags, tie_ends = self.flags[chunk.rows], self.tie_ends[chunk.rows]
+            loops.add_ranks(flags, tie_ends, precision, limits[chunk.slots], *chunk.draws, chunk.out)
+
+        return self.design.sweep(add, replicates, PARTIAL + limits.shape[1])
 
 
-def replicate_values(
-    plan: Plan, rows: Rows, units: Array, counts: bool, lanes: Array, summaries: Summaries, context: Context
-) -> Iterator[tuple[slice, Array]]:
-    """For a few groups at a time: those groups, and values with shape (metrics, groups, replicates)."""
-    bounds = rows.slot_bounds()
-    groups = slot_count(bounds)
-    width = sum(cells_of(summaries[name])[0].size for name in plan.needs)
-    at_once = min(max(CELLS // width, 1), LANES)
-    step = max(1, min(CELLS // (width * at_once), CELLS // (len(lanes) * len(plan.metrics))))
-    for first in range(0, groups, step):
-        slots = slice(first, min(groups, first + step))
-        local = bounds[first : slots.stop + 1]
-        own = slice(int(local[0]), int(local[-1]))
-        part = rows.moved(lambda column, own=own: column[own], local - local[0])  # type: ignore[misc]
-        sample = Sample(units[own], part.w, counts, local - local[0])
-        replicators = {
-            name: _replicator(part.sources[name], sample, at_slots(summaries[name], slots), plan)
-            for name in plan.needs
-        }
-        yield slots, _values(plan, replicators, lanes, at_once, context)
+class RankResampler(Resampler[Array]):
+    """Influence is known for one slot with two classes, and for formulas that are linear in its AUC."""
+
+    def __init__(self, source: RankSource, records: Array, design: Design) -> None:
+        self._source, self._records, self._design = source, records, design
+        self._is_one_contest = source.p.ndim == 1 and len(records) == 1
+
+    @cached_property
+    def _ordered(self) -> list[_OrderedContests]:
+        ordered = []
+        for block in self._source.blocks():
+            flags, scores, bounds = block.flags, block.scores, self._design.bounds
+            rows = np.arange(self._design.size)
+            if block.spread is not None:
+                slots = slots_of(block, bounds)
+                assert slots is not None
+                by_slot = Ordering(slots, len(self._records) * block.size)
+                flags, scores, rows = map(by_slot.apply, (flags, scores, block.spread(rows)))
+                bounds = by_slot.bounds
+            order = order_of(flags, scores, bounds)
+            design = self._design.reordered(rows[order.rows], bounds)
+            ordered.append(_OrderedContests(order.flags, order.ends, design))
+        return ordered
+
+    def replicator(self) -> Callable[[Replicates], Array]:
+        ordered, (slots, contests, fields) = self._ordered, self._records.shape
+
+        def replicate(replicates: Replicates) -> Array:
+            parts = [block.records(replicates, self._source.wanted) for block in ordered]
+            records = np.hstack([part.reshape(slots, -1, len(replicates.keys)) for part in parts])
+            return by_replicate(records).reshape(-1, contests, fields)
+
+        return replicate
+
+    @cached_property
+    def _auc_influence(self) -> Array:
+        """A row's share of the other class that it is ranked rightly against, less the AUC, over its class."""
+        flags, record = self._source.y, self._records[0, 0]
+        positive, negative = record[POSITIVE], record[NEGATIVE]
+        area = self._area()
+        effects = placements(flags, as_scores(self._source.p), self._design.weights)
+
+        def convert(start: int, stop: int) -> None:
+            loops.placements_to_influence(flags[start:stop], positive, negative, area, effects[start:stop])
+
+        run_chunks(convert, len(effects), CHUNK)
+        return effects
+
+    def _area(self) -> float:
+        record = self._records[0, 0]
+        return record[CONCORDANT] / (record[CONCORDANT] + record[DISCORDANT])
+
+    def _slope(self, formula: Callable[[Array], Array]) -> float:
+        """How much the formula rises as the AUC goes from 0 to 1: 0 if it reads other sums than the pairs."""
+        if not self._is_one_contest:
+            return 0.0
+        extremes = self._records.repeat(2, axis=0)
+        extremes[:, 0, [CONCORDANT, DISCORDANT]] = np.eye(2)
+        best, worst = formula(extremes)
+        return best - worst
+
+    def influence(self, formula: Callable[[Array], Array]) -> Array | None:
+        slope = self._slope(formula)
+        if not slope:
+            return None
+        return self._auc_influence if slope == 1 else slope * self._auc_influence
+
+    def contributions(self, other: RankResampler, formula: Callable[[Array], Array]) -> Array | None:
+        """Differences of placements, which, unlike scores, are on one scale in both models.
+
+        Either class's differences add up to the difference in AUC. The class with the more uncertain sum is used.
+        """
+        if not (self._slope(formula) and other._is_one_contest):
+            return None
+        effects = self._auc_influence - other._auc_influence
+        is_positive = self._source.y[:] != 0
+        weighted = effects if self._design.weights is None else effects * self._design.weights[:]
+        squares = weighted * (effects if self._design.repeats else weighted)
+        use_positives = 2 * squares[is_positive].sum() >= squares.sum()
+        is_used = is_positive == use_positives
+        effects += (
+            is_used
+            * (self._area() - other._area())
+            / self._records[0, 0, POSITIVE if use_positives else NEGATIVE]
+        )
+        # Within a cluster the classes' effects may cancel, so there the other class's must stay.
+        return effects * is_used if self._design.clusters is None else effects
 
 
-def _values(
-    plan: Plan, replicators: dict[str, Replicator], lanes: Array, at_once: int, context: Context
-) -> Array:
-    def task(index: int) -> Array:
-        own = lanes[index * at_once : (index + 1) * at_once]
-        with serial(), np.errstate(all="ignore"):
-            values = plan.values({name: replicate(own) for name, replicate in replicators.items()}, context)
-        return np.reshape(values, (len(values), -1, len(own)))
+class MedianResampler(Resampler[Array]):
+    def __init__(self, source: MedianSource, design: Design) -> None:
+        self._outputs = []
+        for y, p in zip(*(column.reshape(len(column), -1).T for column in (source.y, source.p))):
+            errors = errors_as_scores(y, p, None, source.check)
+            rows = order_of(errors.flags, errors.scores, design.bounds).rows
+            self._outputs.append((errors.scores[rows], design.reordered(rows, design.bounds)))
 
-    return np.concatenate(run(task, -(-len(lanes) // at_once)), axis=2)
+    def replicator(self) -> Callable[[Replicates], Array]:
+        return lambda replicates: np.stack(
+            [_medians(*output, replicates) for output in self._outputs], axis=1
+        )
+
+
+def _medians(ordered_errors: Array, design: Design, replicates: Replicates) -> Array:
+    def add_weights(chunk: Chunk) -> None:
+        loops.add_terms(None, np.ones((chunk.rows.stop - chunk.rows.start, 1)), *chunk.draws, chunk.out)
+
+    def add_middles(chunk: Chunk) -> None:
+        loops.add_middles(ordered_errors[chunk.rows], totals[chunk.slots], *chunk.draws, chunk.out)
+
+    totals = design.sweep(add_weights, replicates, 1)
+    middles = design.sweep(add_middles, replicates, 3)[:, 1:].mean(axis=1)
+    return np.where(totals[:, 0] > 0, middles, np.nan).ravel()

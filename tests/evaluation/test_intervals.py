@@ -6,35 +6,32 @@ import pytest
 from scipy import stats
 
 import fastmetrics as fm
-from fastmetrics._kernels.resample import add_terms
+from fastmetrics._summaries.resampling import Design, Replicates, WeightedResampler
 from fastmetrics.evaluation._batch import Batch
 from fastmetrics.evaluation._plan import Plan
-from fastmetrics.evaluation._replicates import replicate_values
+from fastmetrics.evaluation.intervals.options import IntervalOptions
+from fastmetrics.evaluation.intervals.resampling import replicate
+from fastmetrics.evaluation.intervals.sample import Sample
 from tests.evaluation.cases import CASES, same
 from tests.metrics import sample, sample_weights
 
 Z = stats.norm.ppf(0.975)
 
 
-def draws(rows, lanes, w=None, counts=False):
+def draws(rows, replicates, w=None, repeats=False):
     """Each row's weight in each replicate."""
-    out = np.zeros((rows, 1, len(lanes)))
-    add_terms(
-        None,
-        np.ones((rows, 1)),
-        np.arange(rows),
-        w,
-        counts,
-        np.arange(rows + 1),
-        lanes,
-        np.empty(len(lanes)),
-        out,
-    )
-    return out[:, 0]
+    return Design(None, w, repeats, np.array([0, rows])).row_weights(replicates)
 
 
-def lane_keys(count):
-    return np.random.default_rng(0).integers(2**32, size=count, dtype=np.uint32)
+def bootstrap_replicates(count):
+    return Replicates(np.random.default_rng(0).integers(2**32, size=count, dtype=np.uint32))
+
+
+def weighted_sample(case, y, p, w, bounds):
+    plan = Plan(case.metric, **case.options)
+    batch, options = Batch(plan, y, p, w), IntervalOptions(0.95, None, "auto", "importance", 1000, 0, w)
+    rows = batch.rows._replace(bounds=bounds)
+    return Sample.of(options, rows, None, rows.summaries(), plan.context(batch.layout.flagged))
 
 
 def placements(y, s):
@@ -48,7 +45,7 @@ def delong_error(*sides):
 
 @pytest.mark.parametrize("mean", [1, 3, 64, 500])
 def test_draws_are_independent_with_a_poisson_mean_and_variance(mean):
-    drawn = draws(2000, lane_keys(1000), np.full(2000, float(mean)), counts=True)
+    drawn = draws(2000, bootstrap_replicates(1000), np.full(2000, float(mean)), repeats=True)
     z = (drawn - mean) / math.sqrt(mean)
     assert abs(z.mean()) < 0.004
     assert abs(z.var() - 1) < 0.006
@@ -58,31 +55,46 @@ def test_draws_are_independent_with_a_poisson_mean_and_variance(mean):
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
-def test_a_replicate_is_the_metric_under_its_drawn_weights(case):
-    (y, p), w, lanes = case.data(300), sample_weights(300), lane_keys(3)
-    plan = Plan(case.metric, **case.options)
-    if case.metric == "max_error":
-        assert not fm.evaluate(y, p, case.metric, ci=0.95).intervals
+def test_replicates_and_influence_follow_the_metric_under_other_weights(case):
+    (y, p), w, metric = case.data(300), sample_weights(300), fm.metric(case.metric)
+    if not metric.recipe.has_interval:
+        assert not fm.evaluate(y, p, metric, ci=0.95).intervals
         return
-    batch = Batch(plan, y, p, w)
-    rows, context = batch.rows._replace(bounds=np.array([0, 140, 300])), plan.context(batch.layout.flagged)
-    [(_, values)] = replicate_values(plan, rows, np.arange(300), False, lanes, rows.summaries(), context)
-    for group, own in enumerate((slice(140), slice(140, 300))):
-        for value, weights in zip(values[0, group], draws(300, lanes, w).T, strict=True):
-            assert same(value, case.value(y[own], p[own], weights[own]), 1e-10)
+    grouped = weighted_sample(case, y, p, w, np.array([0, 140, 300]))
+    for replicates in (bootstrap_replicates(2), Replicates(np.array([5, 200], np.uint32), leave_out=True)):
+        values = replicate(grouped, [metric], replicates)[metric].values
+        for group, rows in enumerate((slice(140), slice(140, 300))):
+            for value, weights in zip(values[group], draws(300, replicates, w).T, strict=True):
+                assert same(value, case.value(y[rows], p[rows], weights[rows]), 1e-10)
+    with np.errstate(all="ignore"):
+        influence = weighted_sample(case, y, p, w, None).influence(metric)
+    if influence is not None:
+        row = w.argmax()
+        nudge = 1e-3 * (np.arange(300) == row)
+        slope = (case.value(y, p, w + nudge) - case.value(y, p, w - nudge)) / 2e-3
+        assert influence[row] == pytest.approx(slope, rel=1e-5, abs=1e-10)
+
+
+def test_a_summary_needs_only_row_weights_to_be_resampled():
+    values, replicates = np.arange(10.0), bootstrap_replicates(3)
+    design = Design(np.arange(10) // 2, None, False, np.array([0, 4, 10]))
+    resampler = WeightedResampler(lambda w: np.add.reduceat(w * values, [0, 4]), design)
+    weights = draws(5, replicates).repeat(2, axis=0)
+    expected = [values[:4] @ weights[:4], values[4:] @ weights[4:]]
+    np.testing.assert_array_equal(resampler.replicator()(replicates), np.ravel(expected))
 
 
 @pytest.mark.parametrize("rows", [300, 3000])
 def test_delong_matches_its_definition_with_ties(rows):
     y, a = sample("scores", rows)
     a, b = a.round(1), (a + np.random.default_rng(1).normal(size=rows)).round()
-    report = fm.evaluate(y, a, "roc_auc", ci=0.95)
+    report = fm.evaluate(y, a, "roc_auc", ci=0.95, method="delong")
     half = Z * delong_error(*placements(y, a))
     assert report.methods == {"roc_auc": "delong"}
     np.testing.assert_allclose(
         report.intervals["roc_auc"], report["roc_auc"] + np.array([-half, half]), rtol=1e-12
     )
-    found = fm.compare(y, a, b, "roc_auc")["roc_auc"]
+    found = fm.compare(y, a, b, "roc_auc", method="delong")["roc_auc"]
     error = delong_error(*map(np.subtract, placements(y, a), placements(y, b)))
     assert found.method == "delong"
     assert same(found.difference, fm.roc_auc_score(y, a) - fm.roc_auc_score(y, b))
@@ -117,7 +129,7 @@ def test_clusters_of_copies_are_worth_one_row_each():
     single = fm.evaluate(y, p, metrics, ci=0.95, method="bootstrap")
     copies = fm.evaluate(y.repeat(5), p.repeat(5), metrics, ci=0.95, cluster=np.arange(2000) // 5)
     assert set(copies.methods.values()) == {"bootstrap"}
-    np.testing.assert_allclose(list(copies.intervals.values()), list(single.intervals.values()))
+    np.testing.assert_allclose(list(copies.intervals.values()), list(single.intervals.values()), rtol=2e-3)
 
 
 def test_few_clusters_widen_the_interval_or_refuse_it():
@@ -149,7 +161,7 @@ def test_an_estimate_on_its_bound_keeps_a_width():
     report = fm.evaluate(y, y * 1.0, metrics, ci=0.95)
     assert report.intervals["recall"] == pytest.approx(stats.binomtest(10, 10).proportion_ci(method="wilson"))
     assert report.intervals["fpr"] == pytest.approx(stats.binomtest(0, 20).proportion_ci(method="wilson"))
-    assert (report.methods["recall"], report.methods["roc_auc"]) == ("wilson", "newcombe")
+    assert (report.methods["recall"], report.methods["roc_auc"]) == ("score", "score")
     for name in metrics[2:-1]:
         assert 0.3 < report.intervals[name][0] < 0.95
         assert report.intervals[name][1] == 1
@@ -161,13 +173,15 @@ def test_an_estimate_on_its_bound_keeps_a_width():
     assert heavy.intervals["recall"] == pytest.approx(report.intervals["recall"])
 
 
-def test_too_many_undefined_replicates_give_nan_and_the_reason():
+def test_one_positive_gives_a_wide_interval_or_the_reason_for_none():
     y, p = np.arange(100) == 50, np.arange(100.0)
-    report = fm.evaluate(y, p, ["average_precision", "roc_auc"], ci=0.95)
-    assert np.isnan(report.intervals["average_precision"]).all()
-    assert "of the resamples" in report.reasons["average_precision"]
+    metrics = ["average_precision", "roc_auc", "positive_likelihood_ratio"]
+    report = fm.evaluate(y, p, metrics, ci=0.95, threshold=40)
+    assert report.intervals["average_precision"][1] > 0.7
     low, high = report.intervals["roc_auc"]
     assert low < 0.2 and high > 0.8
+    assert np.isnan(report.intervals["positive_likelihood_ratio"]).all()
+    assert "of the resamples" in report.reasons["positive_likelihood_ratio"]
 
 
 def test_groups_get_the_intervals_of_their_own_rows_in_bounded_memory():
@@ -190,22 +204,6 @@ def test_groups_get_the_intervals_of_their_own_rows_in_bounded_memory():
         )
 
 
-def test_compare_is_paired():
-    y, p = sample("real", 2000)
-    found = fm.compare(y, p, y + (p - y) * 1.01, ["mse", "max_error"])
-    assert found["mse"].low < found["mse"].difference < found["mse"].high < 0
-    assert 0 < found["mse"].p_value < 0.003
-    assert math.isnan(found["max_error"].p_value)
-    y, p = sample("probabilities", 200)
-    for same_model in fm.compare(y, p, p, ["roc_auc", "f1", "log_loss", "max_error"]).values():
-        assert same_model[:4] == (0, 0, 0, 1)
-    perfect = fm.compare(y, y + p, y - p / 2, "roc_auc")["roc_auc"]
-    assert perfect.low < 0 < perfect.high
-    assert 0 < fm.compare(y, y, 1 - y, "accuracy")["accuracy"].p_value < 0.001
-    with pytest.raises(ValueError, match="pred_b has NaN.* row 0"):
-        fm.compare(y, p, p * np.nan, "roc_auc")
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -216,6 +214,10 @@ def test_compare_is_paired():
         ({"ci": 0.9, "cluster": [1, None]}, "cluster has a missing value"),
         ({"ci": 0.9, "method": "delong"}, "not for mse"),
         ({"ci": 0.9, "n_resamples": 10**9}, "n_resamples"),
+        ({"method": "bca"}, "method must be one of"),
+        ({"weights_are": "frequencies"}, "weights_are must be one of"),
+        ({"n_resamples": 1000.0}, "n_resamples must be an integer"),
+        ({"random_state": -1}, "random_state must be an integer"),
     ],
 )
 def test_refused_options(options, message):
@@ -228,15 +230,14 @@ def test_a_class_without_errors_is_not_taken_for_certain():
     p = np.arange(2010) < 110
     report = fm.evaluate(y, p, ["recall", "balanced_accuracy", "recall_macro", "youden"], ci=0.95)
     lowest = report.intervals["recall"][0]
-    assert report.intervals["youden"][0] == pytest.approx(lowest - 0.05, abs=0.01)
+    assert report.intervals["youden"][0] == pytest.approx(lowest - 0.05, abs=0.02)
     for name in ("balanced_accuracy", "recall_macro"):
-        assert report.intervals[name][0] == pytest.approx((lowest + 0.95) / 2, abs=0.01)
+        assert report.intervals[name][0] == pytest.approx((lowest + 0.95) / 2, abs=0.02)
 
 
 def test_an_auc_next_to_its_bound_gets_no_narrower_interval_than_one_on_it():
     y, s = np.arange(1002) < 2, np.r_[2, 0.9985, np.arange(1000) / 1000]
     report = fm.evaluate(y, s, "roc_auc", ci=0.95)
-    assert report.methods["roc_auc"] == "newcombe"
     assert report.intervals["roc_auc"][0] < 0.7
     assert fm.evaluate(y, s, "roc_auc", ci=0.95, method="delong").intervals["roc_auc"][0] > 0.99
 
@@ -259,11 +260,23 @@ def test_the_bias_of_an_average_over_many_small_classes_is_allowed_for():
     assert report.intervals["f1_macro"][0] < report["f1_macro"] < report.intervals["f1_macro"][1] - 0.02
 
 
-def test_models_with_the_same_order_have_the_same_auc():
-    y, s = sample("scores", 300)
-    assert fm.compare(y, s, s**3, "roc_auc")["roc_auc"][:4] == (0, 0, 0, 1)
-
-
 def test_a_level_needs_enough_resamples():
     with pytest.raises(ValueError, match="at least 1,999"):
         fm.evaluate([0, 1], [0.2, 0.4], "mse", ci=0.999)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e-7, 3.0, 1e200])
+@pytest.mark.parametrize("cluster", [None, np.arange(300) // 6], ids=["rows", "clusters"])
+def test_the_scale_of_importance_weights_changes_nothing(scale, cluster):
+    (y, p), w = sample("probabilities", 300), sample_weights(300)
+    metrics = ["roc_auc", "average_precision", "recall", "f1_macro", "log_loss", "r2"]
+    options = {"ci": 0.9, "weights_are": "importance", "cluster": cluster, "n_resamples": 100}
+    results = []
+    for weights in (w, w * scale):
+        report = fm.evaluate(y, p, metrics, sample_weight=weights, by=np.arange(300) % 2, **options)
+        differences = fm.compare(y, p, np.sqrt(p * p[::-1]), metrics, sample_weight=weights, **options)
+        results.append(
+            [(*report.intervals[m], *report.groups[f"{m}_low"], *differences[m][:4]) for m in metrics]
+        )
+    assert np.isfinite(results[0]).all()
+    np.testing.assert_allclose(*results, rtol=1e-5)

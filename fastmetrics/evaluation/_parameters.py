@@ -1,0 +1,60 @@
+"""The text of the parameters that this package's public names share."""
+
+from fastmetrics._docstrings import filled_from
+
+documented = filled_from(
+    {
+        "y_true": """
+            y_true : array-like of shape (rows,) or (rows, columns)
+                The truth: class labels, numbers, or a matrix of label indicators or of outputs.
+            """,
+        "y_pred": """
+            y_pred : array-like of shape (rows,) or (rows, columns)
+                The prediction. It is a score if ``threshold`` is given or a metric needs scores, and otherwise a
+                label or a number. A matrix has a column for each class, label or output.
+            """,
+        "metrics": """
+            metrics : str, Metric, or a list of them
+                Names such as ``"roc_auc"``, with any options as in ``"fbeta(beta=2)"``.
+            """,
+        "threshold": """
+            threshold : float, optional
+                Scores above it predict the positive class. By default it is 0.5, for scores from 0 to 1.
+            """,
+        "pos_label": """
+            pos_label : label, optional
+                The positive class of two. It can be left out for 0 and 1, -1 and 1, and booleans.
+            """,
+        "labels": """
+            labels : array-like, optional
+                The classes that an average takes in, or that the columns of scores stand for. By default, those
+                that occur, sorted.
+            """,
+        "ci": """
+            ci : float, optional
+                The level of a confidence interval for each metric, such as 0.95. By default there is none.
+            """,
+        "cluster": """
+            cluster : array-like of shape (rows,), optional
+                A key, such as the user, whose rows were drawn together. By default rows are independent.
+            """,
+        "method": """
+            method : {"auto", "bootstrap", "delong"}, default "auto"
+                ``"auto"`` resamples only where no formula gives the variance, and ``"bootstrap"`` always does.
+                ``"delong"`` gives the textbook interval and test of a two-class AUC, which need many errors.
+            """,
+        "weights_are": """
+            weights_are : {"counts", "importance"}, optional
+                What ``sample_weight`` means, which an interval must know: a row stands for that whole number of
+                rows, or it is one row that matters that much.
+            """,
+        "n_resamples": """
+            n_resamples : int, default 1000
+                The number of replicates in a bootstrap.
+            """,
+        "random_state": """
+            random_state : int or None, default 0
+                The seed of a bootstrap, which gives the same result on any number of threads. None takes a new one.
+            """,
+    }
+)

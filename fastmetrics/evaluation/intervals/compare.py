@@ -1,0 +1,109 @@
+"""Two models on the same rows."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fastmetrics._formulas.metrics import ByMetric, Metrics
+from fastmetrics._inputs.arrays import to_numpy
+from fastmetrics._inputs.errors import BadValue
+from fastmetrics._types import ArrayLike, Label
+from fastmetrics.evaluation._batch import Batch
+from fastmetrics.evaluation._evaluate import summarise
+from fastmetrics.evaluation._parameters import documented
+from fastmetrics.evaluation._plan import Plan, Summaries
+from fastmetrics.evaluation.intervals.options import (
+    DEFAULT_METHOD,
+    DEFAULT_RESAMPLES,
+    DEFAULT_SEED,
+    IntervalOptions,
+    Method,
+    WeightsAre,
+)
+from fastmetrics.evaluation.intervals.paired import Difference, differences
+from fastmetrics.evaluation.intervals.sample import Sample
+
+
+@documented
+def compare(
+    y_true: ArrayLike,
+    pred_a: ArrayLike,
+    pred_b: ArrayLike,
+    metrics: Metrics,
+    *,
+    ci: float = 0.95,
+    sample_weight: ArrayLike | None = None,
+    threshold: float | None = None,
+    pos_label: Label | None = None,
+    labels: ArrayLike | None = None,
+    cluster: ArrayLike | None = None,
+    method: Method = DEFAULT_METHOD,
+    weights_are: WeightsAre | None = None,
+    n_resamples: int = DEFAULT_RESAMPLES,
+    random_state: int | None = DEFAULT_SEED,
+) -> ByMetric[Difference]:
+    """For each metric, how far model a is above model b on the same rows, with an interval and a paired test.
+
+    For accuracy, recall and mean losses, the p-value is the exact one of a permutation test when few rows or
+    clusters differ. Otherwise it is the larger of that test's and Student's. The interval leaves out 0 exactly
+    when the p-value is below ``1 - ci``. P-values are not corrected for testing several metrics.
+
+    Parameters
+    ----------
+    {y_true}
+    pred_a, pred_b : array-like of shape (rows,) or (rows, columns)
+        The two models' predictions, each as ``y_pred`` in ``evaluate``. Scores need not be on one scale.
+    {metrics}
+    ci : float, default 0.95
+        The level of the intervals, between 0 and 1.
+    {sample_weight}
+    {threshold}
+    {pos_label}
+    {labels}
+    {cluster}
+    {method}
+    {weights_are}
+    {n_resamples}
+    {random_state}
+
+    Returns
+    -------
+    dict of str to Difference
+        Each metric's result, by its name. Identical predictions give 0, an interval of no width, and p = 1.
+
+    Examples
+    --------
+    Four rows won and none lost are four equal tosses of a coin, which is no surprise.
+
+    >>> y = np.arange(200) % 2
+    >>> a, b = np.where(np.arange(200) < 30, 1 - y, y), np.where(np.arange(200) < 34, 1 - y, y)
+    >>> found = fm.compare(y, a, b, "accuracy")["accuracy"]
+    >>> round(found.difference, 3), round(found.p_value, 3), found.low < 0 < found.high
+    (0.02, 0.125, True)
+    """
+    plan = Plan(metrics, threshold, pos_label, labels)
+    options = IntervalOptions(ci, cluster, method, weights_are, n_resamples, random_state, sample_weight)
+    batch_a, summaries_a = _read(plan, y_true, pred_a, "pred_a", sample_weight)
+    batch_b, summaries_b = _read(plan, y_true, pred_b, "pred_b", sample_weight)
+    clusters = options.clusters(batch_a.size)
+    a = Sample.of(options, batch_a.rows, clusters, summaries_a, plan.context(batch_a.layout.flagged))
+    b = Sample.of(options, batch_b.rows, clusters, summaries_b, plan.context(batch_b.layout.flagged))
+    results = ByMetric(differences(a, b, plan.metrics))
+    ties = [key for key, result in results.items() if result.difference == 0]
+    if ties and np.array_equal(to_numpy(pred_a, "pred_a"), to_numpy(pred_b, "pred_b")):
+        for key in ties:
+            results[key] = Difference(0.0, 0.0, 0.0, 1.0, results[key].method)
+    return results
+
+
+def _read(
+    plan: Plan, y_true: ArrayLike, pred: ArrayLike, name: str, sample_weight: ArrayLike | None
+) -> tuple[Batch, Summaries]:
+    """One model's rows and their summaries, with errors that call its prediction ``name``."""
+    try:
+        batch = Batch(plan, y_true, pred, sample_weight)
+        return batch, summarise(batch)
+    except BadValue as error:
+        raise BadValue(error.argument.replace("y_pred", name), *error.args[1:]) from None
+    except ValueError as error:
+        raise ValueError(str(error).replace("y_pred", name)) from None

@@ -1,0 +1,220 @@
+"""Choose each metric's interval method, and apply it to all slots at once."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmetrics._formulas import intervals as formulas
+from fastmetrics._formulas.intervals import Margin
+from fastmetrics._formulas.metrics import Metric
+from fastmetrics._types import Array
+from fastmetrics.evaluation.intervals.resampling import (
+    MOST_UNDEFINED,
+    Replicated,
+    bootstrap,
+    mean_and_variance,
+    undefined_reason,
+)
+from fastmetrics.evaluation.intervals.sample import Sample
+
+FEWEST_UNITS = 8
+"""An unbounded metric has no interval on fewer units."""
+PRIOR_ERRORS = 3.0
+"""A bounded metric's own variance counts as much as a proportion's when it rests on this many errors."""
+SHORT_TAIL = 0.25
+"""A side with a smaller share of the absolute third moment is the short one, where percentiles are enough."""
+ROUNDING = 1e-12
+"""A spread below this share of a value is rounding."""
+
+
+class Interval(NamedTuple):
+    """The ends in each slot. ``method`` and ``reason`` are those of the first slot."""
+
+    low: Array
+    high: Array
+    method: str
+    reason: str = ""
+
+
+def intervals_of(sample: Sample, metrics: Sequence[Metric]) -> dict[str, Interval]:
+    """The interval of each metric that can have one, by its key."""
+    metrics = [metric for metric in metrics if metric.recipe.has_interval]
+    with np.errstate(all="ignore"):
+        found = {metric: _without_resampling(sample, metric) for metric in metrics}
+        resampled = [metric for metric in metrics if found[metric] is None]
+        blocks = [_by_bootstrap(block, resampled) for block in sample.blocks(resampled)] if resampled else []
+    return {m.key: found[m] or _joined([block[m] for block in blocks]) for m in metrics}
+
+
+def _joined(parts: list[Interval]) -> Interval:
+    lows, highs = [part.low for part in parts], [part.high for part in parts]
+    return parts[0]._replace(low=np.concatenate(lows), high=np.concatenate(highs))
+
+
+def delong_variance(sample: Sample, metric: Metric) -> Array | None:
+    """DeLong's variance if the metric has it and the options allow it. Refuses ``method="delong"`` otherwise."""
+    options, formula = sample.options, metric.recipe.delong
+    allowed = options.independent and options.method != "bootstrap"
+    variance = formula(sample.summary(metric)) if formula is not None and allowed else None
+    if variance is None and options.method == "delong":
+        raise ValueError(
+            f"DeLong's method is for the AUC of two classes, not for {metric}: use method='auto'."
+        )
+    return variance
+
+
+def _without_resampling(sample: Sample, metric: Metric) -> Interval | None:
+    options, variance = sample.options, delong_variance(sample, metric)
+    if variance is not None:
+        value = sample.value(metric)
+        margin = _score_margin(sample, metric, value, variance)
+        varies = variance > ROUNDING**2
+        if options.method == "delong":  # The textbook's interval, unless it would claim certainty.
+            half = options.z * np.sqrt(variance)
+            margin = Margin(np.where(varies, half, margin.below), np.where(varies, half, margin.above))
+        return _around(
+            metric, value, margin, "delong" if options.method == "delong" and varies[0] else "score"
+        )
+    if metric.recipe.is_proportion and options.independent and options.method == "auto":
+        value = sample.value(metric)
+        margin = formulas.proportion_margin(value, trial_sizes(sample, metric)[:, 0], options.z)
+        return _around(metric, value, margin, "score")
+    return None
+
+
+def _by_bootstrap(sample: Sample, metrics: list[Metric]) -> dict[Metric, Interval]:
+    return {
+        metric: (_unbounded if metric.recipe.trials is None else _bounded)(sample, metric, replicated)
+        for metric, replicated in bootstrap(sample, metrics).items()
+    }
+
+
+def _around(metric: Metric, value: Array, margin: Margin, method: str, reason: str = "") -> Interval:
+    least, most = metric.recipe.bounds
+    # A partial AUC can lie below its nominal range, and an interval always holds its estimate.
+    low = np.minimum(np.maximum(value - margin.below, least), value)
+    high = np.maximum(np.minimum(value + margin.above, most), value)
+    return Interval(low, high, method, reason)
+
+
+def trial_sizes(sample: Sample, metric: Metric) -> Array:
+    """The effective number of rows behind each part of a bounded metric, as (slots, parts)."""
+    assert metric.recipe.trials is not None
+    return sample.effective_rows(metric, sample.bound(metric.recipe.trials))
+
+
+def _score_margin(
+    sample: Sample, metric: Metric, value: Array, variance: Array, clusters: Array | None = None
+) -> Margin:
+    """Treat a bounded metric as a proportion of as many trials as would give it this variance.
+
+    Such an interval leans away from the nearer bound, where the variance is larger.
+    """
+    z, (least, most) = sample.options.z, metric.recipe.bounds
+    span, sizes = most - least, trial_sizes(sample, metric)
+    share, unit_sizes = (value - least) / span, sizes if clusters is None else clusters
+    binomial = share * (1 - share)
+    varies = (variance > ROUNDING**2) & (binomial > 0)
+
+    def margin_for(trials: Array) -> Margin:
+        below, above = formulas.proportion_margin(share, trials, z)
+        return Margin(below * span, above * span)
+
+    # An estimated variance is itself uncertain, by Student's t. That of scores comes mostly from the few rows
+    # that are ranked worst.
+    trials = formulas.pooled_trials(sizes)
+    errors = trials * binomial
+    df = formulas.degrees_of_freedom(unit_sizes, sample.units)
+    if metric.reads != "labels":
+        df = np.minimum(df, PRIOR_ERRORS + 2 * errors)
+    quantile = formulas.student_quantile(z, df)
+    observed_trials = binomial / (variance * (quantile / z / span) ** 2)
+    observed = _with_unseen_errors(sample, metric, margin_for(observed_trials))
+
+    # With few errors, a sample that flatters the model shows too little variance too. So that variance is
+    # blended with a true proportion's. Where nothing varies, all the rows of a cluster are one trial.
+    blended_trials = (errors + PRIOR_ERRORS) / (errors / observed_trials + PRIOR_ERRORS / trials)
+    blended = margin_for(np.where(varies, blended_trials, formulas.pooled_trials(unit_sizes)))
+    return Margin(
+        np.maximum(blended.below, np.where(varies, observed.below, 0.0)),
+        np.maximum(blended.above, np.where(varies, observed.above, 0.0)),
+    )
+
+
+def _bounded(sample: Sample, metric: Metric, replicated: Replicated) -> Interval:
+    value = sample.value(metric)
+    mean, variance = mean_and_variance(replicated.values)
+    varies = variance > ROUNDING**2
+    margin = _score_margin(sample, metric, value, variance, replicated.clusters)
+    bias = np.where(varies, mean - value, 0.0)
+    upward, downward = np.maximum(bias, 0), np.maximum(-bias, 0)
+    if metric.recipe.small_classes_lower:
+        sizes = trial_sizes(sample, metric) if replicated.clusters is None else replicated.clusters
+        downward = np.maximum(downward, formulas.small_class_bias(value, sizes))
+    # Resamples lie off the estimate about as far as that lies off the truth, so reach that much further.
+    margin = Margin(margin.below + upward, margin.above + downward)
+    return _around(metric, value, margin, "bootstrap" if varies[0] else "score")
+
+
+def _unbounded(sample: Sample, metric: Metric, replicated: Replicated) -> Interval:
+    """Percentiles, centred on the estimate, and stretched against their bias and toward a heavy tail."""
+    value, too_few = sample.value(metric), ~(sample.units >= FEWEST_UNITS - 1e-9)
+    units = np.where(too_few, FEWEST_UNITS, sample.units)
+    # Student's t, and the factor by which a resample's variance falls short of the unbiased one.
+    quantile = formulas.student_quantile(sample.options.z, units - 1) * np.sqrt(units / (units - 1))
+    low, median, high = formulas.percentiles(replicated.values, quantile)
+    varies = high - low > ROUNDING * np.abs(value)
+
+    bias = median - value
+    margin = Margin(median - low + np.maximum(bias, 0), high - median + np.maximum(-bias, 0))
+    margin = _with_heavy_tail(sample, metric, margin, quantile)
+    margin = _with_unseen_errors(sample, metric, margin)
+    if metric.recipe.noise_adds:
+        margin = Margin(margin.below + margin.above, margin.above)
+
+    undefined = np.isnan(replicated.values).mean(axis=1)
+    causes = []
+    if too_few[0]:
+        noun = "rows" if sample.design.clusters is None else "clusters"
+        causes.append(f"it rests in effect on {sample.units[0]:.2g} {noun}, fewer than {FEWEST_UNITS}")
+    if undefined[0] > MOST_UNDEFINED:
+        causes.append(undefined_reason(undefined[0]))
+    if not (causes or varies[0]):
+        causes.append("every resample gives the same value")
+    reason = f"there is no interval, because {' and '.join(causes)}" if causes else ""
+    usable = varies & ~too_few & (undefined <= MOST_UNDEFINED)
+    return _around(metric, np.where(usable, value, np.nan), margin, "bootstrap", reason)
+
+
+def _with_heavy_tail(sample: Sample, metric: Metric, margin: Margin, quantile: Array) -> Margin:
+    """A sample that misses the tail has both a low mean and a low variance, which percentiles cannot know."""
+    influence = sample.influence(metric)
+    if influence is None:
+        return margin
+    spread = sample.by_unit(influence).spread()
+
+    def stretched(reach: Array, skewness: Array, tail: Array) -> Array:
+        by_tail = spread.deviation * formulas.score_reach(quantile, formulas.tail_growth(skewness, tail))
+        return np.where(
+            tail > SHORT_TAIL * (spread.lower_tail + spread.upper_tail), np.fmax(reach, by_tail), reach
+        )
+
+    return Margin(
+        stretched(margin.below, -spread.skewness, spread.lower_tail),
+        stretched(margin.above, spread.skewness, spread.upper_tail),
+    )
+
+
+def _with_unseen_errors(sample: Sample, metric: Metric, margin: Margin) -> Margin:
+    recipe = metric.recipe
+    if recipe.unseen_errors is None:
+        return margin
+    formula, effective_rows = sample.bound(recipe.formula), partial(sample.effective_rows, metric)
+    unseen = recipe.unseen_errors(sample.summary(metric), formula, effective_rows, sample.options.z)
+    if unseen is None:
+        return margin
+    return Margin(np.hypot(margin.below, unseen.below), np.hypot(margin.above, unseen.above))

@@ -1,0 +1,301 @@
+"""The interval and the p-value of a difference between two models.
+
+Two tests are made. A sign-flip test is exact if the models are interchangeable, however few units differ.
+Student's test, whose inversion is the interval, also holds for models that are equally good in different ways.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmetrics._formulas import intervals as formulas
+from fastmetrics._formulas.metrics import Metric
+from fastmetrics._summaries.resampling import Replicates
+from fastmetrics._types import Array
+from fastmetrics.evaluation.intervals.methods import ROUNDING, delong_variance, trial_sizes
+from fastmetrics.evaluation.intervals.options import IntervalOptions
+from fastmetrics.evaluation.intervals.resampling import (
+    MOST_UNDEFINED,
+    Replicated,
+    bootstrap,
+    mean_and_variance,
+    replicate,
+    undefined_reason,
+)
+from fastmetrics.evaluation.intervals.sample import Sample, UnitValues
+from fastmetrics.evaluation.intervals.sign_flips import FlipTest, flip_test
+
+MAX_JACKKNIFED = 128
+"""The most differing units that are left out in turn, for a metric whose kind does not know their contributions."""
+NEGLIGIBLE_SHARE = 1 / 2000
+"""If no unit has a larger share of the variance, random signs give a normal sum, and their test adds nothing."""
+
+
+class Difference(NamedTuple):
+    """How far one model is above another by one metric, as ``compare`` finds it.
+
+    Attributes
+    ----------
+    difference : float
+        The value of model a minus that of model b.
+    low, high : float
+        The ends of the difference's confidence interval. It leaves out 0 exactly when ``p_value < 1 - ci``.
+    p_value : float
+        The two-sided p-value of the hypothesis that both models are equally good.
+    method : str
+        ``"permutation"`` if the sign-flip test gave the p-value. Otherwise Student's test did, with a variance from
+        the units' ``"influence"`` or from the ``"bootstrap"``. ``"delong"`` if that was asked for, and ``"none"``
+        where there is no test.
+    reason : str
+        Why a field is NaN; otherwise empty.
+
+    Examples
+    --------
+    >>> found = fm.compare([1] * 8, [1] * 8, [0] * 6 + [1] * 2, "accuracy")["accuracy"]
+    >>> found.difference, round(found.p_value, 5), found.low > 0
+    (0.75, 0.03125, True)
+    """
+
+    difference: float
+    low: float
+    high: float
+    p_value: float
+    method: str
+    reason: str = ""
+
+
+class _Estimate(NamedTuple):
+    """What is known of the sampling error of a difference."""
+
+    deviation: float
+    skewness: float
+    df: float
+    method: str
+    flips: FlipTest | None
+
+
+def differences(a: Sample, b: Sample, metrics: Sequence[Metric]) -> dict[str, Difference]:
+    """Each metric's difference between two models on the same rows, by its key."""
+    found: dict[Metric, Difference] = {}
+    with np.errstate(all="ignore"):
+        for metric in metrics:
+            result = _without_resampling(a, b, metric)
+            if result is not None:
+                found[metric] = result
+        resampled = [metric for metric in metrics if metric not in found]
+        of_a, of_b = bootstrap(a, resampled), bootstrap(b, resampled)
+        for metric in resampled:
+            found[metric] = _by_bootstrap(a, b, metric, of_a[metric], of_b[metric])
+    return {metric.key: found[metric] for metric in metrics}
+
+
+def _difference(a: Sample, b: Sample, metric: Metric) -> float:
+    return (a.value(metric) - b.value(metric)).item()
+
+
+def _no_test(difference: float, reason: str) -> Difference:
+    return Difference(difference, math.nan, math.nan, math.nan, "none", reason)
+
+
+def _without_resampling(a: Sample, b: Sample, metric: Metric) -> Difference | None:
+    method, difference = a.options.method, _difference(a, b, metric)
+    if method == "delong":
+        for model in (a, b):
+            delong_variance(model, metric)  # It refuses other metrics.
+    if not math.isfinite(difference):
+        return _no_test(difference, metric.recipe.undefined)
+    if not metric.recipe.has_interval:
+        return _no_test(difference, "an extreme has no interval")
+    if method == "bootstrap":
+        return None
+    of_a = a.influence(metric)
+    of_b = None if of_a is None else b.influence(metric)
+    if of_a is None or of_b is None:
+        return None
+    influence = of_a - of_b
+    if method == "delong" and (textbook := _by_delong(a, b, metric, influence)) is not None:
+        return textbook
+
+    spread = a.by_unit(influence).spread()
+    deviation, df = spread.deviation.item(), _degrees_of_freedom(a, b, metric)
+    is_normal = spread.largest.item() ** 2 < NEGLIGIBLE_SHARE * deviation**2
+    flips = None if is_normal else _flip_test(a, b, metric)
+    if df > 0:
+        deviation *= math.sqrt(1 + 1 / df)  # Influence is measured from the estimate, not from the truth.
+    return _conclude(a, b, metric, _Estimate(deviation, spread.skewness.item(), df, "influence", flips))
+
+
+def _by_delong(a: Sample, b: Sample, metric: Metric, influence: Array) -> Difference | None:
+    """The textbook's paired test, unless it would claim certainty."""
+    positives, negatives = trial_sizes(a, metric)[0].tolist()
+    if min(positives, negatives) < 2:
+        return None
+    squares = np.square(influence, out=influence)
+    if a.design.weights is not None:
+        squares *= a.design.weights[:]
+    of_positives = squares[a.truth(metric) != 0].sum()
+    variance = of_positives / (1 - 1 / positives) + (squares.sum() - of_positives) / (1 - 1 / negatives)
+    if not variance > ROUNDING**2:
+        return None
+    difference, error = _difference(a, b, metric), math.sqrt(variance)
+    half = a.options.z * error
+    p_value = formulas.two_sided_p(difference / error)
+    return Difference(difference, difference - half, difference + half, p_value, "delong")
+
+
+def _by_bootstrap(a: Sample, b: Sample, metric: Metric, of_a: Replicated, of_b: Replicated) -> Difference:
+    values = of_a.values - of_b.values
+    undefined = np.isnan(values).mean()
+    if metric.recipe.trials is None and undefined > MOST_UNDEFINED:
+        reason = f"there is no interval, because {undefined_reason(undefined)}"
+        return _no_test(_difference(a, b, metric), reason)
+    # In units of the largest replicate, so that no square overflows.
+    scale = np.abs(np.nan_to_num(values)).max() or 1.0
+    variance = mean_and_variance(values / scale)[1].item()
+    df = _degrees_of_freedom(a, b, metric, of_a.clusters)
+    if metric.recipe.trials is not None:
+        # Resamples show too little of the variance of parts with only a row or two.
+        sizes = trial_sizes(a, metric)
+        inverses = 1 / np.maximum(sizes[sizes > 0], 1)
+        variance *= 1 + (inverses**3).sum() / inverses.sum()
+    flips = _flip_test(a, b, metric)
+    influence_a, influence_b = a.influence(metric), b.influence(metric)
+    skewness = 0.0
+    if influence_a is not None and influence_b is not None:
+        skewness = a.by_unit(influence_a - influence_b).spread().skewness.item()
+    return _conclude(a, b, metric, _Estimate(scale * math.sqrt(variance), skewness, df, "bootstrap", flips))
+
+
+def _degrees_of_freedom(a: Sample, b: Sample, metric: Metric, clusters: Array | None = None) -> float:
+    if metric.recipe.trials is None:
+        return a.units.item() - 1
+    sizes = [trial_sizes(a, metric), trial_sizes(b, metric)] if clusters is None else [clusters]
+    return min(formulas.degrees_of_freedom(size, a.units).item() for size in sizes)
+
+
+def _flip_test(a: Sample, b: Sample, metric: Metric) -> FlipTest | None:
+    contributions = _contributions(a, b, metric)
+    return None if contributions is None else flip_test(contributions.values, contributions.repeats)
+
+
+def _contributions(a: Sample, b: Sample, metric: Metric) -> UnitValues | None:
+    """What each unit adds to the difference; None if too many units differ to find that out."""
+    by_row = a.resampler(metric).contributions(b.resampler(metric), a.bound(metric.recipe.formula))
+    if by_row is not None and np.isfinite(by_row).all():
+        return a.by_unit(by_row)
+    return _jackknifed_contributions(a, b, metric)
+
+
+def _jackknifed_contributions(a: Sample, b: Sample, metric: Metric) -> UnitValues | None:
+    design, of_a, of_b = a.design, a.predictions(metric), b.predictions(metric)
+    differs = np.ones(design.size, bool)
+    if of_a.shape == of_b.shape:
+        differs = (of_a != of_b).reshape(design.size, -1).any(axis=1)
+    if design.weights is not None:
+        differs &= design.weights[:] > 0
+    if design.clusters is None:
+        units = np.flatnonzero(differs)
+    else:
+        units = np.flatnonzero(np.bincount(design.clusters[differs]))
+    if not 0 < len(units) <= MAX_JACKKNIFED:
+        return None
+    left_out = Replicates(units.astype(np.uint32), leave_out=True)
+    without_a, without_b = (replicate(model, [metric], left_out)[metric].values[0] for model in (a, b))
+    difference = _difference(a, b, metric)
+    # A unit without which the metric is undefined carries the whole difference.
+    values = difference - np.nan_to_num(without_a - without_b)
+    repeats = design.weights[units] if design.weights is not None and design.repeats else np.ones(len(units))
+    # The jackknife measures each unit against the mean one. That mean is put back, so that they add up.
+    values += (difference - (values * repeats).sum()) / repeats.sum()
+    return UnitValues(values, repeats, np.array([0, len(units)]))
+
+
+def _unseen_step(a: Sample, b: Sample, metric: Metric, deviation: float) -> float:
+    """By how much the variance may grow for each unit of distance, through differences that no row has shown.
+
+    It is one row's effect on a bounded metric, and fades as the sample shows more rows of that kind.
+    """
+    if metric.recipe.trials is None:
+        return 0.0
+    least, most = metric.recipe.bounds
+    trials = min(formulas.pooled_trials(trial_sizes(model, metric)).item() for model in (a, b))
+    if not deviation:  # Then nothing shows that the rows of a cluster differ.
+        return (most - least) / (trials if a.design.clusters is None else min(trials, a.units.item()))
+    step = (most - least) / trials
+    if metric.reads == "labels":  # A label changes by a whole step or not at all.
+        return step * 2 / (2 + (deviation / step) ** 2)
+    shares = [(model.value(metric).item() - least) / (most - least) for model in (a, b)]
+    errors = trials * min(abs(share * (1 - share)) for share in shares)
+    return step / (1 + errors) ** 2
+
+
+def _conclude(a: Sample, b: Sample, metric: Metric, estimate: _Estimate) -> Difference:
+    """Make both tests, and an interval that agrees with the one that counts."""
+    recipe, options, flips = metric.recipe, a.options, estimate.flips
+    difference, value = _difference(a, b, metric), a.value(metric).item()
+    noise = ROUNDING * max(abs(value), abs(value - difference))
+    difference = difference if abs(difference) > noise else 0.0
+    deviation = estimate.deviation if estimate.deviation > noise else 0.0
+    if not (difference or deviation) and metric.reads != "labels" and value not in recipe.bounds:
+        return Difference(0.0, 0.0, 0.0, 1.0, estimate.method)  # Such as scores in the same order.
+    if not estimate.df > ROUNDING:
+        noun = "row" if a.design.clusters is None else "cluster"
+        return _no_test(difference, f"there is no interval, because it rests on one {noun}")
+
+    step = _unseen_step(a, b, metric, deviation)
+    if deviation:
+        below, above, p_value = _student_test(difference, estimate, step, recipe.trials is None, options.z)
+    else:  # The score interval of a rare event that has not been seen.
+        below = above = step * options.z**2
+        p_value = formulas.two_sided_p(math.sqrt(abs(difference) / step)) if step else float(not difference)
+
+    method = estimate.method
+    if flips is not None and difference and (flips.p_value >= p_value or (flips.is_exact and recipe.is_mean)):
+        p_value, method = flips.p_value, "permutation"
+    p_value = max(p_value, math.ulp(0))
+
+    below, above = _agreeing(difference, below, above, p_value, options)
+    span = max(recipe.bounds[1] - recipe.bounds[0], abs(difference))
+    return Difference(
+        difference, max(difference - below, -span), min(difference + above, span), p_value, method
+    )
+
+
+class _Test(NamedTuple):
+    """How far an interval reaches below and above the difference, and the p-value that it implies."""
+
+    below: float
+    above: float
+    p_value: float
+
+
+def _student_test(difference: float, estimate: _Estimate, step: float, is_unbounded: bool, z: float) -> _Test:
+    """Student's test, with a variance that grows toward a heavy tail and by at least ``step`` on both sides."""
+    deviation, df = estimate.deviation, max(estimate.df, 1.0)
+    skewness = np.array([-estimate.skewness, estimate.skewness])
+    growth = np.maximum(
+        formulas.tail_growth(skewness, skewness) if is_unbounded else skewness, step / deviation
+    )
+    below, above = deviation * formulas.score_reach(formulas.student_quantile(z, np.array(df)), growth)
+    distance = abs(difference) / deviation
+    toward_zero = growth[0] if difference > 0 else growth[1]
+    p_value = formulas.student_p(distance / math.sqrt(1 + toward_zero * distance), df)
+    return _Test(float(below), float(above), p_value)
+
+
+def _agreeing(
+    difference: float, below: float, above: float, p_value: float, options: IntervalOptions
+) -> tuple[float, float]:
+    """The interval's reach, changed where it contradicts the p-value to that of a normal estimate with that p."""
+    distance, level = abs(difference), options.level
+    implied = distance * options.z / formulas.normal_score(min(p_value, 1 - level / 2))
+    if not (below or above):
+        return implied, implied
+    toward_zero = below if difference > 0 else above
+    if (toward_zero < distance) == (p_value < 1 - level):
+        return below, above
+    return (implied, above) if difference > 0 else (below, implied)

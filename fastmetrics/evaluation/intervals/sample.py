@@ -1,0 +1,203 @@
+"""One model's rows as a statistical sample: its units, its effective sizes, and its rows' influence."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmetrics._formulas.metrics import Metric
+from fastmetrics._formulas.table import Context, Formula
+from fastmetrics._inputs.factorize import factorize
+from fastmetrics._kernels.resample import add_powers
+from fastmetrics._summaries.resampling import MAX_CELLS_PER_TASK, Design, Resampler
+from fastmetrics._types import Array
+from fastmetrics.evaluation._batch import Rows
+from fastmetrics.evaluation._plan import Summaries, at_slots, cells_of, summary_name
+from fastmetrics.evaluation._replicates import resampler_of
+from fastmetrics.evaluation.intervals.options import IntervalOptions
+
+REPLICATES_PER_TASK = 128
+SAFE_WEIGHTS = (1e-20, 1e20)
+"""While the largest weight is in this range, products of several weights keep their digits."""
+
+
+class Spread(NamedTuple):
+    """Of a sum over independent units, in each slot."""
+
+    deviation: Array
+    lower_tail: Array
+    upper_tail: Array
+    """What the units below and above 0 each give to the skewness, as magnitudes."""
+    largest: Array
+    """The largest magnitude of one unit."""
+
+    @property
+    def skewness(self) -> Array:
+        return self.upper_tail - self.lower_tail
+
+
+class UnitValues(NamedTuple):
+    """A number for each unit, in the order of the slots. With ``repeats``, each stands for so many units."""
+
+    values: Array
+    repeats: Array | None
+    bounds: Array
+
+    def spread(self) -> Spread:
+        """That of the values' sum, if their mean is 0."""
+        sums = np.empty((len(self.bounds) - 1, 4))
+        add_powers(self.values, self.repeats, self.bounds, sums)
+        largest, squares, cubes, absolute_cubes = sums.T
+        scale = np.where(squares > 0, 0.5 / squares**1.5, 0.0)
+        tails = scale * (absolute_cubes - cubes), scale * (absolute_cubes + cubes)
+        return Spread(largest * np.sqrt(squares), *tails, largest)
+
+
+class Sample:
+    """Rows in one or more slots, with their summaries and the design by which they were drawn."""
+
+    def __init__(
+        self, options: IntervalOptions, rows: Rows, design: Design, summaries: Summaries, context: Context
+    ) -> None:
+        self.options, self.rows, self.design = options, rows, design
+        self.summaries, self.context = summaries, context
+        self._resamplers: dict[str, Resampler[Any]] = {}
+        self._squared: Summaries = {}
+        self._block_of: tuple[Sample, slice] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        options: IntervalOptions,
+        rows: Rows,
+        clusters: Array | None,
+        summaries: Summaries,
+        context: Context,
+    ) -> Sample:
+        """The sample of summarised rows. ``clusters`` comes from the options, in the order of the rows."""
+        if rows.w is not None and not options.independent:
+            weights = rows.w[:]
+            largest = float(weights.max())
+            if largest and not SAFE_WEIGHTS[0] < largest < SAFE_WEIGHTS[1]:
+                rows = rows._replace(w=np.ldexp(weights, -math.frexp(largest)[1]))
+                summaries = rows.summaries()
+        repeats = rows.w is not None and options.independent
+        return cls(options, rows, Design(clusters, rows.w, repeats, rows.slot_bounds()), summaries, context)
+
+    def summary(self, metric: Metric) -> Any:
+        return self.summaries[summary_name(metric.recipe)]
+
+    def bound(self, formula: Formula) -> Callable[[object], Array]:
+        """A recipe's formula as a function of the summary alone."""
+        return lambda summary: formula(summary, self.context)
+
+    def value(self, metric: Metric) -> Array:
+        return metric.recipe.formula(self.summary(metric), self.context)
+
+    def truth(self, metric: Metric) -> Array:
+        """The truth as the metric reads it."""
+        return self.rows.sources[summary_name(metric.recipe)].y[:]
+
+    def predictions(self, metric: Metric) -> Array:
+        """The predictions as the metric reads them."""
+        return self.rows.sources[summary_name(metric.recipe)].p[:]
+
+    def resampler(self, metric: Metric) -> Resampler[Any]:
+        name = summary_name(metric.recipe)
+        if name not in self._resamplers:
+            self._resamplers[name] = resampler_of(self.rows.sources[name], self.summaries[name], self.design)
+        return self._resamplers[name]
+
+    def cells_per_slot(self, metrics: Sequence[Metric]) -> int:
+        names = {summary_name(metric.recipe) for metric in metrics}
+        return sum(cells_of(self.summaries[name])[0].size for name in names)
+
+    def blocks(self, metrics: Sequence[Metric]) -> Iterator[Sample]:
+        """The sample cut into runs of slots, each few enough that its replicates fit in memory."""
+        bounds = self.design.bounds
+        if len(bounds) == 2:
+            yield self
+            return
+        summary_cells = self.cells_per_slot(metrics) * REPLICATES_PER_TASK
+        value_cells = len(self.options.bootstrap_keys) * len(metrics)
+        step = max(1, MAX_CELLS_PER_TASK // max(summary_cells, value_cells))
+        for first in range(0, len(bounds) - 1, step):
+            yield self._at(slice(first, first + step))
+
+    def _at(self, slots: slice) -> Sample:
+        bounds = self.design.bounds[slots.start : slots.stop + 1]
+        start, stop = int(bounds[0]), int(bounds[-1])
+        rows = self.rows.moved(lambda column: column[start:stop], bounds - start)
+        clusters = None if self.design.clusters is None else self.design.clusters[start:stop]
+        design = Design(clusters, rows.w, self.design.repeats, bounds - start, start)
+        summaries = {name: at_slots(summary, slots) for name, summary in self.summaries.items()}
+        block = Sample(self.options, rows, design, summaries, self.context)
+        block._block_of = self, slots
+        return block
+
+    def effective_rows(self, metric: Metric, weigh: Callable[[Any], Array]) -> Array:
+        """Kish's effective number of rows in the parts of a summary that ``weigh`` weighs. It ignores clusters."""
+        weights = weigh(self.summary(metric))
+        if self.options.weights_are != "importance":
+            return weights
+        squares = weigh(self._with_squared_weights(summary_name(metric.recipe)))
+        return np.where(squares > 0, weights * weights / squares, 0.0)
+
+    def _with_squared_weights(self, name: str) -> Any:
+        if name not in self._squared:
+            if (
+                self._block_of is not None
+            ):  # By itself, a block might find fewer classes than its summary has.
+                whole, slots = self._block_of
+                self._squared[name] = at_slots(whole._with_squared_weights(name), slots)
+            else:
+                assert self.rows.w is not None
+                squares = np.square(self.rows.w[:])
+                self._squared[name] = self.rows.sources[name].summary(squares, self.rows.bounds)
+        return self._squared[name]
+
+    @cached_property
+    def _clusters_by_slot(self) -> tuple[Array, Array]:
+        """Each row's unit, numbered through the slots, and the slots' bounds among those units."""
+        clusters = self.design.clusters
+        assert clusters is not None
+        if len(self.design.bounds) == 2:
+            units = factorize(clusters, "cluster")[0]
+            return units, np.array([0, int(units.max()) + 1])
+        stride = int(clusters.max()) + 1
+        pairs, units = np.unique(self.design.slot_of_rows() * stride + clusters, return_inverse=True)
+        return units, pairs.searchsorted(np.arange(len(self.design.bounds)) * stride)
+
+    def by_unit(self, per_weight: Array) -> UnitValues:
+        """Each unit's total, of row values that are given per unit of weight."""
+        design = self.design
+        weights = None if design.weights is None else design.weights[:]
+        if design.repeats:
+            return UnitValues(per_weight, weights, design.bounds)
+        values = per_weight if weights is None else per_weight * weights
+        if design.clusters is None:
+            return UnitValues(values, None, design.bounds)
+        units, bounds = self._clusters_by_slot
+        return UnitValues(np.bincount(units, values), None, bounds)
+
+    @cached_property
+    def units(self) -> Array:
+        """Kish's effective number of units in each slot."""
+        design = self.design
+        if design.weights is None:
+            totals = np.diff(design.bounds).astype(float)
+        else:
+            totals = np.add.reduceat(design.weights[:], design.bounds[:-1])
+        if self.options.independent:
+            return totals
+        return np.square(totals / self.by_unit(np.ones(design.size)).spread().deviation)
+
+    def influence(self, metric: Metric) -> Array | None:
+        """The metric's derivative by each row's weight, where that is known and tells its variance."""
+        if not metric.recipe.is_smooth:
+            return None
+        return self.resampler(metric).influence(self.bound(metric.recipe.formula))
