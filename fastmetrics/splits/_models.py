@@ -7,7 +7,7 @@ import inspect
 import re
 import sys
 from collections.abc import Callable, Mapping
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 from fastmetrics._inputs.errors import warn
 from fastmetrics._types import ArrayLike
@@ -18,9 +18,6 @@ class Model(Protocol):
 
     @property
     def fit(self) -> Callable[..., object]: ...
-
-
-SomeModel = TypeVar("SomeModel", bound=Model)
 
 
 class _FitSignature(NamedTuple):
@@ -58,8 +55,8 @@ def wrapped(model: object) -> object | None:
 
 
 def fitted(
-    model: SomeModel, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None, groups: ArrayLike | None
-) -> SomeModel:
+    model: Model, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None, groups: ArrayLike | None
+) -> Model:
     """A fitted copy. It gets the weights if it can take them, and the groups if it splits by them."""
     given = {"sample_weight": weights, "groups": groups}
     metadata = {name: column for name, column in given.items() if column is not None}
@@ -86,7 +83,7 @@ def fitted(
     return _fit_copy(model, X, y, options)
 
 
-def _fit_copy(model: SomeModel, X: ArrayLike, y: ArrayLike, options: Mapping[str, object]) -> SomeModel:
+def _fit_copy(model: Model, X: ArrayLike, y: ArrayLike, options: Mapping[str, object]) -> Model:
     fresh = model.__sklearn_clone__() if hasattr(model, "__sklearn_clone__") else copy.deepcopy(model)
     fresh.fit(X, y, **options)
     return fresh

@@ -18,7 +18,7 @@ from fastmetrics._inputs.labels import as_labels
 from fastmetrics._inputs.matrices import is_matrix
 from fastmetrics._types import Array, ArrayLike, Label
 from fastmetrics.evaluation import evaluate
-from fastmetrics.splits._models import Model, SomeModel, fitted, holds_pairwise, is_pairwise
+from fastmetrics.splits._models import Model, fitted, holds_pairwise, is_pairwise
 from fastmetrics.splits._outputs import class_scores, dense, label_scores, method_for
 from fastmetrics.splits._random import Seed
 from fastmetrics.splits._rows import common_rows, take_columns, take_rows
@@ -144,7 +144,7 @@ class Study:
                     "gets an AUC of 0. Use stratified folds, such as cv=5."
                 )
 
-    def fit(self, model: SomeModel, train: Array | None = None) -> SomeModel:
+    def fit(self, model: Model, train: Array | None = None) -> Model:
         """A copy of ``model`` that is fitted on the rows ``train``, or on all."""
         if train is None:
             return fitted(model, *self.data)

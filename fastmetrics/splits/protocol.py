@@ -5,16 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from numbers import Integral
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from fastmetrics._formulas.metrics import ByMetric, Metric, Metrics, resolve
 from fastmetrics._types import Array, ArrayLike, Label
-from fastmetrics.splits._models import Model, SomeModel
+from fastmetrics.splits._models import Model
 from fastmetrics.splits._parameters import documented
 from fastmetrics.splits._random import Seed
 from fastmetrics.splits._study import Data, Folds, FoldValues, SplitsRows, Study
 
 Name = TypeVar("Name", bound=Hashable)
+
+ChosenModel: TypeAlias = Any
+"""Candidates may be of unrelated classes, and a type checker cannot know which will win."""
 
 
 class CrossValidation(NamedTuple):
@@ -45,7 +48,7 @@ class CrossValidation(NamedTuple):
     reasons: ByMetric[str]
 
 
-class Selection(NamedTuple, Generic[Name, SomeModel]):
+class Selection(NamedTuple, Generic[Name]):
     """The result of ``select_model``.
 
     Attributes
@@ -67,7 +70,7 @@ class Selection(NamedTuple, Generic[Name, SomeModel]):
     """
 
     name: Name
-    model: SomeModel
+    model: ChosenModel
     scores: dict[Name, float]
 
 
@@ -154,7 +157,7 @@ def cross_evaluate(
 
 @documented
 def select_model(
-    candidates: Mapping[Name, SomeModel],
+    candidates: Mapping[Name, Model],
     X: ArrayLike,
     y: ArrayLike,
     metric: str | Metric,
@@ -164,7 +167,7 @@ def select_model(
     sample_weight: ArrayLike | None = None,
     pos_label: Label | None = None,
     random_state: Seed = 0,
-) -> Selection[Name, SomeModel]:
+) -> Selection[Name]:
     """Find the candidate with the best cross-validated metric, and fit it on all rows.
 
     The winner's score is optimistic, because it was chosen for being the best: see ``nested_cross_evaluate``.
