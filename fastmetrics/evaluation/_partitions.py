@@ -29,6 +29,9 @@ Frame: TypeAlias = Any
 
 Graph: TypeAlias = Mapping[Key, object]
 
+_UNORDERED_SHUFFLES = ("shuffle-partition-", "shuffle-transfer-", "hash-join-transfer-")
+"""How Dask names the first step of a shuffle whose rows arrive in no fixed order: on disk, or between workers."""
+
 
 def task(function: Callable[..., object], *args: object) -> Delayed:
     """A delayed call, under a name that shows on Dask's dashboard."""
@@ -60,6 +63,7 @@ def partitions(columns: Sequence[Rows]) -> list[tuple[Delayed, ...]]:
         rows = zip(*(parts[at] for at in frames))
         return [(task(_first_of_equal_lengths, number, *row), *row[1:]) for number, row in enumerate(rows)]
 
+    _refuse_separate_shuffles([column for at, column in lazy.items() if at not in frames], frames.values())
     sizes: dict[int, Sequence[int | Delayed]] = {}
     for at, column in lazy.items():
         if at not in frames:
@@ -71,6 +75,26 @@ def partitions(columns: Sequence[Rows]) -> list[tuple[Delayed, ...]]:
             sizes[at] = column.chunks[0]
     (known_sizes,) = dask.compute(sizes)
     return _recut(columns, parts, known_sizes)
+
+
+def _refuse_separate_shuffles(arrays: list[Rows], frames: Iterable[Frame]) -> None:
+    """An array that is taken from a shuffled frame gets a shuffle to itself, and so another order of rows."""
+    shuffles = set()
+    for array in arrays:
+        # A frame's tasks arrive as one finished layer. Listing the array's other tasks would only cost time.
+        layers = [layer for layer in array.dask.layers.values() if layer.is_materialized()]
+        shuffles.add(_unordered_shuffles(key for layer in layers for key in layer))
+    if any(shuffles):
+        shuffles.update(_unordered_shuffles(frame.dask) for frame in frames)
+    if len([steps for steps in shuffles if steps]) > 1:
+        raise ValueError(
+            "A Dask array comes from a shuffled, merged or sorted frame, so its rows would not be in the "
+            "order of the other arguments. Pass the frame's columns as series, or call persist() on it first."
+        )
+
+
+def _unordered_shuffles(keys: Iterable[Key]) -> frozenset[Key]:
+    return frozenset(step for step in set(map(_step_of, keys)) if str(step).startswith(_UNORDERED_SHUFFLES))
 
 
 def _sizes(parts: list[Delayed]) -> list[Delayed]:

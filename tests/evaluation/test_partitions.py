@@ -85,6 +85,23 @@ def test_no_row_is_lost_where_partitions_are_split_by_size(files):
     assert_paired(frame.y, predicted(frame))
 
 
+@pytest.mark.parametrize("method", ["disk", "p2p"])
+@pytest.mark.parametrize("kind", ["shuffled", "merged"])
+def test_an_array_with_a_shuffle_to_itself_is_refused(files, kind, method):
+    with dask.config.set({"dataframe.shuffle.method": method}):
+        frame = FRAMES[kind](files)
+        for y in (frame.y, frame.y.values):
+            with pytest.raises(ValueError, match="call persist"):
+                fm.evaluate(y, frame.x.values, "mae")
+
+
+def test_arrays_that_share_their_shuffle(files):
+    both = files.shuffle("id")[["y", "x"]].values
+    assert_paired(both[:, 0], both[:, 1])
+    kept = files.shuffle("id").persist()
+    assert_paired(kept.y, kept.x.values)
+
+
 def test_some_of_the_partitions(files):
     frame = files.partitions[1:3]
     assert_paired(frame.y, predicted(frame), rows=600)
