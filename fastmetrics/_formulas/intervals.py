@@ -58,13 +58,14 @@ def score_reach(quantile: Array, growth: Array) -> Array:
     return half + np.hypot(half, quantile)
 
 
-def tail_growth(skewness: Array, tail: Array) -> Array:
-    """The ``growth`` on the upper side of a mean of unbounded values. ``tail`` is that side's part of the skewness.
+def tail_growth(skewness: Array) -> Array:
+    """The ``growth`` on the upper side, for a mean of unbounded values.
 
     The first term is what theory gives for a known skewness. The second, fitted by simulation, allows for
     the samples of a heavy tail that show too little of it.
     """
-    return np.maximum(skewness, 0) + 5 * np.maximum(tail, 0) ** 2
+    skewness = np.maximum(skewness, 0)
+    return skewness + 5 * skewness * skewness
 
 
 def percentiles(replicates: Array, z: Array) -> list[Array]:
@@ -106,16 +107,6 @@ def degrees_of_freedom(sizes: Array, units: Array) -> Array:
     df = inverses.sum(axis=1) ** 2 / (inverses**2 / np.maximum(sizes - 1, 1)).sum(axis=1)
     floor = np.maximum((sizes > 0).sum(axis=1) - 1, 4)
     return np.minimum(np.fmax(df, floor), units - 1)
-
-
-def small_class_bias(share: Array, sizes: Array) -> Array:
-    """About how far a mean of rates falls short, over classes with these (slots, classes) numbers of rows.
-
-    F-scores are concave, and a class that is predicted but absent counts as 0. With a few rows in a class, a
-    bootstrap finds only a fraction of that bias, since it cannot draw the rows that are missing.
-    """
-    classes = (sizes > 0).sum(axis=1)
-    return 0.5 * share * (1 - share) * classes / pooled_trials(sizes)
 
 
 def supports(counts: Counts) -> Array:

@@ -16,6 +16,7 @@ from fastmetrics._inputs.labels import positive_label
 from fastmetrics._inputs.options import integer, one_of, real
 from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.curves import NEGATIVE, POSITIVE
+from fastmetrics._kernels.sums import WEIGHT
 from fastmetrics._summaries import sums as kinds
 from fastmetrics._summaries.counts import Counts
 
@@ -61,8 +62,11 @@ class Recipe(NamedTuple):
     """Whether derivatives by the rows' weights give its variance well. Otherwise the bootstrap does."""
     noise_adds: bool = False
     """Whether sampling noise can only raise it, where its true value is near 0."""
-    small_classes_lower: bool = False
-    """Whether classes with few rows bias it downward, as they do a macro average."""
+    small_class_bias: Formula | None = None
+    """For an average over classes, its bias in units of value * (1 - value) / trials. With a few rows in a
+    class the bootstrap finds only part of that, since it cannot draw the rows that are missing."""
+    unexplained: Formula | None = None
+    """For one minus a ratio, the mean loss that is the ratio's numerator."""
     delong: Callable[[Array], Array | None] | None = None
     """DeLong's variance in each slot, or None for a summary that has none."""
     unseen_errors: intervals.UnseenErrors | None = None
@@ -111,9 +115,19 @@ def _rate(
             return (m.tp + m.fn).sum(axis=-1, keepdims=True)
         return rate(m)[1] / per_trial * (1 if m.counted is None else m.counted)
 
+    def bias(summary: Counts, context: Context) -> Array:
+        # F-scores are concave and an undefined rate counts as 0, which lowers a macro average. A class that
+        # happens to have more rows gets both more weight and more precision, which raises a weighted one.
+        m = margins(summary, context.labels)
+        classes = np.count_nonzero(m.tp + m.fp + m.fn, axis=-1)
+        return classes * (-0.5 if average == "macro" else 0.5)
+
     if average in ("macro", "weighted"):
+        is_biased = average == "macro" or rate is counts.precision
         recipe = Recipe("counts", mean, higher, bounds=UNIT, trials=trials, rate=rate)
-        return recipe._replace(unseen_errors=intervals.unseen_errors, small_classes_lower=average == "macro")
+        return recipe._replace(
+            unseen_errors=intervals.unseen_errors, small_class_bias=bias if is_biased else None
+        )
     recipe = _share(fraction, higher, per_trial)._replace(undefined=undefined, binary=average is None)
     of_true_class = (
         counts.recall,
@@ -260,7 +274,8 @@ def _explained(unexplained: Callable[[Array], Array]) -> Recipe:
         lambda fields: sums.share_explained(unexplained(fields), sums.truth_squares(fields))
     )
     recipe = Recipe("regression", formula, True, "y_true is constant", kinds.MOMENTS, bounds=UP_TO_ONE)
-    return recipe._replace(is_smooth=True)
+    loss = _over_outputs(lambda fields: ratio(unexplained(fields), fields[WEIGHT]))
+    return recipe._replace(is_smooth=True, unexplained=loss)
 
 
 def _top_k(*, k: int = 2) -> Recipe:

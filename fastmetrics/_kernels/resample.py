@@ -196,16 +196,15 @@ def placements_to_influence(flags: In, positive: float, negative: float, area: f
 
 @kernel
 def add_powers(values: In, repeats: In | None, bounds: In, out: Out) -> None:
-    """Each slot's largest magnitude, and in units of it, its sums of squares, of cubes and of absolute cubes."""
+    """Each slot's largest magnitude, and its sums of squares and of cubes in units of that, so none overflows."""
     for slot in range(out.shape[0]):
-        largest = squares = cubes = absolute_cubes = 0.0
+        largest = squares = cubes = 0.0
         for i in rows(bounds[slot], bounds[slot + 1]):
             largest = max(largest, abs(values[i]) if weight(repeats, i) else 0.0)
-        scale = 1 / largest if largest else 0.0  # So that no power overflows.
+        scale = 1 / largest if largest else 0.0
         for i in rows(bounds[slot], bounds[slot + 1]):
             value = values[i] * scale
             square = weight(repeats, i) * value * value
             squares += square
             cubes += square * value
-            absolute_cubes += square * abs(value)
-        out[slot, 0], out[slot, 1], out[slot, 2], out[slot, 3] = largest, squares, cubes, absolute_cubes
+        out[slot, 0], out[slot, 1], out[slot, 2] = largest, squares, cubes

@@ -25,8 +25,6 @@ FEWEST_UNITS = 8
 """An unbounded metric has no interval on fewer units."""
 PRIOR_ERRORS = 3.0
 """A bounded metric's own variance counts as much as a proportion's when it rests on this many errors."""
-SHORT_TAIL = 0.25
-"""A side with a smaller share of the absolute third moment is the short one, where percentiles are enough."""
 ROUNDING = 1e-12
 """A spread below this share of a value is rounding."""
 
@@ -151,11 +149,13 @@ def _bounded(sample: Sample, metric: Metric, replicated: Replicated) -> Interval
     varies = variance > ROUNDING**2
     margin = _score_margin(sample, metric, value, variance, replicated.clusters)
     bias = np.where(varies, mean - value, 0.0)
-    upward, downward = np.maximum(bias, 0), np.maximum(-bias, 0)
-    if metric.recipe.small_classes_lower:
+    expected = np.zeros_like(bias)
+    if metric.recipe.small_class_bias is not None:
         sizes = trial_sizes(sample, metric) if replicated.clusters is None else replicated.clusters
-        downward = np.maximum(downward, formulas.small_class_bias(value, sizes))
+        per_trial = metric.recipe.small_class_bias(sample.summary(metric), sample.context)
+        expected = per_trial / formulas.pooled_trials(sizes) * value * (1 - value)
     # Resamples lie off the estimate about as far as that lies off the truth, so reach that much further.
+    upward, downward = np.maximum(np.fmax(bias, expected), 0), np.maximum(np.fmax(-bias, -expected), 0)
     margin = Margin(margin.below + upward, margin.above + downward)
     return _around(metric, value, margin, "bootstrap" if varies[0] else "score")
 
@@ -196,16 +196,20 @@ def _with_heavy_tail(sample: Sample, metric: Metric, margin: Margin, quantile: A
     if influence is None:
         return margin
     spread = sample.by_unit(influence).spread()
-
-    def stretched(reach: Array, skewness: Array, tail: Array) -> Array:
-        by_tail = spread.deviation * formulas.score_reach(quantile, formulas.tail_growth(skewness, tail))
-        return np.where(
-            tail > SHORT_TAIL * (spread.lower_tail + spread.upper_tail), np.fmax(reach, by_tail), reach
-        )
-
+    tail_deviation, skewness = spread.deviation, spread.skewness
+    if metric.recipe.unexplained is not None:
+        # In a ratio, the tails of its two terms hide each other. So that of the loss is taken by itself.
+        loss = sample.bound(metric.recipe.unexplained)
+        loss_influence = sample.resampler(metric).influence(loss)
+        assert loss_influence is not None
+        of_loss = sample.by_unit(loss_influence).spread()
+        tail_deviation = of_loss.deviation / loss(sample.summary(metric)) * (1 - sample.value(metric))
+        skewness = -of_loss.skewness
+    extra = formulas.score_reach(quantile, formulas.tail_growth(np.abs(skewness))) - quantile
+    reach = spread.deviation * quantile + tail_deviation * extra
     return Margin(
-        stretched(margin.below, -spread.skewness, spread.lower_tail),
-        stretched(margin.above, spread.skewness, spread.upper_tail),
+        np.where(skewness < 0, np.fmax(margin.below, reach), margin.below),
+        np.where(skewness > 0, np.fmax(margin.above, reach), margin.above),
     )
 
 

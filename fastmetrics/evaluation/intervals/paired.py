@@ -277,9 +277,7 @@ def _student_test(difference: float, estimate: _Estimate, step: float, is_unboun
     """Student's test, with a variance that grows toward a heavy tail and by at least ``step`` on both sides."""
     deviation, df = estimate.deviation, max(estimate.df, 1.0)
     skewness = np.array([-estimate.skewness, estimate.skewness])
-    growth = np.maximum(
-        formulas.tail_growth(skewness, skewness) if is_unbounded else skewness, step / deviation
-    )
+    growth = np.maximum(formulas.tail_growth(skewness) if is_unbounded else skewness, step / deviation)
     below, above = deviation * formulas.score_reach(formulas.student_quantile(z, np.array(df)), growth)
     distance = abs(difference) / deviation
     toward_zero = growth[0] if difference > 0 else growth[1]

@@ -29,15 +29,9 @@ class Spread(NamedTuple):
     """Of a sum over independent units, in each slot."""
 
     deviation: Array
-    lower_tail: Array
-    upper_tail: Array
-    """What the units below and above 0 each give to the skewness, as magnitudes."""
+    skewness: Array
     largest: Array
     """The largest magnitude of one unit."""
-
-    @property
-    def skewness(self) -> Array:
-        return self.upper_tail - self.lower_tail
 
 
 class UnitValues(NamedTuple):
@@ -49,12 +43,10 @@ class UnitValues(NamedTuple):
 
     def spread(self) -> Spread:
         """That of the values' sum, if their mean is 0."""
-        sums = np.empty((len(self.bounds) - 1, 4))
+        sums = np.empty((len(self.bounds) - 1, 3))
         add_powers(self.values, self.repeats, self.bounds, sums)
-        largest, squares, cubes, absolute_cubes = sums.T
-        scale = np.where(squares > 0, 0.5 / squares**1.5, 0.0)
-        tails = scale * (absolute_cubes - cubes), scale * (absolute_cubes + cubes)
-        return Spread(largest * np.sqrt(squares), *tails, largest)
+        largest, squares, cubes = sums.T
+        return Spread(largest * np.sqrt(squares), np.where(squares > 0, cubes / squares**1.5, 0.0), largest)
 
 
 class Sample:
