@@ -29,8 +29,8 @@ class Task(NamedTuple):
     known: tuple[tuple[str, float], ...] = ()
     """True values that a finite population would get wrong."""
 
-    def truth(self) -> dict[str, float]:
-        y, p = self.draw(*np.random.default_rng(0).normal(size=(3, POPULATION)))
+    def truth(self, population: int = POPULATION) -> dict[str, float]:
+        y, p = self.draw(*np.random.default_rng(0).normal(size=(3, population)))
         return {**fm.evaluate(y, p, self.metrics), **dict(self.known)}
 
 
@@ -156,12 +156,12 @@ def coverage(task: Task, truth: dict[str, float], design: Design, trials: int) -
     return found
 
 
-def rejections(task: Task, design: Design, trials: int, differing: float = math.inf) -> dict[str, float]:
-    """How often p < 0.05 for two equally good, correlated models, which differ in about ``differing`` rows."""
+def rejections(task: Task, design: Design, trials: int, redrawn: float = math.inf) -> dict[str, float]:
+    """How often p < 0.05 for two equally good, correlated models, whose noise differs in about ``redrawn`` rows."""
     rng, rejected = np.random.default_rng([2, *design]), dict.fromkeys(task.metrics, 0)
     for _ in range(trials):
         (latent, common, first, second, guess), options = design.draw(rng, 1, 5)
-        second = np.where(rng.random(design.rows) < differing / design.rows, second, first)
+        second = np.where(rng.random(design.rows) < redrawn / design.rows, second, first)
         y, a = task.draw(latent, (common + first) / math.sqrt(2), guess)
         _, b = task.draw(latent, (common + second) / math.sqrt(2), guess)
         for name, found in fm.compare(y, a, b, task.metrics, n_resamples=400, **options).items():
@@ -203,7 +203,7 @@ def coverage_table(trials: int, details: bool) -> str:
 def rejection_table(trials: int, details: bool) -> str:
     lines = []
     for task in COMPARED:
-        results = [rejections(task, design, trials, differing) for design, differing in PAIRINGS.values()]
+        results = [rejections(task, design, trials, redrawn) for design, redrawn in PAIRINGS.values()]
         for name in task.metrics if details else ():
             print(
                 f"{task.name:45}{name:22}", *(f"{found[name]:.1%}" for found in results), sep="  ", flush=True

@@ -129,6 +129,8 @@ def _rate(
             unseen_errors=intervals.unseen_errors, small_class_bias=bias if is_biased else None
         )
     recipe = _share(fraction, higher, per_trial)._replace(undefined=undefined, binary=average is None)
+    if average is None and per_trial > 1:
+        recipe = recipe._replace(trials=partial(_f_score_trials, fraction, per_trial))
     of_true_class = (
         counts.recall,
         counts.specificity,
@@ -152,6 +154,17 @@ def _share(
         return ratio(*fraction(summary, context))
 
     return Recipe("counts", share, higher, bounds=UNIT, trials=trials, is_smooth=True)
+
+
+def _f_score_trials(
+    fraction: Callable[[Counts, Context], counts.Fraction],
+    per_trial: float,
+    summary: Counts,
+    context: Context,
+) -> Array:
+    """Near 1, an error moves an F-score less than it moves recall: F1 by half as much."""
+    hits, total = fraction(summary, context)
+    return (hits / max(per_trial - 1, 1) + (total - hits) / per_trial)[:, None]
 
 
 def _share_of_rows(fraction: Callable[[Counts], counts.Fraction], higher: bool) -> Recipe:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastmetrics._kernels.compile import In, Out, kernel, reorder
-from fastmetrics._kernels.rows import ONE, rows, weight
+from fastmetrics._kernels.rows import ONE, rows
 
 POSITIVE, NEGATIVE, CONCORDANT, DISCORDANT, PRECISION, SPREAD_POSITIVE, SPREAD_NEGATIVE, PARTIAL = range(8)
 """Places in a record of rank sums. Partial areas, one for each limit, start at PARTIAL."""
@@ -192,17 +192,3 @@ def unpack(keys: In, payload: In, cells: In, order: Out, flags: Out, ends: Out) 
         for i in rows(cells[cell], stop):
             order[i], flags[i] = payload[i] - 1, keys[i] & ONE
             ends[i] = i + ONE == stop or keys[i] >> ONE != keys[i + ONE] >> ONE
-
-
-@kernel
-def placements(order: In, flags: In, ends: In, w: In | None, out: Out) -> None:
-    """For each row, the weight of the other class above it, a tie counting half. ``w`` is in that order."""
-    tp = fp = rise = run = 0.0
-    start = 0
-    for i in range(order.size):
-        share = weight(w, i) * flags[i]
-        rise, run = rise + share, run + (weight(w, i) - share)
-        if ends[i]:
-            for j in rows(start, i + 1):
-                out[order[j]] = fp + 0.5 * run if flags[j] else tp + 0.5 * rise
-            tp, fp, rise, run, start = tp + rise, fp + run, 0.0, 0.0, i + 1

@@ -11,7 +11,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from fastmetrics._kernels.compile import In, Out, kernel
+from fastmetrics._kernels.compile import In, Out, kernel, reorder
 from fastmetrics._kernels.curves import (
     CONCORDANT,
     DISCORDANT,
@@ -185,20 +185,34 @@ def add_middles(
 
 
 @kernel
-def placements_to_influence(flags: In, positive: float, negative: float, area: float, values: Out) -> None:
-    """From the weight of the other class above each row to the AUC's derivative by that row's weight."""
+def auc_influence(
+    order: In, flags: In, ends: In, w: In | None, positive: float, negative: float, area: float, out: Out
+) -> None:
+    """The AUC's derivative by each row's weight, from rows in falling order of score. ``w`` is in that order.
+
+    It is the share of the other class that the row is ranked rightly against, less the AUC, over its class's weight.
+    """
     per_pair = 1 / (positive * negative)
-    of_positives, of_negatives = (1 - area) / positive, -area / negative
-    for i in rows(0, values.size):
-        pairs = values[i] * per_pair
-        values[i] = of_positives - pairs if flags[i] else of_negatives + pairs
+    top_positive, top_negative = (1 - area) / positive, -area / negative
+    tp = fp = rise = run = 0.0
+    start = 0
+    for i in range(order.size):
+        share = weight(w, i) * flags[i]
+        rise, run = rise + share, run + (weight(w, i) - share)
+        if ends[i]:
+            of_positive = top_positive - (fp + 0.5 * run) * per_pair
+            of_negative = top_negative + (tp + 0.5 * rise) * per_pair
+            for j in rows(start, i + 1):  # A product, since no branch on the label can be predicted.
+                out[np.uint64(order[j])] = of_positive * flags[j] + of_negative * (1 - np.int64(flags[j]))
+            tp, fp, rise, run, start = tp + rise, fp + run, 0.0, 0.0, i + 1
 
 
 @kernel
+@reorder
 def add_powers(values: In, repeats: In | None, bounds: In, out: Out) -> None:
-    """Each slot's largest magnitude, and its sums of squares and of cubes in units of that, so none overflows."""
+    """Each slot's largest magnitude, and its sums of second to fourth powers in units of that, so none overflows."""
     for slot in range(out.shape[0]):
-        largest = squares = cubes = 0.0
+        largest = squares = cubes = fourths = 0.0
         for i in rows(bounds[slot], bounds[slot + 1]):
             largest = max(largest, abs(values[i]) if weight(repeats, i) else 0.0)
         scale = 1 / largest if largest else 0.0
@@ -207,4 +221,5 @@ def add_powers(values: In, repeats: In | None, bounds: In, out: Out) -> None:
             square = weight(repeats, i) * value * value
             squares += square
             cubes += square * value
-        out[slot, 0], out[slot, 1], out[slot, 2] = largest, squares, cubes
+            fourths += square * value * value
+        out[slot, 0], out[slot, 1], out[slot, 2], out[slot, 3] = largest, squares, cubes, fourths

@@ -46,10 +46,3 @@ def order_of(flags: Column, scores: Column, bounds: Array | None) -> Order:
         bounds, lambda start, stop, local: write(start, *ordered_cells(rows(start, stop), local)), large
     )
     return order
-
-
-def placements(flags: Column, scores: Column, w: Column | None) -> Array:
-    """For each row, the weight of the other class that has a higher score, a tie counting half."""
-    order, out = order_of(flags, scores, None), np.empty(len(scores))
-    loops.placements(*order, None if w is None else w[order.rows], out)
-    return out

@@ -8,18 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import CHUNK
 from fastmetrics._inputs.labels import union
 from fastmetrics._inputs.ordering import Ordering
 from fastmetrics._kernels import resample as loops
 from fastmetrics._kernels.counts import FN, FP, SEEN, TP
 from fastmetrics._kernels.curves import CONCORDANT, DISCORDANT, NEGATIVE, PARTIAL, POSITIVE
-from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._kernels.sums import MOMENTS_WIDTH, RESIDUAL, ROWS, TRUTH, WEIGHT
 from fastmetrics._summaries.contests import slots_of
 from fastmetrics._summaries.counts import Counts
 from fastmetrics._summaries.median import errors_as_scores
-from fastmetrics._summaries.order import order_of, placements
+from fastmetrics._summaries.order import order_of
 from fastmetrics._summaries.ranked import Wanted
 from fastmetrics._summaries.resampling import (
     AdditiveResampler,
@@ -138,7 +136,8 @@ class CountResampler(AdditiveResampler[Counts]):
     def from_sums(self, sums: Array) -> Counts:
         cells = sums.reshape(-1, len(self._classes), self._line)
         # A class has been seen where it has any weight, as the truth or as the prediction.
-        cells[..., -1] = cells.sum(axis=2) + (cells[..., :-1].sum(axis=1) if self._square else 0)
+        seen = np.einsum("ijk->ij", cells)  # Several times as fast as `sum` over so short an axis.
+        cells[..., -1] = seen + np.einsum("ijk->ik", cells)[:, :-1] if self._square else seen
         return Counts(self._classes, cells, self._square)
 
     def aligned(self, other: CountResampler) -> tuple[CountResampler, CountResampler] | None:
@@ -225,16 +224,11 @@ class RankResampler(Resampler[Array]):
 
     @cached_property
     def _auc_influence(self) -> Array:
-        """A row's share of the other class that it is ranked rightly against, less the AUC, over its class."""
-        flags, record = self._source.y, self._records[0, 0]
-        positive, negative = record[POSITIVE], record[NEGATIVE]
-        area = self._area()
-        effects = placements(flags, as_scores(self._source.p), self._design.weights)
-
-        def convert(start: int, stop: int) -> None:
-            loops.placements_to_influence(flags[start:stop], positive, negative, area, effects[start:stop])
-
-        run_chunks(convert, len(effects), CHUNK)
+        record, weights = self._records[0, 0], self._design.weights
+        order = order_of(self._source.y, as_scores(self._source.p), None)
+        weights = None if weights is None else weights[order.rows]
+        effects = np.empty(len(order.rows))
+        loops.auc_influence(*order, weights, record[POSITIVE], record[NEGATIVE], self._area(), effects)
         return effects
 
     def _area(self) -> float:

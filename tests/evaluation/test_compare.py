@@ -140,3 +140,10 @@ def test_an_error_names_the_model():
     y, p = sample("probabilities", 200)
     with pytest.raises(ValueError, match="pred_b has NaN.* row 0"):
         fm.compare(y, p, p * np.nan, "roc_auc")
+
+
+def test_models_that_predict_very_different_numbers_of_positives_are_told_apart():
+    row = np.arange(4000)
+    y = row % 2
+    cautious = (row < 90) & (y == 1) | (row < 10)
+    assert fm.compare(y, cautious, row < 2000, "precision")["precision"].p_value < 1e-4

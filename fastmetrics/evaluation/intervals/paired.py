@@ -31,8 +31,9 @@ from fastmetrics.evaluation.intervals.sign_flips import FlipTest, flip_test
 
 MAX_JACKKNIFED = 128
 """The most differing units that are left out in turn, for a metric whose kind does not know their contributions."""
-NEGLIGIBLE_SHARE = 1 / 2000
-"""If no unit has a larger share of the variance, random signs give a normal sum, and their test adds nothing."""
+MAX_CARRIERS_OF_MEAN, MAX_CARRIERS = 2000, 30
+"""Signs are flipped while the variance is shared among at most so many units. Beyond that, Student's test is as
+good. Metrics other than means stop early, since their contributions mislead where the models differ much."""
 
 
 class Difference(NamedTuple):
@@ -122,8 +123,8 @@ def _without_resampling(a: Sample, b: Sample, metric: Metric) -> Difference | No
 
     spread = a.by_unit(influence).spread()
     deviation, df = spread.deviation.item(), _degrees_of_freedom(a, b, metric)
-    is_normal = spread.largest.item() ** 2 < NEGLIGIBLE_SHARE * deviation**2
-    flips = None if is_normal else _flip_test(a, b, metric)
+    # Influence only approximates the contributions, so it saves looking at them only by a wide margin.
+    flips = _flip_test(a, b, metric) if spread.carriers.item() <= 10 * _max_carriers(metric) else None
     if df > 0:
         deviation *= math.sqrt(1 + 1 / df)  # Influence is measured from the estimate, not from the truth.
     return _conclude(a, b, metric, _Estimate(deviation, spread.skewness.item(), df, "influence", flips))
@@ -137,7 +138,7 @@ def _by_delong(a: Sample, b: Sample, metric: Metric, influence: Array) -> Differ
     squares = np.square(influence, out=influence)
     if a.design.weights is not None:
         squares *= a.design.weights[:]
-    of_positives = squares[a.truth(metric) != 0].sum()
+    of_positives = np.einsum("i,i", squares, a.truth(metric) != 0)
     variance = of_positives / (1 - 1 / positives) + (squares.sum() - of_positives) / (1 - 1 / negatives)
     if not variance > ROUNDING**2:
         return None
@@ -177,9 +178,15 @@ def _degrees_of_freedom(a: Sample, b: Sample, metric: Metric, clusters: Array | 
     return min(formulas.degrees_of_freedom(size, a.units).item() for size in sizes)
 
 
+def _max_carriers(metric: Metric) -> int:
+    return MAX_CARRIERS_OF_MEAN if metric.recipe.is_mean else MAX_CARRIERS
+
+
 def _flip_test(a: Sample, b: Sample, metric: Metric) -> FlipTest | None:
     contributions = _contributions(a, b, metric)
-    return None if contributions is None else flip_test(contributions.values, contributions.repeats)
+    if contributions is None or contributions.spread().carriers.item() > _max_carriers(metric):
+        return None
+    return flip_test(contributions.values, contributions.repeats)
 
 
 def _contributions(a: Sample, b: Sample, metric: Metric) -> UnitValues | None:

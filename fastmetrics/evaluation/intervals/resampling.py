@@ -66,7 +66,12 @@ def replicate(sample: Sample, metrics: Sequence[Metric], replicates: Replicates)
             if result.trial_sums is not None:
                 trial_sums[metric] = trial_sums.get(metric, 0) + result.trial_sums
 
-    run(task, -(-len(keys) // at_once), then=collect)
+    tasks = -(-len(keys) // at_once)
+    if sample.design.clusters is None:
+        for results in run(task, tasks):
+            collect(results)
+    else:  # With many classes, the sums of all tasks would not fit in memory. So threads take turns to add theirs.
+        run(task, tasks, then=collect)
     clusters = {metric: _effective_clusters(*sums / len(keys)) for metric, sums in trial_sums.items()}
     return {m: Replicated(np.concatenate(values[m], axis=1), clusters.get(m)) for m in metrics}
 

@@ -30,8 +30,8 @@ class Spread(NamedTuple):
 
     deviation: Array
     skewness: Array
-    largest: Array
-    """The largest magnitude of one unit."""
+    carriers: Array
+    """Among how many units the variance is shared, in effect."""
 
 
 class UnitValues(NamedTuple):
@@ -43,10 +43,11 @@ class UnitValues(NamedTuple):
 
     def spread(self) -> Spread:
         """That of the values' sum, if their mean is 0."""
-        sums = np.empty((len(self.bounds) - 1, 3))
+        sums = np.empty((len(self.bounds) - 1, 4))
         add_powers(self.values, self.repeats, self.bounds, sums)
-        largest, squares, cubes = sums.T
-        return Spread(largest * np.sqrt(squares), np.where(squares > 0, cubes / squares**1.5, 0.0), largest)
+        largest, squares, cubes, fourths = sums.T
+        skewness = np.where(squares > 0, cubes / squares**1.5, 0.0)
+        return Spread(largest * np.sqrt(squares), skewness, np.where(squares > 0, squares**2 / fourths, 0.0))
 
 
 class Sample:
