@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from fastmetrics._formulas.arithmetic import ratio
 from fastmetrics._formulas.counts import margins, with_errors
 from fastmetrics._summaries.counts import Counts
 from fastmetrics._types import Array
@@ -95,7 +96,7 @@ def proportion_margin(share: Array, trials: Array, z: float) -> Margin:
 def pooled_trials(sizes: Array) -> Array:
     """The trials of one proportion that is as precise as a mean of proportions with these (slots, parts)."""
     inverses = np.where(sizes > 0, 1 / sizes, 0.0)
-    return (inverses > 0).sum(axis=1) ** 2 / inverses.sum(axis=1)
+    return ratio((inverses > 0).sum(axis=1) ** 2, inverses.sum(axis=1), 0.0)
 
 
 def degrees_of_freedom(sizes: Array, units: Array) -> Array:

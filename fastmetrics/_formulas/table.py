@@ -211,8 +211,10 @@ def _kappa(*, weights: str | None = None) -> Recipe:
 
 
 def _likelihood_ratio(rate: Rate, undefined: str, higher: bool) -> Recipe:
-    return _rate(rate, f"{NO_POSITIVES}, or {undefined}", higher=higher)._replace(
-        bounds=(0.0, math.inf), trials=None, is_smooth=False, unseen_errors=intervals.unseen_errors
+    recipe = _rate(rate, f"{NO_POSITIVES}, or {undefined}", higher=higher)
+    # The positive ratio divides by a count of errors, which is too small for derivatives to serve.
+    return recipe._replace(
+        bounds=(0.0, math.inf), trials=None, is_smooth=not higher, unseen_errors=intervals.unseen_errors
     )
 
 

@@ -231,6 +231,8 @@ def test_a_class_without_errors_is_not_taken_for_certain():
     report = fm.evaluate(y, p, ["recall", "balanced_accuracy", "recall_macro", "youden"], ci=0.95)
     lowest = report.intervals["recall"][0]
     assert report.intervals["youden"][0] == pytest.approx(lowest - 0.05, abs=0.02)
+    ratio = fm.evaluate(y, p, "negative_likelihood_ratio", ci=0.95).intervals["negative_likelihood_ratio"]
+    assert ratio == pytest.approx((0, (1 - lowest) / 0.95), abs=0.01)
     for name in ("balanced_accuracy", "recall_macro"):
         assert report.intervals[name][0] == pytest.approx((lowest + 0.95) / 2, abs=0.02)
 

@@ -167,7 +167,6 @@ def _unbounded(sample: Sample, metric: Metric, replicated: Replicated) -> Interv
     # Student's t, and the factor by which a resample's variance falls short of the unbiased one.
     quantile = formulas.student_quantile(sample.options.z, units - 1) * np.sqrt(units / (units - 1))
     low, median, high = formulas.percentiles(replicated.values, quantile)
-    varies = high - low > ROUNDING * np.abs(value)
 
     bias = median - value
     margin = Margin(median - low + np.maximum(bias, 0), high - median + np.maximum(-bias, 0))
@@ -176,6 +175,7 @@ def _unbounded(sample: Sample, metric: Metric, replicated: Replicated) -> Interv
     if metric.recipe.noise_adds:
         margin = Margin(margin.below + margin.above, margin.above)
 
+    varies = margin.below + margin.above > ROUNDING * np.abs(value)
     undefined = np.isnan(replicated.values).mean(axis=1)
     causes = []
     if too_few[0]:

@@ -106,7 +106,7 @@ def _without_resampling(a: Sample, b: Sample, metric: Metric) -> Difference | No
     method, difference = a.options.method, _difference(a, b, metric)
     if method == "delong":
         for model in (a, b):
-            delong_variance(model, metric)  # It refuses other metrics.
+            delong_variance(model, metric)  # Only to refuse a metric that has none.
     if not math.isfinite(difference):
         return _no_test(difference, metric.recipe.undefined)
     if not metric.recipe.has_interval:
@@ -230,6 +230,8 @@ def _unseen_step(a: Sample, b: Sample, metric: Metric, deviation: float) -> floa
         return 0.0
     least, most = metric.recipe.bounds
     trials = min(formulas.pooled_trials(trial_sizes(model, metric)).item() for model in (a, b))
+    if not trials:
+        return most - least
     if not deviation:  # Then nothing shows that the rows of a cluster differ.
         return (most - least) / (trials if a.design.clusters is None else min(trials, a.units.item()))
     step = (most - least) / trials
