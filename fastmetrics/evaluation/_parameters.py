@@ -40,7 +40,7 @@ documented = filled_from(
             """,
         "method": """
             method : {"auto", "bootstrap", "delong"}, default "auto"
-                ``"auto"`` resamples only where no formula gives the variance, and ``"bootstrap"`` always does.
+                ``"auto"`` suits the method to each metric, and ``"bootstrap"`` resamples for all of them.
                 ``"delong"`` gives the textbook interval and test of a two-class AUC, which need many errors.
             """,
         "weights_are": """
