@@ -224,7 +224,7 @@ CASES = {
         "RMSLE",
         "root_mean_squared_log_error",
         _numbers,
-        numpy=lambda m, y, p: m.sqrt(m.square(m.log1p(y) - m.log1p(p)).mean()),
+        numpy=lambda m, y, p: m.sqrt(m.has_matrix(m.log1p(y) - m.log1p(p)).mean()),
         polars_ds=lambda m, frame: _query("query_msle")(m, frame) ** 0.5,
     ),
     "log_loss": _metric(

@@ -16,8 +16,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastmetrics as fm
 from bench.common import best_time, count, duration, figure, parser, publish, table
 from bench.data import Pair, scores
-from fastmetrics._summaries import store
-from fastmetrics._summaries.kept import SpillFile
+from fastmetrics._summaries.ranks import on_disk as disk_exchange
+from fastmetrics._summaries.ranks.stored import SpillFile
 
 Lines = list[tuple[str, str]]
 BATCH = 1_000_000
@@ -85,7 +85,7 @@ def _streamed(rows: int, limit: int) -> tuple[float, float]:
 
     with (
         timed(SpillFile, "write"),
-        timed(store, "joined"),
+        timed(disk_exchange, "joined"),
         fm.Evaluator("roc_auc", memory_limit=limit) as evaluator,
     ):
         seconds = sum(best_time(partial(evaluator.update, *batch)) for batch in _constructed(rows))

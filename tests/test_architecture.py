@@ -72,7 +72,7 @@ def test_a_type_checker_sees_precise_results_and_misspelt_keywords(tmp_path):
         "next(fm.KFold().split(y))": "tuple[Array, Array]",
     }
     lines = ["from typing import assert_type", "import fastmetrics as fm", "y = [0, 1]"]
-    lines += ["from fastmetrics._kernels.compile import Array"]
+    lines += ["from fastmetrics._types import Array"]
     lines += [f"assert_type({call}, {kind})" for call, kind in expected.items()]
     # An ignore that is not needed is an error, so each of these calls must be refused.
     functions = [*classification.__all__, *ranking.__all__, *regression.__all__]

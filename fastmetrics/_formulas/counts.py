@@ -10,8 +10,9 @@ import numpy as np
 
 from fastmetrics._formulas.arithmetic import others, ratio, weighted_mean
 from fastmetrics._inputs.labels import locate
+from fastmetrics._inputs.options import real
 from fastmetrics._kernels.counts import FN, FP, SEEN, TP
-from fastmetrics._summaries.counts import Counts
+from fastmetrics._summaries.counts.counting import Counts
 from fastmetrics._types import Array
 
 KAPPA_POWERS = {"linear": 1, "quadratic": 2}
@@ -100,6 +101,11 @@ def negative_predictive_value(m: Margins) -> Fraction:
 
 def jaccard(m: Margins) -> Fraction:
     return m.tp, m.tp + m.fp + m.fn
+
+
+def checked_beta(beta: float) -> float:
+    """The option of an F-score. Infinity, which gives recall, is allowed."""
+    return math.inf if beta == math.inf else real(beta, "beta", 0)
 
 
 def fbeta(m: Margins, beta: float = 1.0) -> Fraction:
@@ -195,12 +201,14 @@ def kappa(m: Margins) -> Array:
     return ratio((tp * tn - fp * fn).sum(axis=-1), ((tp + fn) * (tn + fn)).sum(axis=-1))
 
 
-def weighted_kappa(counts: Counts, power: int, all_classes: bool = False) -> Array:
-    """Kappa where a disagreement costs the classes' distance in order to this power."""
+def weighted_kappa(counts: Counts, power: int, places: Array | None = None) -> Array:
+    """Kappa where a disagreement costs the classes' distance in order to this power.
+
+    ``places`` are theirs on the scale. By default, a class that a slot lacks takes up no place.
+    """
     matrix = counts.matrix.astype(float)
     matrix = ratio(matrix, matrix.sum(axis=(1, 2), keepdims=True))
-    # Unless `all_classes`, a class that a slot lacks adds no distance between its neighbours.
-    place = ((counts.cells[..., -1] > 0) | all_classes).cumsum(axis=-1)
+    place = (counts.cells[..., -1] > 0).cumsum(axis=-1) if places is None else places[None]
     cost = np.abs(place[:, :, None] - place[:, None, :]) ** power
     by_chance = matrix.sum(axis=2, keepdims=True) * matrix.sum(axis=1, keepdims=True)
     return 1 - ratio((cost * matrix).sum(axis=(1, 2)), (cost * by_chance).sum(axis=(1, 2)))

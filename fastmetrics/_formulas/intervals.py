@@ -10,7 +10,7 @@ import numpy as np
 
 from fastmetrics._formulas.arithmetic import ratio
 from fastmetrics._formulas.counts import margins, with_errors
-from fastmetrics._summaries.counts import Counts
+from fastmetrics._summaries.counts.counting import Counts
 from fastmetrics._types import Array
 
 

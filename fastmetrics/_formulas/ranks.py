@@ -44,7 +44,7 @@ def delong_variance(fields: Array) -> Array:
     return ratio(of_positives, positive - 1) + ratio(of_negatives, negative - 1)
 
 
-def mean_over_contests(values: Array, fields: Array, weighted: bool, one_vs_one: bool = False) -> Array:
+def mean_over_problems(values: Array, fields: Array, weighted: bool, one_vs_one: bool = False) -> Array:
     """The mean of (contests, slots) values. One-vs-one leaves out the classes that do not occur."""
     if len(values) == 1:
         return values[0]

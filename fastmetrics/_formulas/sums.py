@@ -5,17 +5,27 @@ from __future__ import annotations
 import numpy as np
 
 from fastmetrics._formulas.arithmetic import ratio
-from fastmetrics._kernels.sums import RESIDUAL, TRUTH, WEIGHT
+from fastmetrics._kernels.sums import MOMENTS_WIDTH, RESIDUAL, TRUTH, WEIGHT
 from fastmetrics._types import Array
 
 
 def mean(fields: Array) -> Array:
-    """A sum of row losses, which is the first field, over the rows' weight, which is the second."""
-    return ratio(fields[0], fields[1])
+    """A sum of row losses, which is the first field, over the rows' weight, which is the second.
+
+    A third is the sum's exponent of two: see ``_summaries/sums/scaling.py``.
+    """
+    quotient = ratio(fields[0], fields[1])
+    return quotient if len(fields) == 2 else _times_power_of_two(quotient, fields[2])
 
 
 def root_mean(fields: Array) -> Array:
-    return ratio(fields[0], fields[1]) ** 0.5
+    root = ratio(fields[0], fields[1]) ** 0.5
+    return root if len(fields) == 2 else _times_power_of_two(root, fields[2] / 2)
+
+
+def _times_power_of_two(values: Array, exponents: Array) -> Array:
+    with np.errstate(all="ignore"):  # The true value may be beyond the range of float64.
+        return np.ldexp(values, exponents.astype(np.int32))
 
 
 def largest(fields: Array) -> Array:
@@ -26,6 +36,17 @@ def largest(fields: Array) -> Array:
 def truth_squares(fields: Array) -> Array:
     """The truth's weighted sum of squares about its mean."""
     return fields[TRUTH + 2]
+
+
+def comparable_truth_squares(fields: Array) -> Array:
+    """``truth_squares`` of all outputs at one scale, as weights for an average over them."""
+    squares = truth_squares(fields)
+    if len(fields) == MOMENTS_WIDTH:
+        return squares
+    exponents = fields[MOMENTS_WIDTH]
+    return _times_power_of_two(
+        squares, exponents - np.max(exponents, where=squares > 0, initial=exponents.min())
+    )
 
 
 def residual_squares(fields: Array) -> Array:

@@ -94,6 +94,13 @@ def same_shape(y_true: ArrayLike, other: ArrayLike, name: str) -> tuple[int, int
     return first
 
 
+def column_numbers(labels: Array, columns: int) -> Array:
+    """The ``labels`` argument where it chooses among columns of indicators."""
+    if labels.min() < 0 or labels.max() >= columns:
+        raise ValueError(f"labels must be column numbers below {columns}, got {show(labels)}.")
+    return labels.astype(np.int64)
+
+
 def one_hot_columns(y_true: ArrayLike, scores: Array, name: str) -> Array:
     """Each row's column in a truth that has a single 1 in each row."""
     same_shape(y_true, scores, name)

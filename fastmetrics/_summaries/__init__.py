@@ -1,1 +1,1 @@
-"""What is left of rows after one reading: counts, sums and ranked scores. Each has a leading axis of slots."""
+"""What is left of rows after one reading. ``kind.py`` says what every kind of summary can do."""

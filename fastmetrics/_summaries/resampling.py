@@ -32,7 +32,7 @@ class Replicates(NamedTuple):
     leave_out: bool = False
 
 
-class Chunk(NamedTuple):
+class Stretch(NamedTuple):
     """A stretch of rows for a kernel of ``_kernels/resample.py``, which adds them to ``out``."""
 
     rows: slice
@@ -70,7 +70,7 @@ class Design(NamedTuple):
         return Design(units, None if self.weights is None else self.weights[rows], self.repeats, bounds)
 
     def sweep(
-        self, add: Callable[[Chunk], None], replicates: Replicates, width: int, step: int = CHUNK // 4
+        self, add: Callable[[Stretch], None], replicates: Replicates, width: int, step: int = CHUNK // 4
     ) -> Array:
         """Call ``add`` on the rows in order, and return what it added up, as (slots, width, replicates)."""
         keys = replicates.keys
@@ -81,7 +81,7 @@ class Design(NamedTuple):
             first, bounds = slots_within(self.bounds, start, stop)
             rows, slots = slice(start, stop), slice(first, first + len(bounds) - 1)
             draws = self.units(rows), cut(self.weights, start, stop), scheme, bounds, keys, drawn
-            add(Chunk(rows, slots, draws, out[slots]))
+            add(Stretch(rows, slots, draws, out[slots]))
 
         with serial():  # Threads share the replicates, not the rows.
             run_chunks(visit, self.size, step)
@@ -90,7 +90,7 @@ class Design(NamedTuple):
     def row_weights(self, replicates: Replicates) -> Array:
         """Each row's weight in each replicate, as (rows, replicates)."""
 
-        def add(chunk: Chunk) -> None:
+        def add(chunk: Stretch) -> None:
             loops.add_terms(None, np.ones((len(chunk.out), 1)), *chunk.draws, chunk.out)
 
         return self._replace(bounds=np.arange(self.size + 1)).sweep(add, replicates, 1)[:, 0]
@@ -165,7 +165,7 @@ class AdditiveResampler(Resampler[Summary]):
         return self._replicate
 
     def _replicate(self, replicates: Replicates) -> Summary:
-        def add(chunk: Chunk) -> None:
+        def add(chunk: Stretch) -> None:
             terms = self.terms(chunk.rows)
             loops.add_terms(terms.cells, terms.values, *chunk.draws, chunk.out)
 

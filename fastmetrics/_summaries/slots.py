@@ -8,24 +8,16 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
+from fastmetrics._types import Array
 
 Merge: TypeAlias = Callable[[Array, Array], Array]
 Check: TypeAlias = Callable[[], None]
 """Called when a kernel has met a bad value, to find it and raise the error."""
 
-MAX_CELLS = 1 << 28
-"""The most numbers in one summary (2 GB)."""
-
 
 def slot_count(bounds: Array | None) -> int:
     return 1 if bounds is None else len(bounds) - 1
-
-
-def refuse_size(cells: int, what: str) -> None:
-    if cells > MAX_CELLS:
-        raise ValueError(f"{what} would need {cells:,} cells, and the limit is {MAX_CELLS:,}.")
 
 
 def slots_within(bounds: Array, start: int, stop: int) -> tuple[int, Array]:

@@ -210,7 +210,8 @@ def cohen_kappa_score(
     if weights is None:
         score = formulas.kappa(margins(counts)).item()
     else:
-        score = formulas.weighted_kappa(counts, formulas.KAPPA_POWERS[weights], all_classes=True).item()
+        places = np.arange(len(counts.classes))
+        score = formulas.weighted_kappa(counts, formulas.KAPPA_POWERS[weights], places).item()
     if math.isnan(score):
         warn(f"Kappa is undefined when chance gives no disagreement, and is set to {replace_undefined_by}.")
         return float(replace_undefined_by)

@@ -13,7 +13,7 @@ from fastmetrics._inputs.errors import warn
 from fastmetrics._inputs.labels import positive_label, show
 from fastmetrics._inputs.matrices import is_matrix
 from fastmetrics._inputs.options import one_of
-from fastmetrics._summaries.counts import Counts
+from fastmetrics._summaries.counts.counting import Counts
 from fastmetrics._types import Array, ArrayLike, Label
 from fastmetrics.classification._counting import chosen_classes, count_any, count_dtype, count_indicators
 

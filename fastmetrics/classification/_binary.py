@@ -12,7 +12,7 @@ from fastmetrics._inputs.domains import FINITE, WEIGHT
 from fastmetrics._inputs.labels import Flags, as_labels, positive_label
 from fastmetrics._inputs.thresholds import above_threshold, checked_threshold
 from fastmetrics._kernels.counts import FN, FP, TP
-from fastmetrics._summaries.counts import ZERO_ONE, Counts, count, count_flags, count_weights
+from fastmetrics._summaries.counts.counting import ZERO_ONE, Counts, count, count_flags, count_weights
 from fastmetrics._summaries.slots import unexplained
 from fastmetrics._types import ArrayLike, Label
 from fastmetrics.classification._parameters import documented

@@ -8,10 +8,17 @@ import numpy as np
 
 from fastmetrics._inputs.arrays import is_sparse, same_length, weights
 from fastmetrics._inputs.domains import INDICATOR, WEIGHT, no_weight
-from fastmetrics._inputs.labels import as_labels, label_list, show
-from fastmetrics._inputs.matrices import as_matrix, dense_indicators, is_matrix, paired_by_name, same_shape
-from fastmetrics._summaries.counts import Counts, count, count_weights
-from fastmetrics._summaries.indicators import count_dense, count_sparse
+from fastmetrics._inputs.labels import as_labels, label_list
+from fastmetrics._inputs.matrices import (
+    as_matrix,
+    column_numbers,
+    dense_indicators,
+    is_matrix,
+    paired_by_name,
+    same_shape,
+)
+from fastmetrics._summaries.counts.counting import Counts, count, count_weights
+from fastmetrics._summaries.counts.indicators import count_dense, count_sparse
 from fastmetrics._types import Array, ArrayLike
 
 
@@ -84,11 +91,7 @@ def chosen_classes(counts: Counts, labels: ArrayLike | None) -> Array | None:
     if labels is None:
         return None
     classes = label_list(labels, counts.classes.dtype)
-    if not counts.multilabel:
-        return classes
-    if classes.min() < 0 or classes.max() >= len(counts.classes):
-        raise ValueError(f"labels must be column numbers below {len(counts.classes)}, got {show(classes)}.")
-    return classes.astype(np.int64)
+    return column_numbers(classes, len(counts.classes)) if counts.multilabel else classes
 
 
 def count_dtype(sample_weight: ArrayLike | None) -> type:

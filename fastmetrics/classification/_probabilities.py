@@ -21,17 +21,18 @@ from fastmetrics._inputs.domains import PROBABILITY, WEIGHT, no_weight
 from fastmetrics._inputs.labels import Flags, Labels, as_labels
 from fastmetrics._inputs.matrices import class_scores, is_matrix, one_hot_columns, paired_by_name, two_columns
 from fastmetrics._inputs.options import integer, one_of
-from fastmetrics._summaries import sums
-from fastmetrics._summaries.classes import forecast_losses
-from fastmetrics._summaries.ranked import quantiles
+from fastmetrics._summaries.ranks.quantiles import quantiles
+from fastmetrics._summaries.sums import losses
+from fastmetrics._summaries.sums.adding import Sum, is_spoiled
+from fastmetrics._summaries.sums.class_scores import forecast_losses
 from fastmetrics._types import Array, ArrayLike, Label
 from fastmetrics.classification._parameters import documented
 
 
-def _of_flags(kind: sums.Sum, flags: Flags, p: Array, w: Column | None, name: str = "y_proba") -> Array:
+def _of_flags(kind: Sum, flags: Flags, p: Array, w: Column | None, name: str = "y_proba") -> Array:
     """The sum over one column of probabilities, which are those of the flagged class."""
     state = kind.of(flags.column, native(p, NUMBERS, FLOAT64), w)
-    if sums.is_spoiled(state):
+    if is_spoiled(state):
         flags.check_with(PROBABILITY, p, name, w)
     return state
 
@@ -53,7 +54,7 @@ def _of_columns(
     w = weights(sample_weight, len(p))
     kind, y, values = forecast_losses(codes, p, brier)
     state = kind.of(y, values, w)
-    if sums.is_spoiled(state):
+    if is_spoiled(state):
         PROBABILITY.check(p, "y_proba")
         WEIGHT.check(w, "sample_weight")
     return state
@@ -115,7 +116,7 @@ def log_loss(
         two_wide = np.stack([p, p], axis=1)  # The shape that a one-hot truth must have.
         flags = Flags(as_labels(one_hot_columns(y_true, two_wide, "y_proba"), "y_true"))
     w = weights(sample_weight, len(p))
-    return _mean(_of_flags(sums.log_loss(p.dtype), flags, p, w), normalize)
+    return _mean(_of_flags(losses.log_loss(p.dtype), flags, p, w), normalize)
 
 
 @documented
@@ -162,7 +163,7 @@ def brier_score_loss(
         if pos_label is None and flags.classes in ((0,), (-1,)):  # Alone, these are still negative.
             flags = Flags(truth)
         w = weights(sample_weight, len(p))
-        loss = 2 * _mean(_of_flags(sums.BRIER, flags, p, w))  # The other class's column errs as much.
+        loss = 2 * _mean(_of_flags(losses.BRIER, flags, p, w))  # The other class's column errs as much.
     halve = (p.ndim == 1 or p.shape[1] == 2) if scale_by_half == "auto" else scale_by_half
     return loss / 2 if halve else loss
 
@@ -201,10 +202,10 @@ def calibration_curve(
     (array([0. , 0.5]), array([0.2, 0.8]))
     """
     one_of(strategy, "strategy", ("uniform", "quantile"))
-    bins = sums.equal_bins(integer(n_bins, "n_bins", 1, sums.MAX_BINS))
+    bins = losses.equal_bins(integer(n_bins, "n_bins", 1, losses.MAX_BINS))
     p = vector(numeric(y_prob, "y_prob"), "y_prob")
     flags = Flags(_labels(y_true, p, "y_prob"), pos_label)
     if strategy == "quantile":
         shares = bins.params * 100 / 100  # Rounded as scikit-learn's percentiles are, for the same edges.
-        bins = sums.bins(quantiles(p, shares, lambda: PROBABILITY.check(p, "y_prob")))
+        bins = losses.bins(quantiles(p, shares, lambda: PROBABILITY.check(p, "y_prob")))
     return calibration(_of_flags(bins, flags, p, None, "y_prob"))

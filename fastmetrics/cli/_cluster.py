@@ -10,16 +10,14 @@ from collections.abc import Iterable, Iterator
 import dask
 from distributed import Client, Future
 
+import fastmetrics as fm
 from fastmetrics.cli._blocks import Block, read_blocks
 from fastmetrics.cli._errors import DataError, Failure, UsageError, first_line
 from fastmetrics.cli._job import Job
 from fastmetrics.cli._refusals import explained
 from fastmetrics.cli._scoring import Outcome, evaluator_metrics, nothing_left
 from fastmetrics.cli.reading._reader import Reader
-from fastmetrics.evaluation._dask import report_of_parts
-from fastmetrics.evaluation._partitions import opaque, task
-from fastmetrics.evaluation._plan import Plan
-from fastmetrics.evaluation._totals import Part, Totals, part_of
+from fastmetrics.evaluation.distributed._partitions import opaque, task
 
 PIECE_ROWS = 1 << 22
 
@@ -43,36 +41,37 @@ def connected(address: str) -> Iterator[Client]:
             ) from None
 
 
-def _summarise(job: Job, plans: dict[str, Plan], piece: Reader) -> tuple[dict[str, Part | None], int]:
-    """On a worker: each model's summary of one piece, and the number of dropped rows."""
-    totals = {name: Totals(plan) for name, plan in plans.items()}
+def _fill(job: Job, piece: Reader) -> tuple[dict[str, fm.Evaluator], int]:
+    """On a worker: each model's evaluator of one piece, and the number of dropped rows."""
+    evaluators = {
+        model.name: fm.Evaluator(evaluator_metrics(job, model), memory_limit=None, **job.settings(model))
+        for model in job.models
+    }
     dropped_rows = 0
     for block in read_blocks(job, piece):
         dropped_rows += block.dropped_rows
-        if not block.rows:
-            continue
         for model in job.models:
-            total, prediction = totals[model.name], block.predictions[model.name]
             with explained(job, model, [block]):
-                part = part_of(
-                    total.plan, block.truth, prediction, block.weight, block.by or None, total.matrix
+                evaluators[model.name].update(
+                    block.truth,
+                    block.predictions[model.name],
+                    sample_weight=block.weight,
+                    by=block.by or None,
                 )
-                total.absorb(part, borrowed=True)
-    return {name: total.part() for name, total in totals.items()}, dropped_rows
+    return evaluators, dropped_rows
 
 
 def score_on_workers(job: Job, pieces: Iterable[Reader]) -> Outcome:
     """The reports, with no row coming to this process."""
-    plans = {model.name: Plan(evaluator_metrics(job, model), **job.settings(model)) for model in job.models}
-    shared = opaque(job), opaque(plans)
-    summarised = dask.persist(*(task(_summarise, *shared, opaque(piece)) for piece in pieces))
-    summaries = [task(operator.getitem, pair, 0) for pair in summarised]
-    dropped_rows = sum(dask.compute(*(task(operator.getitem, pair, 1) for pair in summarised)))
+    shared = opaque(job)
+    filled = dask.persist(*(task(_fill, shared, opaque(piece)) for piece in pieces))
+    by_model = [task(operator.getitem, pair, 0) for pair in filled]
+    dropped_rows = sum(dask.compute(*(task(operator.getitem, pair, 1) for pair in filled)))
     reports = {}
     for model in job.models:
-        parts = [task(operator.getitem, by_model, opaque(model.name)) for by_model in summaries]
+        evaluators = [task(operator.getitem, of_piece, opaque(model.name)) for of_piece in by_model]
         with explained(job, model):
-            reports[model.name] = report_of_parts(plans[model.name], parts)
+            reports[model.name] = fm.merge_on_dask(evaluators)
         if not reports[model.name].rows:
             raise nothing_left(dropped_rows)
     return Outcome(reports, {}, {}, dropped_rows)

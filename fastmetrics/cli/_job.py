@@ -84,7 +84,7 @@ class Job(NamedTuple):
     @property
     def streamed_metrics(self) -> list[fm.Metric]:
         """Those that need not see all rows at once."""
-        return [metric for metric in self.metrics if metric.recipe.summary != "median"]
+        return [metric for metric in self.metrics if not metric.needs_all_rows]
 
     @property
     def holds_rows(self) -> bool:

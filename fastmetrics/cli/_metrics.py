@@ -79,7 +79,7 @@ def check_metric(metric: fm.Metric, task: Task, model: Model, numbered_labels: b
         if model.classes or not numbered_labels:
             raise UsageError(f"{metric} is for numbers, but the task is {task}. See --task.")
     elif task == "multiclass":
-        if metric.reads == "labels" and metric.recipe.binary:
+        if metric.reads == "labels" and metric.needs_positive_class:
             raise UsageError(f"{metric} is for two classes. Use an average over classes, such as f1_macro.")
         if metric.reads == "scores" and not model.classes:
             raise UsageError(f"{metric} needs a column of scores for each class: name them with --proba.")

@@ -1,9 +1,11 @@
 """Several metrics at once: in one call, in batches or on a cluster, with groups and intervals."""
 
-from fastmetrics._formulas.metrics import Metric, metric
+from fastmetrics._formulas.metrics import Metric, metric, metric_names
+from fastmetrics._formulas.user_metrics import count_metric, function_metric, row_metric
 from fastmetrics.evaluation._evaluate import evaluate
-from fastmetrics.evaluation._evaluator import Evaluator
+from fastmetrics.evaluation._evaluator import Evaluator, merge_on_dask
 from fastmetrics.evaluation._report import Groups, Report
+from fastmetrics.evaluation._resources import parse_size
 from fastmetrics.evaluation._threshold import Threshold, best_threshold
 from fastmetrics.evaluation._warmup import warmup
 from fastmetrics.evaluation.intervals.compare import compare
@@ -18,7 +20,13 @@ __all__ = [
     "Threshold",
     "best_threshold",
     "compare",
+    "count_metric",
     "evaluate",
+    "function_metric",
+    "merge_on_dask",
     "metric",
+    "metric_names",
+    "parse_size",
+    "row_metric",
     "warmup",
 ]

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from fastmetrics._formulas.metrics import Metrics
-from fastmetrics._inputs.arrays import ArrayLike, library
-from fastmetrics._inputs.groups import groups_of
-from fastmetrics._inputs.ordering import Ordering
-from fastmetrics.evaluation._batch import Batch
-from fastmetrics.evaluation._plan import Plan, Summaries
-from fastmetrics.evaluation._report import Report, add_groups, report_of
+from fastmetrics._inputs.arrays import library
+from fastmetrics._inputs.batch import Batch
+from fastmetrics._inputs.groups import KeyColumns
+from fastmetrics._summaries.rows import Grouping
+from fastmetrics._types import ArrayLike, Label
+from fastmetrics.evaluation._assembly import GroupSummaries, add_intervals, assemble
+from fastmetrics.evaluation._parameters import documented
+from fastmetrics.evaluation._plan import Plan
+from fastmetrics.evaluation._report import Report
 from fastmetrics.evaluation.intervals.methods import intervals_of
 from fastmetrics.evaluation.intervals.options import (
     DEFAULT_METHOD,
     DEFAULT_RESAMPLES,
     DEFAULT_SEED,
+    IntervalOptions,
     Method,
     WeightsAre,
     interval_options,
@@ -25,24 +29,18 @@ from fastmetrics.evaluation.intervals.options import (
 from fastmetrics.evaluation.intervals.sample import Sample
 
 
-def summarise(batch: Batch) -> Summaries:
-    """The summaries of all of a batch's rows, which checks their values and their classes."""
-    summaries = batch.rows.summaries()
-    if batch.plan.binary and not batch.layout.flagged:
-        batch.plan.check_classes(batch.classes or summaries["counts"].classes.tolist(), False)
-    return summaries
-
-
+@documented
 def evaluate(
     y_true: ArrayLike,
     y_pred: ArrayLike,
     metrics: Metrics,
     *,
     sample_weight: ArrayLike | None = None,
-    by: ArrayLike | None = None,
+    by: KeyColumns | None = None,
     threshold: float | None = None,
-    pos_label: Any = None,
+    pos_label: Label | None = None,
     labels: ArrayLike | None = None,
+    y_pred_is: Literal["scores"] | None = None,
     ci: float | None = None,
     cluster: ArrayLike | None = None,
     method: Method = DEFAULT_METHOD,
@@ -50,49 +48,73 @@ def evaluate(
     n_resamples: int = DEFAULT_RESAMPLES,
     random_state: int | None = DEFAULT_SEED,
 ) -> Report:
-    """Compute the named metrics, overall and for each group of ``by``, with intervals at the level ``ci``.
+    """Compute several metrics: overall, for each group, and with confidence intervals.
 
-    ``y_pred`` is a score if ``threshold`` is given or a metric needs scores, and otherwise a label.
-    Scores above the threshold, by default 0.5, predict the positive class. Dask arrays and series
-    are evaluated on the current scheduler.
+    The input is checked once, and each summary is built once for all the metrics that need it. Dask arrays,
+    series and frames are evaluated on the current scheduler.
+
+    Parameters
+    ----------
+    {y_true}
+    {y_pred}
+    {metrics}
+    {sample_weight}
+    {by}
+    {threshold}
+    {pos_label}
+    {labels}
+    {y_pred_is}
+    {ci}
+    {cluster}
+    {method}
+    {weights_are}
+    {n_resamples}
+    {random_state}
+
+    Returns
+    -------
+    Report
+        Each metric's value by its name, with any intervals and groups.
+
+    Examples
+    --------
+    >>> y, scores = [0, 1, 1, 0, 1, 0], [0.1, 0.8, 0.4, 0.6, 0.9, 0.2]
+    >>> report = fm.evaluate(y, scores, ["roc_auc", "recall"], by=["a", "a", "b", "b", "b", "b"])
+    >>> round(report["roc_auc"], 3)
+    0.889
+    >>> report.groups["recall"].tolist()
+    [1.0, 0.5]
     """
-    plan = Plan(metrics, threshold, pos_label, labels)
+    plan = Plan(metrics, threshold, pos_label, labels, y_pred_is)
     options = interval_options(ci, cluster, method, weights_are, n_resamples, random_state, sample_weight)
     if not (type(y_true) is type(y_pred) is np.ndarray) and "dask" in (library(y_true), library(y_pred)):
-        from fastmetrics.evaluation._dask import evaluate_on_dask
+        from fastmetrics.evaluation.distributed._graph import evaluate_on_dask
 
         if options is not None:
             raise ValueError("Intervals need the rows in memory: compute the Dask input first.")
         return evaluate_on_dask(plan, y_true, y_pred, sample_weight, by)
     if options is not None:
         options.prepare(plan)
+    return _in_memory(plan, Batch(plan.settings, y_true, y_pred, sample_weight), by, options)
 
-    batch = Batch(plan, y_true, y_pred, sample_weight)
-    grouping = None if by is None else groups_of(by, batch.size)
-    summaries, context = summarise(batch), plan.context(batch.layout.flagged)
-    report = report_of(plan, summaries, batch.size, batch.layout, batch.seen, batch.classes)
-    if options is not None:
-        report.ci, clusters = options.level, options.clusters(batch.size)
-        sample = Sample.of(options, batch.rows, clusters, summaries, context)
-        for key, found in intervals_of(sample, plan.metrics).items():
-            report.intervals[key], report.methods[key] = (found.low.item(), found.high.item()), found.method
-            if found.reason:
-                report.reasons.setdefault(key, found.reason)
-    if grouping is None:
-        return report
 
-    groups, keys = grouping
-    order = Ordering(groups, len(keys[0].codes))
-    rows = batch.rows.grouped(order, batch.flags)
-    summaries = rows.summaries()
-    intervals = {}
+def _in_memory(plan: Plan, batch: Batch, by: KeyColumns | None, options: IntervalOptions | None) -> Report:
+    """Summarise all rows in one slot, and then with a slot for each group. Intervals take the same two steps."""
+    grouping = None if by is None else Grouping(by, batch)
+    rows = plan.summarise(batch)
+    clusters = None if options is None else options.clusters(batch.size)
+
+    groups = None
+    if grouping is not None:
+        grouped = rows.grouped(grouping)
+        groups = GroupSummaries(grouping.keys, grouping.sizes(), grouped.summaries())
+        if options is not None:
+            grouped_clusters = None if clusters is None else grouping.move(clusters)
+            sample = Sample.of(options, grouped, grouped_clusters, plan.context(batch.schema))
+            groups = groups._replace(intervals=intervals_of(sample, plan.metrics))
+
+    report = assemble(plan, batch.schema, batch.size, rows.summaries(), groups)
     if options is not None:
-        clusters = None if clusters is None else order.apply(clusters)
-        intervals = intervals_of(Sample.of(options, rows, clusters, summaries, context), plan.metrics)
-    columns = {}
-    for key, values in zip(report, plan.values(summaries, context)):
-        columns[key] = values
-        if key in intervals:
-            columns[f"{key}_low"], columns[f"{key}_high"] = intervals[key].low, intervals[key].high
-    add_groups(report, keys, np.diff(order.bounds), columns)
+        sample = Sample.of(options, rows, clusters, plan.context(batch.schema))
+        add_intervals(report, options.level, intervals_of(sample, plan.metrics))
     return report

@@ -5,29 +5,33 @@ from __future__ import annotations
 import io
 import math
 import os
-import re
 import threading
-from typing import IO, Any, Literal, overload
+from collections.abc import Iterable, Sequence, Sized
+from typing import IO, TYPE_CHECKING, Literal, NamedTuple, overload
 
 import numpy as np
 
 from fastmetrics._formulas import curves
-from fastmetrics._formulas.metrics import Metrics
-from fastmetrics._inputs.arrays import ArrayLike, is_sparse
-from fastmetrics._inputs.groups import key_columns
+from fastmetrics._formulas.metrics import Metric, Metrics, resolve
+from fastmetrics._formulas.recipes.counts import COUNTS
+from fastmetrics._inputs.arrays import is_sparse
+from fastmetrics._inputs.groups import KeyColumns, key_columns
 from fastmetrics._inputs.labels import positive_label
 from fastmetrics._inputs.options import integer, one_of
-from fastmetrics._inputs.precision import named_dtype
-from fastmetrics._kernels.compile import Array
-from fastmetrics._summaries.counts import Counts
-from fastmetrics._summaries.ranked import Ranking
-from fastmetrics._summaries.thinned import thinned_curve
+from fastmetrics._summaries.ranks.curves import Ranking, sampled_curve
+from fastmetrics._types import Array, ArrayLike, Label
 from fastmetrics.classification._binary import BinaryConfusion, confusion_of
-from fastmetrics.evaluation._plan import Plan
+from fastmetrics.evaluation._parameters import documented
+from fastmetrics.evaluation._plan import Keep, Plan
 from fastmetrics.evaluation._report import Report
-from fastmetrics.evaluation._staging import Stage, as_small
+from fastmetrics.evaluation._resources import Folder, existing_folder, parse_size
+from fastmetrics.evaluation._staging import Stage, as_small, stage_after
+from fastmetrics.evaluation._subtotal import Subtotal
 from fastmetrics.evaluation._threshold import Goal, Threshold, search
-from fastmetrics.evaluation._totals import Totals, part_of
+from fastmetrics.evaluation._totals import Totals, local_totals
+
+if TYPE_CHECKING:
+    from dask.delayed import Delayed
 
 _CURVES = {
     "roc": curves.roc,
@@ -37,30 +41,42 @@ _CURVES = {
 }
 
 
-def parse_size(size: int | float | str) -> int:
-    """Bytes from a number, or from text such as "512MB" or "2 GiB"."""
-    match = re.fullmatch(r"\s*(\d+\.?\d*(?:e\+?\d+)?)\s*(?:([kmgt])(i?))?b?\s*", str(size), re.IGNORECASE)
-    count = match and float(match[1]) * (1024 if match[3] else 1000) ** " kmgt".index(
-        (match[2] or " ").lower()
-    )
-    if not count or not 1 <= count < math.inf:
-        raise ValueError(
-            f"memory_limit must be a positive size, such as '512MB' or a number of bytes; got {size!r}."
-        )
-    return int(count)
+class _State(NamedTuple):
+    """All of an evaluator's rows. It is replaced in one assignment, so Ctrl-C finds it before or after a change."""
+
+    totals: Totals
+    stage: Stage | None = None
+    """Small batches that are not in the totals yet."""
 
 
-def _folder(spill_dir: Any) -> str | None:
-    if spill_dir is not None and not os.path.isdir(spill_dir):
-        raise ValueError(f"spill_dir {os.fspath(spill_dir)!r} is not a folder.")
-    return None if spill_dir is None else os.path.abspath(spill_dir)
-
-
+@documented
 class Evaluator:
     """The metrics of ``evaluate`` over any number of batches, with the same results.
 
-    Ranking metrics keep each score: in memory within ``memory_limit``, and past it in a private,
-    nameless file in ``spill_dir`` (by default the system's temporary folder).
+    Counts and sums take constant memory. Ranking metrics keep each score: in memory within ``memory_limit``,
+    and past it in a private, nameless file. A change is made wholly or not at all, even after Ctrl-C.
+
+    Parameters
+    ----------
+    {metrics}
+    {threshold}
+    {pos_label}
+    {labels}
+    {y_pred_is}
+    keep : list of {"confusion", "curves"}, optional
+        What to keep beyond the metrics' needs: counts for ``confusion``, or scores for ``curve`` and
+        ``best_threshold``.
+    memory_limit : int, str or None, default "1GB"
+        The bytes for stored rows and for ranking them, as a number or as text such as "512MB". None is no limit.
+    {spill_dir}
+
+    Examples
+    --------
+    >>> evaluator = fm.Evaluator(["roc_auc", "accuracy"])
+    >>> for y, scores in [([0, 1], [0.1, 0.8]), ([1, 0], [0.4, 0.6])]:
+    ...     _ = evaluator.update(y, scores)
+    >>> dict(evaluator.result())
+    {'roc_auc': 0.75, 'accuracy': 0.5}
     """
 
     def __init__(
@@ -68,118 +84,157 @@ class Evaluator:
         metrics: Metrics,
         *,
         threshold: float | None = None,
-        pos_label: Any = None,
+        pos_label: Label | None = None,
         labels: ArrayLike | None = None,
-        memory_limit: int | str = "1GB",
-        spill_dir: str | os.PathLike[str] | None = None,
+        y_pred_is: Literal["scores"] | None = None,
+        keep: Iterable[Keep] = (),
+        memory_limit: int | str | None = "1GB",
+        spill_dir: Folder | None = None,
     ) -> None:
-        self._start(Plan(metrics, threshold, pos_label, labels), memory_limit, spill_dir)
+        plan = Plan(metrics, threshold, pos_label, labels, y_pred_is, keep)
+        limit, folder = (
+            math.inf if memory_limit is None else parse_size(memory_limit),
+            existing_folder(spill_dir),
+        )
+        self._start(local_totals(plan, limit, folder), limit, folder)
 
-    def _start(self, plan: Plan, memory_limit: int | str, spill_dir: Any) -> Totals:
-        self._plan, self._limit, self._spill_dir = plan, parse_size(memory_limit), _folder(spill_dir)
-        totals = Totals(plan, self._limit, self._spill_dir)
-        self._totals: Totals | None = totals
-        self._stage: Stage | None = None
+    def _start(self, totals: Totals, memory_limit: float, spill_dir: str | None) -> None:
+        self._plan, self._memory_limit, self._spill_dir = totals.plan, memory_limit, spill_dir
+        self._state: _State | None = _State(totals)
         self._lock = threading.RLock()
-        return totals
 
-    def _settled(self, spill: bool = False) -> Totals:
-        """The totals, with the staged batches in them."""
-        totals, stage = self._totals, self._stage
-        if totals is None:
+    def _totals(self, may_spill: bool = False) -> Totals:
+        """The totals, with the staged batches in them. Only a call that adds rows may fail for a full disk."""
+        if self._state is None:
             raise ValueError("This evaluator is closed.")
-        if stage is not None and stage.rows:
-            totals.absorb(part_of(self._plan, *stage.joined(), totals.matrix), spill=spill)
-        self._stage = None  # The next batch goes the usual way, which also spills what must be.
+        totals, stage = self._state
+        if stage is not None:
+            totals = stage.added_to(totals, may_spill)
+            self._state = _State(totals)  # The next batch goes the usual way, which also spills what must be.
         return totals
 
+    def _snapshot(self) -> Subtotal | None:
+        with self._lock:
+            return self._totals().snapshot()
+
+    @documented
     def update(
         self,
         y_true: ArrayLike,
         y_pred: ArrayLike,
         *,
         sample_weight: ArrayLike | None = None,
-        by: ArrayLike | None = None,
+        by: KeyColumns | None = None,
     ) -> Evaluator:
-        """Add a batch, whose arrays may be reused afterwards. A batch that is refused changes nothing."""
+        """Add a batch, whose arrays may be reused afterwards. A batch that is refused changes nothing.
+
+        Parameters
+        ----------
+        {y_true}
+        {y_pred}
+        {sample_weight}
+        {by}
+
+        Returns
+        -------
+        Evaluator
+            This one, so that calls can be chained.
+        """
         if by is not None and type(by) is not np.ndarray:
-            by = key_columns(by)  # A stream can be read only once.
+            by = key_columns(by)  # An Arrow stream can be read only once.
         with self._lock:
-            small = as_small(y_true, y_pred, sample_weight, by)
-            if small is not None and self._stage is not None and self._stage.take(small):
+            small, state = as_small(y_true, y_pred, sample_weight, by), self._state
+            if (
+                small is not None
+                and state is not None
+                and state.stage is not None
+                and state.stage.take(small)
+            ):
                 return self
-            totals = self._settled(spill=True)
+            totals = self._totals(may_spill=True)
             if not (_is_empty(y_true) and _is_empty(y_pred)):
-                columns = None if totals.facts is None else totals.facts.columns
-                part = part_of(self._plan, y_true, y_pred, sample_weight, by, totals.matrix, columns)
-                totals.absorb(part, borrowed=True)
-                self._stage = None if small is None else Stage(totals, small)
+                batch = totals.read(y_true, y_pred, sample_weight)
+                rows = self._plan.rows_of(batch)
+                totals = totals.plus(totals.subtotal_of(batch, rows, by))
+                self._state = _State(totals, None if small is None else stage_after(small, rows, totals))
             return self
 
     def merge(self, other: Evaluator) -> Evaluator:
-        """Add the rows of an evaluator with the same metrics and options, which stays as it is."""
-        if not isinstance(other, Evaluator):
-            raise ValueError(f"Only an Evaluator can be merged, got {type(other).__name__}.")
-        own, theirs = self._plan.settings(), other._plan.settings()
-        for name in own:
-            if set(own[name]) != set(theirs[name]) if name == "metrics" else own[name] != theirs[name]:
-                raise ValueError(
-                    f"Evaluators with different {name} cannot merge: {own[name]!r:.80} and {theirs[name]!r:.80}."
-                )
-        with other._lock:
-            part = other._settled().part()
+        """Add the rows of another evaluator, which stays as it is.
+
+        Parameters
+        ----------
+        other : Evaluator
+            One with the same metrics and options, but for its memory limit and folder.
+
+        Returns
+        -------
+        Evaluator
+            This one.
+        """
+        subtotal = _subtotal_for(self._plan, other)
         with self._lock:
-            totals = self._settled(spill=True)
-            if part is not None:
-                totals.absorb(part)
+            totals = self._totals(may_spill=True)
+            if subtotal is not None:
+                self._state = _State(totals.plus(subtotal))
         return self
 
     def result(self) -> Report:
-        """The report of all the rows so far. More may be added afterwards."""
-        with self._lock:
-            return self._settled().report()
+        """Compute the metrics of all the rows so far. More may be added afterwards.
 
-    def _counts(self) -> tuple[Counts, Any]:
-        totals = self._settled()
-        if totals.facts is None or "counts" not in totals.overall:
-            raise ValueError(
-                "Confusion counts need rows, and a metric of predicted labels (such as 'accuracy') or a threshold."
-            )
-        return totals.overall["counts"], self._plan.context(totals.facts.layout.flagged).pos_label
+        Returns
+        -------
+        Report
+            As from ``evaluate``.
+        """
+        with self._lock:
+            return self._totals().report()
 
     @property
-    def classes(self) -> list[Any]:
+    def classes(self) -> list[Label]:
         """The labels so far in sorted order, which is that of ``confusion``'s matrix."""
         with self._lock:
-            totals = self._settled()
-            if totals.facts is None:
-                return []
-            counted = totals.overall["counts"].classes.tolist() if "counts" in totals.overall else []
-            listed = [] if self._plan.labels is None else self._plan.labels.tolist()
-            return sorted(totals.facts.seen) or sorted({*counted, *listed})
+            totals = self._totals()
+        if totals.schema is None:
+            return []
+        labels = self._plan.settings.labels
+        listed = [] if labels is None else labels.tolist()
+        return sorted(totals.schema.binary_labels or {*totals.counted_classes(), *listed})  # type: ignore[type-var]
 
     def confusion(self) -> BinaryConfusion | Array:
-        """A ``BinaryConfusion`` for two classes with a known positive one, and otherwise the confusion matrix."""
-        with self._lock:
-            counts, positive = self._counts()
-            if counts.multilabel or not counts.square:
-                raise ValueError(
-                    "A confusion matrix is kept for single labels of up to 256 classes, or 4,096 if labels lists them."
-                )
-            try:
-                positive_label(self.classes, self._plan.pos_label)
-            except ValueError:
-                return counts.select(np.array(self.classes)).matrix[0].copy()
-            return confusion_of(counts, positive)
+        """Count true against predicted labels. It needs a metric of labels, a threshold, or ``keep=["confusion"]``.
 
-    def _ranking(self) -> tuple[Ranking, np.dtype[Any]]:
-        totals = self._settled()
-        for name, store in totals.stores.items() if totals.facts else ():
-            assert totals.facts is not None
-            if totals.contests(name) == 1:
-                return store.ranking(), named_dtype(str(totals.facts.score_dtype))
+        Returns
+        -------
+        BinaryConfusion or ndarray of shape (classes, classes)
+            The four counts for two classes with a known positive one. Otherwise the matrix, with a row for each
+            true class, in the order of ``classes``.
+        """
+        with self._lock:
+            totals, classes = self._totals(), self.classes
+        if totals.schema is None or COUNTS.name not in totals.of_kind:
+            raise ValueError(
+                "Confusion counts need rows, and a metric of predicted labels (such as 'accuracy'), a threshold "
+                "or keep=['confusion']."
+            )
+        counts = totals.of_kind[COUNTS.name].overall()
+        if counts.multilabel or not counts.has_matrix:
+            raise ValueError(
+                "A confusion matrix is kept for single labels of up to 256 classes, or 4,096 if labels lists them."
+            )
+        try:
+            positive_label(classes, self._plan.settings.pos_label)
+        except ValueError:
+            return counts.select(np.array(classes)).matrix[0].copy()
+        return confusion_of(counts, self._plan.context(totals.schema).positive)
+
+    def _ranking(self) -> Ranking:
+        for total in self._totals().of_kind.values():
+            if (ranking := total.ranking()) is not None:
+                return ranking
         raise ValueError(
-            "Curves and thresholds need rows of two classes, and a ranking metric such as 'roc_auc'."
+            "Curves and thresholds need rows of two classes, and a ranking metric (such as 'roc_auc') "
+            "or keep=['curves']."
         )
 
     @overload
@@ -188,73 +243,132 @@ class Evaluator:
     def curve(
         self, kind: Literal["roc", "pr", "precision_recall", "det"] = "roc", *, max_points: int | None = 2000
     ) -> tuple[Array, Array, Array]: ...
-    def curve(self, kind: str = "roc", *, max_points: int | None = 2000) -> Any:
-        """Exact points in the form of ``roc_curve`` and its kin: all of them, or ``max_points`` spread evenly.
+    def curve(self, kind: str = "roc", *, max_points: int | None = 2000) -> tuple[Array, ...]:
+        """Give exact points of a curve. It needs a ranking metric or ``keep=["curves"]``; calibration needs ``ece``.
 
-        The calibration curve has the bins of the metric ``ece``.
+        Parameters
+        ----------
+        kind : {"roc", "pr", "det", "calibration"}, default "roc"
+            Which curve. "precision_recall" is the same as "pr". The calibration curve has the bins of ``ece``.
+        max_points : int or None, default 2000
+            If the curve has more points, so many are spread evenly along it. None gives all.
+
+        Returns
+        -------
+        tuple of ndarray
+            As from ``roc_curve``, ``precision_recall_curve``, ``det_curve`` or ``calibration_curve``.
         """
         one_of(kind, "kind", (*_CURVES, "calibration"))
         limit = math.inf if max_points is None else integer(max_points, "max_points", 2)
         with self._lock:
             if kind != "calibration":
-                return _CURVES[kind](*thinned_curve(self._ranking()[0], limit))
-            for name, state in self._settled().overall.items():
-                if self._plan.needs[name].summary == "bins":
-                    return curves.calibration(state)
+                return _CURVES[kind](*sampled_curve(self._ranking(), limit))
+            totals = self._totals()
+        for recipe in (metric.recipe for metric in self._plan.metrics):
+            if recipe.calibration_curve is not None and totals.rows:
+                return recipe.calibration_curve(totals.of_kind[recipe.kind.name].overall())
         raise ValueError("A calibration curve needs rows, and the metric 'ece'.")
 
-    def best_threshold(self, **options: Any) -> Threshold:
-        """As the function ``best_threshold``, with its options, over all the rows so far."""
-        goal = Goal(**options)
+    @documented
+    def best_threshold(
+        self,
+        *,
+        maximize: str | Metric | None = None,
+        beta: float | None = None,
+        cost_fp: float | None = None,
+        cost_fn: float | None = None,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
+        max_fpr: float | None = None,
+    ) -> Threshold:
+        """Find the best cut of all the scores so far. It needs a ranking metric or ``keep=["curves"]``.
+
+        Parameters
+        ----------
+        {goal}
+
+        Returns
+        -------
+        Threshold
+            As from the function ``best_threshold``.
+        """
+        goal = Goal(maximize, beta, cost_fp, cost_fn, min_precision, min_recall, max_fpr)
         with self._lock:
-            return search(goal, *self._ranking())
-
-    def _write(self, file: IO[bytes]) -> None:
-        from fastmetrics.evaluation import _saving
-
-        with self._lock:
-            part = self._settled().part()
-        _saving.write(file, self._plan, part, self._limit)
-
-    def _read(self, file: IO[bytes], name: str, memory_limit: int | str | None, spill_dir: Any) -> None:
-        from fastmetrics.evaluation import _saving
-
-        limit, folder = memory_limit and parse_size(memory_limit), _folder(spill_dir)
-        _saving.read(file, name, lambda plan, saved: self._start(plan, limit or saved, folder))
+            return search(goal, self._ranking())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write everything, spilled rows included, to one file. It appears whole or not at all."""
+        """Write everything, spilled rows included, to one file. It appears whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, which is replaced if it exists. It holds the names of users' own metrics, never their code.
+        """
         from fastmetrics.evaluation._saving import write_atomically
 
         write_atomically(path, self._write)
 
+    def _write(self, file: IO[bytes]) -> None:
+        from fastmetrics.evaluation import _saving
+
+        _saving.write(file, self._plan, self._snapshot(), self._memory_limit)
+
     @classmethod
+    @documented
     def load(
         cls,
         path: str | os.PathLike[str],
         *,
+        metrics: Metrics | None = None,
         memory_limit: int | str | None = None,
-        spill_dir: str | os.PathLike[str] | None = None,
+        spill_dir: Folder | None = None,
     ) -> Evaluator:
-        """Read what ``save`` wrote. By default it keeps the memory limit that it had."""
+        """Read what ``save`` wrote, in this or any earlier version.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+        metrics : list of Metric, optional
+            The users' own metrics that the file names. Any others in the list are ignored.
+        memory_limit : int or str, optional
+            As for a new evaluator. By default it is the limit that the saved one had.
+        {spill_dir}
+
+        Returns
+        -------
+        Evaluator
+            It can take more rows.
+        """
+        from fastmetrics.evaluation import _saving
+
+        limit, folder = None if memory_limit is None else parse_size(memory_limit), existing_folder(spill_dir)
         evaluator = cls.__new__(cls)
         with open(path, "rb") as file:
-            evaluator._read(file, os.fspath(path), memory_limit, spill_dir)
+            loaded = _saving.read(file, os.fspath(path), resolve(metrics) if metrics else (), limit, folder)
+        evaluator._start(*loaded, folder)
         return evaluator
 
-    def __getstate__(self) -> tuple[bytes, str | None]:
+    def __getstate__(self) -> tuple[object, ...]:
         file = io.BytesIO()
         self._write(file)
-        return file.getvalue(), self._spill_dir
+        return (
+            file.getvalue(),
+            self._spill_dir,
+            *(metric for metric in self._plan.metrics if not metric.built_in),
+        )
 
-    def __setstate__(self, state: tuple[bytes, str | None]) -> None:
-        data, folder = state
-        self._read(io.BytesIO(data), "The pickle", None, folder if folder and os.path.isdir(folder) else None)
+    def __setstate__(self, state: tuple[bytes, str | None, *tuple[Metric, ...]]) -> None:
+        from fastmetrics.evaluation import _saving
+
+        data, folder, *user_metrics = state
+        folder = folder if folder and os.path.isdir(folder) else None  # This may be another machine.
+        self._start(*_saving.read(io.BytesIO(data), "The pickle", user_metrics, None, folder), folder)
 
     def close(self) -> None:
         """Free the rows, in memory and on disk. The evaluator cannot be used afterwards."""
         with self._lock:
-            self._totals = self._stage = None
+            self._state = None
 
     def __enter__(self) -> Evaluator:
         return self
@@ -263,18 +377,70 @@ class Evaluator:
         self.close()
 
     def __repr__(self) -> str:
-        rows = (
-            "closed"
-            if self._totals is None
-            else f"{self._totals.rows + (self._stage.rows if self._stage else 0):,} rows"
-        )
-        return f"<Evaluator of {', '.join(m.key for m in self._plan.metrics)}: {rows}>"
+        metrics, state = ", ".join(metric.key for metric in self._plan.metrics), self._state
+        if state is None:
+            return f"<Evaluator of {metrics}: closed>"
+        staged = 0 if state.stage is None else state.stage.rows
+        return f"<Evaluator of {metrics}: {state.totals.rows + staged:,} rows>"
 
 
 def _is_empty(value: ArrayLike) -> bool:
     return (
-        not is_sparse(value)
-        and hasattr(value, "__len__")
-        and getattr(value, "ndim", 1) > 0
-        and not len(value)
+        not is_sparse(value) and isinstance(value, Sized) and getattr(value, "ndim", 1) > 0 and not len(value)
     )
+
+
+def _subtotal_for(plan: Plan, evaluator: Evaluator) -> Subtotal | None:
+    """An evaluator's rows, to be added to totals that have this plan."""
+    ours, theirs = plan.describe(), _plan_of(evaluator).describe()
+    for name in ours:
+        in_any_order = name in ("metrics", "keep")
+        if set(ours[name]) != set(theirs[name]) if in_any_order else ours[name] != theirs[name]:
+            raise ValueError(
+                f"Evaluators with different {name} cannot merge: {ours[name]!r:.80} and {theirs[name]!r:.80}."
+            )
+    return evaluator._snapshot()
+
+
+def _plan_of(evaluator: Evaluator) -> Plan:
+    if not isinstance(evaluator, Evaluator):
+        raise ValueError(f"Only an Evaluator can be merged, got {type(evaluator).__name__}.")
+    return evaluator._plan
+
+
+def merge_on_dask(evaluators: Sequence[Delayed]) -> Report:
+    """Give the report of many evaluators that Dask workers have filled. Their rows stay on the workers.
+
+    This is for rows that are no Dask array or frame, such as files that each task reads batch by batch.
+
+    Parameters
+    ----------
+    evaluators : list of dask.delayed
+        Each gives an ``Evaluator``, and all have the same metrics and options. Make them with
+        ``memory_limit=None``, since a spill file cannot move to another worker and Dask has limits of its own.
+
+    Returns
+    -------
+    Report
+        What one evaluator would give for all the rows.
+
+    Examples
+    --------
+    >>> import dask
+    >>> def score(y, p):
+    ...     return fm.Evaluator(["roc_auc"], memory_limit=None).update(y, p)
+    >>> parts = [dask.delayed(score)([0, 1], [0.1, 0.8]), dask.delayed(score)([1, 0], [0.4, 0.6])]
+    >>> fm.merge_on_dask(parts)["roc_auc"]
+    0.75
+    """
+    import dask
+
+    from fastmetrics.evaluation.distributed._graph import report_of_subtotals
+    from fastmetrics.evaluation.distributed._partitions import opaque, task
+
+    if not evaluators:
+        raise ValueError("evaluators is empty: at least one is needed.")
+    filled = dask.persist(*evaluators)
+    plan = task(_plan_of, filled[0]).compute()
+    shared = opaque(plan)
+    return report_of_subtotals(plan, [task(_subtotal_for, shared, evaluator) for evaluator in filled])

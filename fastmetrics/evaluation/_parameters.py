@@ -30,6 +30,32 @@ documented = filled_from(
                 The classes that an average takes in, or that the columns of scores stand for. By default, those
                 that occur, sorted.
             """,
+        "y_pred_is": """
+            y_pred_is : {"scores"}, optional
+                Says that ``y_pred`` holds scores although all the metrics are of predicted labels. Without
+                ``threshold``, they must lie in [0, 1] and are cut at 0.5.
+            """,
+        "by": """
+            by : array-like of shape (rows,), or several in a dict, a frame or a list, optional
+                Keys, such as the country or the day. Each group of rows with equal keys gets values of its own.
+            """,
+        "goal": """
+            maximize : str or Metric, optional
+                A two-class metric of predicted labels for which higher is better, such as "mcc". By default "f1".
+                One from ``count_metric`` is optimised in its own direction.
+            beta : float, optional
+                Maximise the F-score in which recall matters this many times as much as precision.
+            cost_fp, cost_fn : float, optional
+                The price of a false positive and of a false negative. Give both, in place of a metric, to minimise
+                their total.
+            min_precision, min_recall, max_fpr : float, optional
+                Limits from 0 to 1 that the cut must meet, up to rounding. If no cut does, the error says what can
+                be reached.
+            """,
+        "spill_dir": """
+            spill_dir : str or path, optional
+                The folder for rows beyond the memory limit. By default, the system's temporary folder.
+            """,
         "ci": """
             ci : float, optional
                 The level of a confidence interval for each metric, such as 0.95. By default there is none.

@@ -2,109 +2,132 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Collection
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable
+from typing import Literal, TypeAlias
 
 import numpy as np
 
-from fastmetrics._formulas.counts import margins
-from fastmetrics._formulas.metrics import Metric, Metrics, resolve
-from fastmetrics._formulas.table import Context, Recipe
-from fastmetrics._inputs.arrays import ArrayLike
+from fastmetrics._formulas.metrics import Metrics, resolve
+from fastmetrics._formulas.recipe import Context
+from fastmetrics._formulas.recipes.counts import COUNTS
+from fastmetrics._formulas.recipes.ranks import CURVES
+from fastmetrics._inputs.batch import Batch, Reads, Schema, Settings
 from fastmetrics._inputs.labels import label_list, positive_label, show
+from fastmetrics._inputs.options import one_of
 from fastmetrics._inputs.thresholds import checked_threshold
-from fastmetrics._kernels.compile import Array
-from fastmetrics._kernels.curves import POSITIVE
-from fastmetrics._summaries.counts import Counts
-from fastmetrics._summaries.ranked import Wanted
+from fastmetrics._summaries.kind import AnyKind, Json, Summaries
+from fastmetrics._summaries.rows import Rows
+from fastmetrics._types import Array, ArrayLike, Label
 
-Summaries: TypeAlias = dict[str, Any]
-"""Each summary that a plan needs, by name."""
-
-
-def cells_of(summary: Any) -> Array:
-    """A summary's array, whose first axis is its slots."""
-    return summary.cells if isinstance(summary, Counts) else summary
-
-
-def at_slots(summary: Any, slots: Array | slice) -> Any:
-    """The summary of some of its slots."""
-    cells = cells_of(summary)[slots]
-    return Counts(summary.classes, cells, summary.square) if isinstance(summary, Counts) else cells
-
-
-def summary_name(recipe: Recipe) -> str:
-    detail = getattr(recipe.detail, "name", recipe.detail)
-    return recipe.summary if detail is None else f"{recipe.summary}:{detail}"
+Keep: TypeAlias = Literal["confusion", "curves"]
+_KEPT: dict[str, AnyKind] = {"confusion": COUNTS, "curves": CURVES}
 
 
 class Plan:
-    """The settings that ``evaluate`` and ``Evaluator`` share."""
+    """The metrics of a call, the ``kinds`` of summary that they need by name, and the ``settings`` for reading rows."""
 
     def __init__(
-        self, metrics: Metrics, threshold: Any = None, pos_label: Any = None, labels: ArrayLike | None = None
+        self,
+        metrics: Metrics,
+        threshold: float | None = None,
+        pos_label: Label | None = None,
+        labels: ArrayLike | None = None,
+        y_pred_is: Literal["scores"] | None = None,
+        keep: Iterable[Keep] = (),
     ) -> None:
         self.metrics = resolve(metrics)
-        self.threshold = None if threshold is None else checked_threshold(threshold)
-        self.pos_label = pos_label.item() if isinstance(pos_label, np.generic) else pos_label
-        self.labels = None if labels is None else label_list(labels)
-        self.names = [summary_name(m.recipe) for m in self.metrics]
-        self.needs = {name: m.recipe for name, m in zip(self.names, self.metrics)}
-        """One recipe for each summary, to say how it is built."""
-        reads = {m.reads for m in self.metrics}
-        if threshold is not None and reads == {"numbers"}:
-            raise ValueError("threshold is given, but all the metrics are for regression.")
-        if threshold is not None:  # Then an evaluator's confusion counts are there whatever its metrics.
-            self.needs.setdefault("counts", resolve("accuracy")[0].recipe)
-        self.scores = threshold is not None or "scores" in reads
-        self.classifies, self.regresses = reads != {"numbers"}, "numbers" in reads
-        self.binary = [m.key for m in self.metrics if m.recipe.binary and m.reads == "labels"]
-        self.square = math.inf if any(m.recipe.square for m in self.metrics) else 0
-        """For how many classes the counts must have a whole matrix."""
-        self.limits = tuple({m.recipe.max_fpr: 0 for m in self.metrics if m.recipe.max_fpr})
-        self.wanted = Wanted(any(m.recipe.precision for m in self.metrics), False, self.limits)
+        self.y_pred_is, self.keep = y_pred_is, (keep,) if isinstance(keep, str) else tuple(keep)
+        self.kinds: dict[str, AnyKind] = {}
+        for metric in self.metrics:
+            self._need(metric.recipe.kind)
+        for extra in self.keep:
+            one_of(extra, "keep", _KEPT)
+            self._need(_KEPT[extra])
+        reads: set[Reads] = {kind.reads for kind in self.kinds.values()}
+        if y_pred_is is not None or threshold is not None:
+            one_of(y_pred_is, "y_pred_is", (None, "scores"))
+            if reads == {"numbers"}:
+                option = "y_pred_is" if threshold is None else "threshold"
+                raise ValueError(f"{option} is given, but all the metrics are for regression.")
+            reads.add("scores")
+        if threshold is not None:
+            threshold = checked_threshold(threshold)
+            self._need(COUNTS)  # Then an evaluator's confusion counts are there whatever its metrics.
+        self.settings = Settings(
+            frozenset(reads),
+            threshold,
+            pos_label.item() if isinstance(pos_label, np.generic) else pos_label,
+            None if labels is None else label_list(labels),
+        )
+        self.binary_of_labels = [
+            m for m in self.metrics if m.recipe.binary and m.recipe.kind.reads == "labels"
+        ]
 
-    def settings(self) -> dict[str, Any]:
-        """The arguments that make this plan again, as plain data."""
-        labels = None if self.labels is None else self.labels.tolist()
-        keys = [m.key for m in self.metrics]
-        return {"metrics": keys, "threshold": self.threshold, "pos_label": self.pos_label, "labels": labels}
+    def _need(self, kind: AnyKind) -> None:
+        earlier = self.kinds.get(kind.name)
+        self.kinds[kind.name] = kind if earlier is None else earlier.joined(kind)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Plan, (self.metrics, self.threshold, self.pos_label, self.labels)
+    def __reduce__(self) -> tuple[type[Plan], tuple[object, ...]]:
+        _, threshold, pos_label, labels = self.settings
+        return Plan, (self.metrics, threshold, pos_label, labels, self.y_pred_is, self.keep)
 
-    def check_classes(self, classes: Collection[Any], flagged: bool) -> None:
-        """Refuse labels that the binary metrics cannot take. ``flagged`` is whether a score decides."""
-        if self.binary and not flagged and len(classes) > 2:
-            raise ValueError(
-                f"{self.binary[0]} is for two classes, but the labels are {show(classes)}. "
-                "Use an average over classes, such as 'f1_macro'."
-            )
-        if self.binary or flagged:
-            positive_label(classes, self.pos_label)
+    def describe(self) -> dict[str, Json]:
+        """The arguments that make this plan again, as plain data. A user's metric has only its summary's name."""
+        _, threshold, pos_label, labels = self.settings
+        return {
+            "metrics": [metric.key for metric in self.metrics],
+            "user_metrics": {m.key: m.recipe.kind.name for m in self.metrics if not m.built_in},
+            "threshold": threshold,
+            "pos_label": pos_label,
+            "labels": None if labels is None else labels.tolist(),
+            "y_pred_is": self.y_pred_is,
+            "keep": list(self.keep),
+        }
 
-    def context(self, flagged: bool) -> Context:
-        """With ``flagged``, counts are of the flags 0 and 1, not of the labels themselves."""
-        return Context(1, None, self.limits) if flagged else Context(self.pos_label, self.labels, self.limits)
+    def rows_of(self, batch: Batch) -> Rows:
+        """The batch as the columns of each kind."""
+        if batch.multilabel:
+            for metric in self.metrics:
+                if not metric.recipe.multilabel:
+                    raise ValueError(
+                        f"{metric} is not defined for multilabel input. Averages such as 'f1_macro' are."
+                    )
+        return Rows(
+            self.kinds,
+            {name: kind.read(batch) for name, kind in self.kinds.items()},
+            batch.weights,
+            batch.size,
+        )
+
+    def check_classes(self, schema: Schema, counted: Callable[[], list[Label]]) -> None:
+        """Refuse classes among which no positive one is known, if one is needed. ``counted`` gives the labels met."""
+        if schema.layout.thresholded:
+            positive_label(schema.binary_labels, self.settings.pos_label)
+        elif self.binary_of_labels:
+            classes = schema.column_classes or counted()
+            if len(classes) > 2:
+                raise ValueError(
+                    f"{self.binary_of_labels[0]} is for two classes, but the labels are {show(classes)}. "
+                    "Use an average over classes, such as 'f1_macro'."
+                )
+            positive_label(classes, self.settings.pos_label)
+
+    def summarise(self, batch: Batch) -> Rows:
+        """The rows of a whole call, with their summaries built and so their values and classes checked."""
+        rows = self.rows_of(batch)
+        summaries = rows.summaries()
+        if self.binary_of_labels and not batch.schema.layout.thresholded:
+            self.check_classes(batch.schema, lambda: self._classes(summaries))
+        return rows
+
+    def _classes(self, summaries: Summaries) -> list[Label]:
+        found = (kind.classes(summaries[name]) for name, kind in self.kinds.items())
+        return next(filter(None, found), [])
+
+    def context(self, schema: Schema) -> Context:
+        return Context(self.settings.pos_label, self.settings.labels, schema)
 
     def values(self, summaries: Summaries, context: Context) -> list[Array]:
         """Each metric's value in each slot."""
         with np.errstate(all="ignore"):
-            return [m.recipe.formula(summaries[name], context) for m, name in zip(self.metrics, self.names)]
-
-
-def zeros_note(metric: Metric, summary: Any, context: Context, classes: list[Any] | None) -> str | None:
-    """Which classes counted as zero in an average. ``classes`` names the flags or the columns of scores."""
-    recipe = metric.recipe
-    if recipe.rate is not None:
-        names = summary.classes if context.labels is None else context.labels
-        zero = names[recipe.rate(margins(summary, context.labels))[1][0] == 0].tolist()
-    elif recipe.precision and summary.shape[1] > 1:
-        zero = np.flatnonzero(summary[0, :, POSITIVE] == 0).tolist()
-    else:
-        return None
-    zero = zero if classes is None else [classes[code] for code in zero]
-    return (
-        f"it is undefined for these classes, which count as 0 in the average: {show(zero)}" if zero else None
-    )
+            return [m.recipe.formula(summaries[m.recipe.kind.name], context) for m in self.metrics]

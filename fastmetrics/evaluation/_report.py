@@ -3,35 +3,66 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastmetrics._formulas.arithmetic import weighted_mean
 from fastmetrics._formulas.metrics import ByMetric, Metric
 from fastmetrics._formulas.text import table
-from fastmetrics._inputs.groups import Key
-from fastmetrics._inputs.labels import positive_label
-from fastmetrics._kernels.compile import Array
-from fastmetrics.evaluation._batch import Layout
+from fastmetrics._summaries.kind import Json
+from fastmetrics._types import Array
 from fastmetrics.evaluation._key_output import for_pandas, for_polars, json_keys, printed_key
-from fastmetrics.evaluation._plan import Plan, Summaries, zeros_note
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
 
 SHOWN_GROUPS = 10
 
 
 class Groups(ByMetric[Array]):
-    """A table with a row for each group, as columns: the keys, ``"rows"``, and one for each metric."""
+    """A table with a row for each group: a dictionary of columns, with the keys, ``"rows"``, and each metric.
 
-    key_names: tuple[str, ...] = ()
+    Parameters
+    ----------
+    columns : dict of str to ndarray, optional
+        The columns by name.
+    key_names : tuple of str, optional
+        Which of them are keys.
 
-    def to_pandas(self) -> Any:
+    Examples
+    --------
+    >>> groups = fm.evaluate([1, 2, 3], [1, 4, 3], ["mae"], by={"shop": ["a", "a", "b"]}).groups
+    >>> groups["shop"].tolist(), groups["rows"].tolist(), groups["mae"].tolist()
+    (['a', 'b'], [2, 1], [1.0, 0.0])
+    """
+
+    def __init__(self, columns: Mapping[str, Array] | None = None, key_names: tuple[str, ...] = ()) -> None:
+        super().__init__(columns or {})
+        self.key_names = key_names
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """Convert the table for pandas.
+
+        Returns
+        -------
+        pandas.DataFrame
+            With the keys as ordinary columns.
+        """
         import pandas
 
         return pandas.DataFrame({name: for_pandas(column) for name, column in self.items()})
 
-    def to_polars(self) -> Any:
+    def to_polars(self) -> polars.DataFrame:
+        """Convert the table for Polars.
+
+        Returns
+        -------
+        polars.DataFrame
+            Keys that Polars cannot hold become text.
+        """
         import polars
 
         return polars.DataFrame({name: for_polars(column) for name, column in self.items()})
@@ -39,25 +70,54 @@ class Groups(ByMetric[Array]):
     def __repr__(self) -> str:
         if not self:
             return "no groups"
-        size = len(self["rows"])
         cells = [
             list(map(printed_key if name in self.key_names else _text, column[:SHOWN_GROUPS]))
             for name, column in self.items()
         ]
-        more = [f"... and {size - SHOWN_GROUPS:,} more groups"] if size > SHOWN_GROUPS else []
-        return "\n".join(table([list(self), *map(list, zip(*cells))]) + more)
+        lines = table([list(self), *zip(*cells)])
+        hidden = len(self["rows"]) - SHOWN_GROUPS
+        if hidden > 0:
+            lines.append(f"... and {hidden:,} more groups")
+        return "\n".join(lines)
 
 
 class Report(Mapping[str, float]):
-    """Each metric's value by name: NaN where it is undefined.
+    """A read-only mapping from each metric's key to its value, which is NaN where it is undefined.
 
-    ``reasons`` says why a value or an interval is undefined, and which classes counted as zero in
-    an average. ``intervals`` and ``methods`` are filled by ``ci=``, and ``groups`` by ``by=``.
+    Parameters
+    ----------
+    values : dict of str to float
+        The values by key. A ``Metric`` finds its own too, and so does a bare name that only one key has.
+    rows : int
+        The number of rows.
+    reasons : dict of str to str
+        By metric: why its value or interval is undefined, or which classes an average lacks.
+    groups : Groups, optional
+        The table of groups, with ``by=``.
+
+    Attributes
+    ----------
+    ci : float or None
+        The level of the intervals.
+    intervals : dict of str to (float, float)
+        With ``ci=``, each metric's low and high end.
+    methods : dict of str to str
+        With ``ci=``, the method behind each interval.
+
+    Examples
+    --------
+    >>> report = fm.evaluate([0, 0], [0.2, 0.4], ["roc_auc", "accuracy"])
+    >>> report["accuracy"], report["roc_auc"], report.rows
+    (1.0, nan, 2)
+    >>> report.reasons["roc_auc"]
+    'y_true has only one class...'
     """
 
-    def __init__(self, values: Mapping[str, float], rows: int, reasons: Mapping[str, str]) -> None:
+    def __init__(
+        self, values: Mapping[str, float], rows: int, reasons: Mapping[str, str], groups: Groups | None = None
+    ) -> None:
         self._values = ByMetric(values)
-        self._groups: Groups | None = None
+        self._groups = groups
         self.rows = rows
         self.reasons: ByMetric[str] = ByMetric(reasons)
         self.ci: float | None = None
@@ -65,7 +125,7 @@ class Report(Mapping[str, float]):
         self.methods: ByMetric[str] = ByMetric()
 
     def __getitem__(self, metric: str | Metric) -> float:
-        return self._values[metric]  # type: ignore[index]
+        return self._values[str(metric)]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._values)
@@ -79,104 +139,102 @@ class Report(Mapping[str, float]):
         return Groups() if self._groups is None else self._groups
 
     def group_mean(self, metric: str | Metric, *, weighted: bool = False) -> float:
-        """The mean over the groups where the metric is defined: plain, or weighted by their rows."""
+        """Average a metric over the groups where it is defined.
+
+        Parameters
+        ----------
+        metric : str or Metric
+            One of this report's.
+        weighted : bool, default False
+            Whether each group counts by its number of rows.
+
+        Returns
+        -------
+        float
+            NaN if the metric is defined in no group.
+        """
         values = self._by_group(metric)
-        return float(weighted_mean(values, ~np.isnan(values) * (self.groups["rows"] if weighted else 1)))
+        shares = self.groups["rows"] if weighted else 1
+        return float(weighted_mean(values, np.where(np.isnan(values), 0, shares)))
 
     def group_counts(self, metric: str | Metric) -> tuple[int, int]:
-        """How many groups ``group_mean`` uses, and how many it skips."""
+        """Count the groups behind ``group_mean``.
+
+        Parameters
+        ----------
+        metric : str or Metric
+            One of this report's.
+
+        Returns
+        -------
+        tuple of (int, int)
+            How many groups the mean uses, and how many it skips.
+        """
         values = self._by_group(metric)
         skipped = int(np.isnan(values).sum())
         return len(values) - skipped, skipped
 
-    def _by_group(self, metric: Any) -> Array:
+    def _by_group(self, metric: str | Metric) -> Array:
         if self._groups is None:
             raise ValueError("This report has no groups: pass by= to get them.")
-        return self._groups[metric]
+        return self._groups[str(metric)]
 
-    def to_dict(self) -> dict[str, Any]:
-        """Everything as plain data that JSON can hold: None for NaN and infinity, and dates as text."""
-        data: dict[str, Any] = {"rows": self.rows, "metrics": dict(zip(self, _plain(list(self.values()))))}
-        data["reasons"] = dict(self.reasons)
+    def to_dict(self) -> dict[str, Json]:
+        """Convert everything to plain data that JSON can hold.
+
+        Returns
+        -------
+        dict
+            With the values under "metrics", None for NaN and infinity, and dates as text.
+        """
+        data: dict[str, Json] = {
+            "rows": self.rows,
+            "metrics": dict(zip(self, _plain(self.values()))),
+            "reasons": dict(self.reasons),
+        }
         if self.ci is not None:
             intervals = {key: _plain(interval) for key, interval in self.intervals.items()}
             data.update(ci=self.ci, intervals=intervals, methods=dict(self.methods))
         if self._groups is not None:
             data["groups"] = {
-                name: json_keys(column) if name in self._groups.key_names else _plain(column)
+                name: json_keys(column) if name in self._groups.key_names else _plain(column.tolist())
                 for name, column in self._groups.items()
             }
-            data["group_means"] = {
-                key: dict(
-                    zip(
-                        ("mean", "used", "skipped"),
-                        (*_plain([self.group_mean(key)]), *self.group_counts(key)),
-                    )
-                )
-                for key in self
-            }
+            data["group_means"] = {key: self._described_mean(key) for key in self}
         return data
 
+    def _described_mean(self, key: str) -> dict[str, float | None]:
+        (mean,), (used, skipped) = _plain([self.group_mean(key)]), self.group_counts(key)
+        return {"mean": mean, "used": used, "skipped": skipped}
+
     def __repr__(self) -> str:
-        lines = [["metric", "value"]] + [[key, _text(value)] for key, value in self.items()]
+        header = ["metric", "value"]
         if self.ci is not None:
-            lines[0] += [f"{self.ci * 100:g}% interval", "method"]
-            for line in lines[1:]:
-                interval = self.intervals.get(line[0])
-                line += (
-                    [f"{_text(interval[0])} to {_text(interval[1])}", self.methods[line[0]]]
-                    if interval
-                    else ["", ""]
-                )
+            header += [f"{self.ci * 100:g}% interval", "method"]
         if self._groups is not None:
-            lines[0] += ["group mean", "groups used", "skipped"]
-            for line in lines[1:]:
-                line += [_text(self.group_mean(line[0])), *map(_text, self.group_counts(line[0]))]
-        notes = [f"{self.rows:,} rows"] + [f"{key}: {reason}" for key, reason in self.reasons.items()]
-        return "\n".join(table(lines) + notes + ([] if self._groups is None else ["", repr(self._groups)]))
+            header += ["group mean", "groups used", "skipped"]
+        lines = table([header, *map(self._cells, self)])
+        lines += [f"{self.rows:,} rows", *(f"{key}: {reason}" for key, reason in self.reasons.items())]
+        if self._groups is not None:
+            lines += ["", repr(self._groups)]
+        return "\n".join(lines)
+
+    def _cells(self, key: str) -> list[str]:
+        """One metric's line of the printed table."""
+        cells = [key, _text(self[key])]
+        if key in self.intervals:
+            low, high = self.intervals[key]
+            cells += [f"{_text(low)} to {_text(high)}", self.methods[key]]
+        elif self.ci is not None:
+            cells += ["", ""]
+        if self._groups is not None:
+            cells += [_text(self.group_mean(key)), *map(_text, self.group_counts(key))]
+        return cells
 
 
-def _plain(values: Any) -> list[Any]:
-    array = np.asarray(values)
-    if array.dtype.kind == "f":
-        return np.where(np.isfinite(array), array.astype(object), None).tolist()  # type: ignore[call-overload]
-    return array.tolist()
+def _plain(numbers: Iterable[float]) -> list[float | None]:
+    return [number if math.isfinite(number) else None for number in numbers]
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     return f"{value:.6g}" if isinstance(value, float) else f"{value:,}"
-
-
-def report_of(
-    plan: Plan,
-    summaries: Summaries,
-    rows: int,
-    layout: Layout,
-    seen: tuple[Any, ...],
-    classes: list[Any] | None,
-) -> Report:
-    """The report of one slot. ``seen`` and ``classes`` are as in ``Batch``."""
-    context, values, reasons = plan.context(layout.flagged), {}, {}
-    for metric, name, value in zip(plan.metrics, plan.names, plan.values(summaries, context)):
-        values[metric.key] = value.item()
-        if math.isnan(values[metric.key]):
-            reasons[metric.key] = metric.recipe.undefined
-        elif metric.recipe.rate is not None or metric.recipe.precision:
-            names = classes if name != "counts" else _flag_names(plan, seen) if layout.flagged else None
-            note = zeros_note(metric, summaries[name], context, names)
-            if note is not None:
-                reasons[metric.key] = note
-    return Report(values, rows, reasons)
-
-
-def _flag_names(plan: Plan, seen: tuple[Any, ...]) -> list[Any]:
-    positive = positive_label(seen, plan.pos_label)
-    return [next((label for label in seen if label != positive), "negative"), positive]
-
-
-def add_groups(report: Report, keys: list[Key], rows: Array, columns: dict[str, Array]) -> None:
-    """Give a report its table of groups. A key named like another column gets ``_key`` added."""
-    groups = Groups({k.name + "_key" * (k.name == "rows" or k.name in columns): k.column() for k in keys})
-    groups.key_names = tuple(groups)
-    groups.update(rows=rows, **columns)
-    report._groups = groups

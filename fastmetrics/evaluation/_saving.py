@@ -3,176 +3,179 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import json
 import os
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from typing import IO, Any, cast
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO, NamedTuple
 
 import numpy as np
 
-from fastmetrics._inputs.saved_values import (
-    dump_key,
-    dump_labels,
-    dump_values,
-    load_key,
-    load_labels,
-    load_values,
-)
-from fastmetrics._kernels.compile import Array
-from fastmetrics._summaries.counts import Counts
-from fastmetrics._summaries.kept import Kept, spans_of
-from fastmetrics._summaries.scores import CODINGS
-from fastmetrics.evaluation._batch import Layout
-from fastmetrics.evaluation._plan import Plan, Summaries
-from fastmetrics.evaluation._totals import ROWS, Facts, Part, Totals, contests_in
+from fastmetrics._formulas.metrics import Metric
+from fastmetrics._inputs.batch import Layout, Schema
+from fastmetrics._inputs.saved_values import dump_key, dump_labels, load_key, load_labels
+from fastmetrics._summaries.kind import Json
+from fastmetrics._types import Array
+from fastmetrics.evaluation._migrations import migrated
+from fastmetrics.evaluation._plan import Plan
+from fastmetrics.evaluation._subtotal import Subtotal
+from fastmetrics.evaluation._totals import Totals, local_totals
 
-FORMAT, VERSION, HEADER = "fastmetrics-evaluator", 1, "fastmetrics.json"
+FORMAT, VERSION, HEADER = "fastmetrics-evaluator", 2, "fastmetrics.json"
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, LookupError, TypeError, ValueError)
 
 
-def write(file: IO[bytes], plan: Plan, part: Part | None, memory_limit: int) -> None:
+class _Arrays:
+    """The ``Archive`` in which kinds keep their arrays."""
+
+    def __init__(self, file: zipfile.ZipFile) -> None:
+        self._file = file
+
+    def put(self, array: Array) -> str:
+        name = f"{len(self._file.filelist)}.npy"
+        with self._file.open(name, "w", force_zip64=True) as member:
+            np.lib.format.write_array(member, array, allow_pickle=False)
+        return name
+
+    def get(self, name: str) -> Array:
+        with self._file.open(name) as member:
+            array = np.lib.format.read_array(member, allow_pickle=False)
+            member.read()  # Reaching the end checks the CRC.
+        return np.ascontiguousarray(array, array.dtype.newbyteorder("="))
+
+
+def write(file: IO[bytes], plan: Plan, subtotal: Subtotal | None, memory_limit: float) -> None:
     with zipfile.ZipFile(file, "w") as archive:
-
-        def put(array: Array) -> str:
-            name = f"{len(archive.filelist)}.npy"
-            with archive.open(name, "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
-            return name
-
-        def put_all(summaries: Summaries) -> dict[str, Any]:
-            return {
-                name: {"classes": dump_values(s.classes, put), "cells": put(s.cells), "square": s.square}
-                if isinstance(s, Counts)
-                else put(s)
-                for name, s in summaries.items()
-            }
-
-        def put_rows(rows: Kept) -> dict[str, str | None]:
-            return {name: None if column is None else put(column) for name, column in rows._asdict().items()}
-
+        arrays = _Arrays(archive)
         header = {
             "format": FORMAT,
             "version": VERSION,
-            **plan.settings(),
+            **plan.describe(),
             "memory_limit": memory_limit,
             "rows": 0,
-            "labels": dump_labels(None if plan.labels is None else plan.labels.tolist(), put),
-            "pos_label": dump_labels(plan.pos_label, put),
         }
-        if part is not None:
-            header.update(
-                rows=part.rows,
-                facts={
-                    **part.facts._asdict(),
-                    "seen": dump_labels(list(part.facts.seen), put),
-                    "classes": dump_labels(part.facts.classes, put),
-                },
-                overall=put_all(part.overall),
-                groups=put_all(part.groups),
-            )
-            header["keys"] = part.keys and [dump_key(key, put) for key in part.keys]
-            header["ranked"] = {
-                name: [put_rows(c.part(a, b)) for c, a, b in spans_of(list(chunks))]
-                for name, chunks in part.ranked.items()
-            }
+        header.update({field: dump_labels(header[field], arrays.put) for field in ("pos_label", "labels")})
+        if subtotal is not None:
+            header.update(_dump(subtotal, plan, arrays))
         archive.writestr(HEADER, json.dumps(header, indent=1))
+
+
+def _dump(subtotal: Subtotal, plan: Plan, arrays: _Arrays) -> Json:
+    schema = subtotal.schema._asdict()
+    schema["binary_labels"] = dump_labels(list(schema["binary_labels"]), arrays.put)
+    schema["column_classes"] = dump_labels(schema["column_classes"], arrays.put)
+    return {
+        "rows": subtotal.rows,
+        "schema": schema,
+        "keys": subtotal.keys and [dump_key(key, arrays.put) for key in subtotal.keys],
+        "group_rows": None if subtotal.group_rows is None else arrays.put(subtotal.group_rows),
+        "summaries": {
+            name: plan.kinds[name].dump(partial, arrays) for name, partial in subtotal.partials.items()
+        },
+    }
 
 
 def write_atomically(path: str | os.PathLike[str], fill: Callable[[IO[bytes]], None]) -> None:
     """Replace ``path`` by a complete file, or leave it as it is."""
     target = os.path.realpath(path)
-    partial = f"{target}.{os.urandom(6).hex()}.partial"
+    unfinished = f"{target}.{os.urandom(6).hex()}.partial"
     mode = os.stat(target).st_mode & 0o777 if os.path.exists(target) else 0o666
     try:
-        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(unfinished, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             fill(file)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(partial, target)
+        os.replace(unfinished, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         with contextlib.suppress(FileNotFoundError):
-            os.remove(partial)
+            os.remove(unfinished)
 
 
-class _Newer(Exception):
-    pass
+class Loaded(NamedTuple):
+    totals: Totals
+    memory_limit: float
 
 
-def read(file: IO[bytes], name: str, make: Callable[[Plan, int], Totals]) -> None:
-    """Fill ``make(plan, the saved memory limit)`` from a file, which messages call ``name``."""
-    try:
-        with zipfile.ZipFile(file) as archive:
-            header = json.loads(archive.read(HEADER))
-            if header["format"] != FORMAT:
-                raise KeyError(FORMAT)
-            if header["version"] > VERSION:
-                raise _Newer(header["version"])
-            get = functools.partial(_get, archive)
-            pos_label, labels = load_labels(header["pos_label"], get), load_labels(header["labels"], get)
-            plan = Plan(
-                header["metrics"], header["threshold"], pos_label, cast("list[object] | None", labels)
-            )
-            totals = make(plan, header["memory_limit"])
-            if header["rows"]:
-                totals.absorb(_part(archive, header, plan))
-    except _Newer as error:
+def read(
+    file: IO[bytes],
+    name: str,
+    user_metrics: Sequence[Metric],
+    memory_limit: float | None,
+    spill_dir: str | None,
+) -> Loaded:
+    """What a file holds, which messages call ``name``. The memory limit is by default the saved one."""
+    with _damage_named(name):
+        archive = zipfile.ZipFile(file)
+        header = json.loads(archive.read(HEADER))
+        if header["format"] != FORMAT:
+            raise KeyError(FORMAT)
+        is_newer = header["version"] > VERSION
+    if is_newer:
         raise ValueError(
-            f"{name} has format version {error}, which is newer than {VERSION}: upgrade fastmetrics."
-        ) from None
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        NotImplementedError,
-        LookupError,
-        TypeError,
-        ValueError,
-    ) as error:
+            f"{name} has format version {header['version']}, which is newer than {VERSION}: upgrade fastmetrics."
+        )
+    with _damage_named(name):
+        header = migrated(header)
+        wanted = dict(header["user_metrics"])
+    given = _matched(wanted, user_metrics, name)
+    with _damage_named(name), archive:
+        arrays = _Arrays(archive)
+        header.update({field: load_labels(header[field], arrays.get) for field in ("pos_label", "labels")})
+        metrics = [given.get(key, key) for key in header["metrics"]]
+        plan = Plan(
+            metrics, *(header[field] for field in ("threshold", "pos_label", "labels", "y_pred_is", "keep"))
+        )
+        limit = memory_limit or header["memory_limit"]
+        totals = local_totals(plan, limit, spill_dir)
+        if header["rows"]:
+            totals = totals.plus(_load(header, plan, arrays))
+    return Loaded(totals, limit)
+
+
+@contextlib.contextmanager
+def _damage_named(name: str) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
         raise ValueError(
             f"{name} is truncated, damaged or not a saved fastmetrics evaluator ({error})."
         ) from None
 
 
-def _get(archive: zipfile.ZipFile, name: str | None) -> Any:
-    if name is None:
-        return None
-    with archive.open(name) as member:
-        array = np.lib.format.read_array(member, allow_pickle=False)
-        member.read()  # Reaching the end checks the CRC.
-    return np.ascontiguousarray(array, array.dtype.newbyteorder("="))
+def _matched(wanted: dict[str, str], given: Sequence[Metric], name: str) -> dict[str, Metric]:
+    """The users' metrics that a file names, each beside the name of the summary that it holds for them."""
+    by_key = {metric.key: metric for metric in given if not metric.built_in}
+    for key, summary in wanted.items():
+        if key not in by_key:
+            raise ValueError(
+                f"{name} has the metric {key!r}, whose code no file holds: pass it to load, as in metrics=[{key}]."
+            )
+        if by_key[key].recipe.kind.name != summary:
+            raise ValueError(
+                f"{name} has a metric {key!r} of another kind, or that reads other input, than this one."
+            )
+    return {key: by_key[key] for key in wanted}
 
 
-def _part(archive: zipfile.ZipFile, header: dict[str, Any], plan: Plan) -> Part:
-    get = functools.partial(_get, archive)
-
-    def get_all(entries: dict[str, Any]) -> Summaries:
-        return {
-            name: Counts(load_values(e["classes"], get), get(e["cells"]), e["square"])
-            if isinstance(e, dict)
-            else get(e)
-            for name, e in entries.items()
-        }
-
-    labels = {name: load_labels(header["facts"][name], get) for name in ("seen", "classes")}
-    facts = Facts(**{**header["facts"], **labels})
-    facts = facts._replace(layout=Layout(*facts.layout), seen=tuple(facts.seen))
-    keys = header["keys"] and [load_key(entry, get) for entry in header["keys"]]
-    overall, groups = get_all(header["overall"]), get_all(header["groups"])
-    if {*overall, *header["ranked"]} != plan.needs.keys():
+def _load(header: Json, plan: Plan, arrays: _Arrays) -> Subtotal:
+    if header["summaries"].keys() != plan.kinds.keys():
         raise ValueError("its summaries are not those of its metrics")
-
-    def rows(name: str) -> Iterator[Kept]:
-        slots = contests_in(facts, plan.needs[name].detail) * (len(groups[ROWS]) if keys else 1)
-        for entry in header["ranked"][name]:
-            kept = Kept(*(get(entry[field]) for field in Kept._fields))
-            sizes = {column.shape for column in kept if column is not None}
-            inside = kept.slots is None or 0 <= kept.slots.min() <= kept.slots.max() < slots
-            if sizes != {(kept.size,)} or kept.scores.dtype not in CODINGS or not inside:
-                raise ValueError("its scored rows do not fit together")
-            yield kept
-
-    return Part(header["rows"], facts, overall, keys, groups, {name: rows(name) for name in header["ranked"]})
+    saved = header["schema"]
+    saved.update(
+        {field: load_labels(saved[field], arrays.get) for field in ("binary_labels", "column_classes")}
+    )
+    schema = Schema(**saved)
+    schema = schema._replace(layout=Layout(*schema.layout), binary_labels=tuple(schema.binary_labels))
+    keys = group_rows = groups = None
+    if header["keys"]:
+        keys = [load_key(entry, arrays.get) for entry in header["keys"]]
+        group_rows = arrays.get(header["group_rows"])
+        groups = len(group_rows)
+    partials = {
+        name: kind.load(header["summaries"][name], arrays, schema.layout, groups)
+        for name, kind in plan.kinds.items()
+    }
+    return Subtotal(header["rows"], schema, partials, keys, group_rows)

@@ -2,42 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import math
+from collections.abc import Callable, Sized
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import FLOAT32, FLOAT64, ArrayLike
+from fastmetrics._inputs.arrays import FLOAT32, FLOAT64, is_sparse
 from fastmetrics._inputs.dictionaries import lossless_array
-from fastmetrics._inputs.domains import FINITE, PROBABILITY, WEIGHT, Domain
+from fastmetrics._inputs.domains import WEIGHT, Domain
 from fastmetrics._inputs.factorize import INTEGERS
-from fastmetrics._inputs.groups import key_columns
-from fastmetrics._inputs.matrices import column_names, sums_to_one
-from fastmetrics._inputs.precision import concatenated
+from fastmetrics._inputs.groups import KeyColumns, key_columns
+from fastmetrics._inputs.matrices import column_names
+from fastmetrics._inputs.precision import concatenated, epsilon
+from fastmetrics._inputs.predictions import largest_sum_error
 from fastmetrics._inputs.values import is_wide
 from fastmetrics._kernels.codes import within
-from fastmetrics._kernels.compile import Array
-from fastmetrics._types import DType
+from fastmetrics._summaries.rows import Rows
+from fastmetrics._types import Array, ArrayLike, DType, Label
 from fastmetrics.evaluation._totals import Totals
 
-SMALL_VALUES = 4096
+SMALL_ROWS = 4096
 FULL_VALUES = 1 << 16
 MOST_BATCHES = 1024
+TRUTH, PRED, WEIGHTS, KEYS = range(4)
+"""Places among a small batch's columns. The key columns come last, from KEYS on."""
 _READABLE = INTEGERS | {FLOAT64, FLOAT32}
 
-Test = Callable[[Array], bool]
+Test: TypeAlias = Callable[[Array], bool]
 
 
-class Small(NamedTuple):
-    """A small batch as plain arrays: truth, prediction, weights or None, and then any key columns."""
+class SmallBatch(NamedTuple):
+    """A batch as plain arrays, of which the weights may be None."""
 
-    columns: list[Any]
+    columns: list[Array]
     key_names: tuple[str, ...]
 
-    def signature(self) -> list[Any]:
+    def signature(self) -> list[object]:
         """What batches must share to be joined. Short text may differ in width."""
-        kinds = [c if c is None else (_joining_dtype(c.dtype), c.shape[1:]) for c in self.columns]
-        return [self.key_names, *kinds]
+        forms = [c if c is None else (_joining_dtype(c.dtype), c.shape[1:]) for c in self.columns]
+        return [self.key_names, *forms]
 
 
 def _joining_dtype(dtype: DType) -> object:
@@ -46,120 +50,138 @@ def _joining_dtype(dtype: DType) -> object:
     return dtype, dtype.metadata  # Only its metadata tells bfloat16 from float32.
 
 
-def as_small(y_true: ArrayLike, y_pred: ArrayLike, w: ArrayLike | None, by: ArrayLike | None) -> Small | None:
+def as_small(
+    y_true: ArrayLike, y_pred: ArrayLike, w: ArrayLike | None, by: KeyColumns | None
+) -> SmallBatch | None:
     """The batch as plain arrays; None if it is large, or in a form that only the gate can read."""
     keys = {} if by is None else key_columns(by)
-    columns: list[Any] = [y_true, y_pred, w, *keys.values()]
-    for index, column in enumerate(columns):
+    columns = [y_true, y_pred, w, *keys.values()]
+    for place, column in enumerate(columns):
         if type(column) is np.ndarray and column.ndim == 1:
-            if len(column) > SMALL_VALUES:
+            if len(column) > SMALL_ROWS:
                 return None
-        elif column is not None or index != 2:
-            if column_names(column) is not None:  # A plain array would lose the names.
+        elif column is not None or place != WEIGHTS:
+            columns[place] = _small_array(column)
+            if columns[place] is None:
                 return None
-            try:
-                if len(column) > SMALL_VALUES:
-                    return None
-            except TypeError:
-                return None
-            array = columns[index] = lossless_array(column)
-            if array is None or array.size > 4 * SMALL_VALUES:
-                return None
-    return Small(columns, tuple(keys))
+    return SmallBatch(cast("list[Array]", columns), tuple(keys))
 
 
-def _is_text(items: Any) -> bool:
-    return set(map(type, items)) == {str}
+def _small_array(column: ArrayLike | None) -> Array | None:
+    """None if the column is large or bad, or would mean something else as a plain array."""
+    if (
+        not isinstance(column, Sized)
+        or getattr(column, "ndim", 1) == 0
+        or is_sparse(column)
+        or len(column) > SMALL_ROWS
+    ):
+        return None
+    array = None if column_names(column) is not None else lossless_array(column)
+    return None if array is None or array.size > 4 * SMALL_ROWS else array
+
+
+def _is_text(column: Array) -> bool:
+    return set(map(type, column)) == {str}
 
 
 class Stage:
     """Copies of batches like one that was accepted, whose values are sure to be accepted too.
 
-    Any doubt sends a batch the usual way, so these tests may be strict but never lenient.
+    Any doubt sends a batch the usual way, so ``tests`` may be strict but never lenient.
     """
 
-    def __init__(self, totals: Totals, accepted: Small) -> None:
-        self._signature, self._key_names = accepted.signature(), accepted.key_names
-        self._tests = _tests(totals, accepted.key_names, *accepted.columns)
-        self._batches: list[list[Any]] = []
-        self._values = self.rows = 0
+    def __init__(self, accepted: SmallBatch, tests: list[tuple[int, Test]]) -> None:
+        self._signature, self._key_names, self._tests = accepted.signature(), accepted.key_names, tests
+        self._batches: list[list[Array]] = []
+        self._values = 0
 
-    def take(self, batch: Small) -> bool:
+    @property
+    def rows(self) -> int:
+        return sum(len(batch[TRUTH]) for batch in self._batches)
+
+    def take(self, batch: SmallBatch) -> bool:
         """Keep a copy of the batch, or return False."""
         full = self._values >= FULL_VALUES or len(self._batches) >= MOST_BATCHES
-        if full or self._tests is None or batch.signature() != self._signature:
+        if full or batch.signature() != self._signature:
             return False
-        rows = len(batch.columns[0])
-        copies: list[Any] = [c if c is None else c.copy() for c in batch.columns]
-        for index, test in self._tests:
-            if len(copies[index]) != rows or not test(copies[index]):
+        rows = len(batch.columns[TRUTH])
+        copies = [column if column is None else column.copy() for column in batch.columns]
+        for place, test in self._tests:
+            if len(copies[place]) != rows or not test(copies[place]):
                 return False
-        self._batches.append(copies)
-        self._values, self.rows = self._values + copies[1].size, self.rows + rows
+        self._values += copies[PRED].size
+        self._batches.append(copies)  # This one step takes the batch in, so Ctrl-C cannot leave half of it.
         return True
 
-    def joined(self) -> tuple[Any, Any, Any, Any]:
-        """Truth, prediction, weights and ``by`` of all the batches."""
-        y, p, w, *keys = (None if c[0] is None else concatenated(c) for c in zip(*self._batches))
-        return y, p, w, dict(zip(self._key_names, keys)) or None
+    def added_to(self, totals: Totals, may_spill: bool) -> Totals:
+        """The totals with all the staged rows."""
+        if not self.rows:
+            return totals
+        y, p, w, *keys = (
+            None if pieces[0] is None else concatenated(pieces) for pieces in zip(*self._batches)
+        )
+        assert y is not None and p is not None
+        return totals.plus_batch(
+            y, p, w, dict(zip(self._key_names, cast("list[Array]", keys))) or None, may_spill
+        )
 
 
-def _tests(
-    totals: Totals, key_names: tuple[str, ...], y: Any, p: Any, w: Any, *keys: Any
-) -> list[tuple[int, Test]] | None:
-    """For each column, the tests that it must pass; None if such batches cannot be checked cheaply."""
-    plan, facts = totals.plan, totals.facts
-    assert facts is not None
-    kinds = {recipe.summary for recipe in plan.needs.values()}
-    forecasts = bool(kinds & {"log_loss", "brier", "bins"})
-    domains: list[tuple[int, Domain]] = [] if w is None else [(2, WEIGHT)]
+def stage_after(batch: SmallBatch, rows: Rows, totals: Totals) -> Stage | None:
+    """A stage for batches like this one, whose ``rows`` are in the totals; None if they cannot be checked cheaply."""
+    conditions = [columns.accepted for columns in rows.columns.values() if columns.accepted is not None]
+    if len(conditions) < len(rows.columns) or any(metric.recipe.fallible for metric in totals.plan.metrics):
+        return None
+    y, p, w, *keys = batch.columns
+    if keys and not totals.has_room_for(FULL_VALUES + SMALL_ROWS):
+        return None
+    # A new class would widen every group's counts, and could be a third one for a binary metric.
+    any_class = not (keys or totals.plan.binary_of_labels) and all(c.new_classes for c in conditions)
+    domains = {TRUTH: [c.truth for c in conditions], PRED: [c.pred for c in conditions]}
+    if w is not None:
+        domains[WEIGHTS] = [WEIGHT]
+
     tests: list[tuple[int, Test]] = []
-    for recipe in plan.needs.values():
-        if recipe.summary == "regression":
-            domains += [(0, recipe.detail.truth), (1, recipe.detail.pred)]
-    if plan.classifies:
-        scores = plan.scores or (p.ndim == 2 and y.ndim == 1)
-        if scores:
-            cut_at_half = "counts" in kinds and plan.threshold is None and (p.ndim == 1 or y.ndim == 2)
-            exact = FINITE if p.dtype.kind == "f" else Domain(1 - 2.0**53, 2.0**53 - 1)
-            domains.append((1, PROBABILITY if forecasts or cut_at_half else exact))
-            one_column_decides = bool(kinds & {"ranks", "bins"}) or plan.threshold is not None
-            if y.ndim == 1 and p.shape[1:] == (2,) and one_column_decides:
-                tests.append((1, lambda scores: bool(sums_to_one(scores).all())))
-        for index, column in enumerate([y] if scores else [y, p]):
-            if column.ndim == 2:
-                if forecasts or "top_k" in kinds:
-                    return None
-                tests.append((index, _among({0, 1})))
-            elif scores or keys or plan.binary or plan.square or column.dtype.kind not in "ibU":
-                known = facts.classes or facts.seen or totals.overall["counts"].classes.tolist()
-                tests.append((index, _among(set(known))))
-            else:
-                tests.append((index, lambda column: True))
-    for index, key in enumerate(keys, 3):
-        if key.ndim > 1:
+    for place, wanted in domains.items():
+        column, of_numbers = batch.columns[place], [domain for domain in wanted if domain is not None]
+        if of_numbers:
+            if column.dtype not in _READABLE:
+                return None
+            tests.append((place, _inside(of_numbers)))
+        if len(of_numbers) < len(wanted):
+            open_ended = any_class and column.ndim == 1 and column.dtype.kind in "ibU"
+            tests.append((place, _anything if open_ended else _among(_known_labels(totals))))
+    if y.ndim == 1 and p.ndim == 2 and any(c.rows_sum_to_one for c in conditions):
+        tests.append((PRED, _sums_to_one))
+    for place, key in enumerate(keys, KEYS):
+        if key.ndim > 1 or (key.dtype == object and not _is_text(key)):
             return None
-        if key.dtype == object and not _is_text(key):
-            return None
-        tests.append((index, _is_text if key.dtype == object else lambda column: True))
-    dtypes = {name: np.dtype(str) if key.dtype == object else key.dtype for name, key in zip(key_names, keys)}
-    if totals.index is not None and not totals.index.accepts_any(dtypes):
+        tests.append((place, _is_text if key.dtype == object else _anything))
+    dtypes = {
+        name: np.dtype(str) if key.dtype == object else key.dtype for name, key in zip(batch.key_names, keys)
+    }
+    if totals.group_index is not None and not totals.group_index.accepts_any(dtypes):
         return None
-    if keys and not totals.has_room_for(FULL_VALUES + SMALL_VALUES):
-        return None
-    for index in {index for index, _ in domains}:
-        if (y, p, w)[index].dtype not in _READABLE:
-            return None
-        own = [domain for at, domain in domains if at == index]
-        tests.append((index, _inside(max(d.low for d in own), min(d.high for d in own))))
-    return tests
+    return Stage(batch, tests)
 
 
-def _inside(low: float, high: float) -> Test:
+def _known_labels(totals: Totals) -> set[Label]:
+    schema = totals.schema
+    assert schema is not None
+    if schema.layout.truth_columns:
+        return {0, 1}
+    return set(schema.column_classes or schema.binary_labels or totals.counted_classes())
+
+
+def _anything(column: Array) -> bool:
+    return True
+
+
+def _inside(domains: list[Domain]) -> Test:
+    low, high = max(domain.low for domain in domains), min(domain.high for domain in domains)
     return lambda column: within(column if column.ndim == 1 else column.ravel(), low, high)
 
 
-def _among(known: set[Any]) -> Test:
+def _among(known: set[Label]) -> Test:
     def test(column: Array) -> bool:
         try:
             return known.issuperset((column if column.ndim == 1 else column.ravel()).tolist())
@@ -167,3 +189,8 @@ def _among(known: set[Any]) -> Test:
             return False
 
     return test
+
+
+def _sums_to_one(scores: Array) -> bool:
+    """So closely that they get neither a refusal nor a warning."""
+    return largest_sum_error(scores) <= math.sqrt(epsilon(scores.dtype))

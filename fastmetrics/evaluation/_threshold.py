@@ -7,27 +7,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics._docstrings import filled_from
 from fastmetrics._formulas.arithmetic import ratio
 from fastmetrics._formulas.metrics import Metric, metric
-from fastmetrics._formulas.table import Context
+from fastmetrics._formulas.recipe import Context
 from fastmetrics._inputs.arrays import vector
 from fastmetrics._inputs.domains import no_weight
 from fastmetrics._inputs.labels import Flags
 from fastmetrics._inputs.options import real
 from fastmetrics._inputs.precision import rounded
 from fastmetrics._kernels.counts import FN, FP, SEEN, TP
-from fastmetrics._summaries.counts import ZERO_ONE, Counts
-from fastmetrics._summaries.points import Points
-from fastmetrics._summaries.ranked import Ranking, ranking_of
+from fastmetrics._summaries.counts.counting import ZERO_ONE, Counts
+from fastmetrics._summaries.ranks.curves import Ranking, ranking_of
+from fastmetrics._summaries.ranks.points import Points
 from fastmetrics._types import Array, ArrayLike, DType, Label
 from fastmetrics.classification import BinaryConfusion
+from fastmetrics.evaluation._parameters import documented
 from fastmetrics.ranking._scoring import labels_and_scores, scored
 
 ROUNDING = 1e-12
 """Float weights are summed in several orders, so less than this share of a class is none of it."""
-
-documented = filled_from({})
 
 
 class Threshold(NamedTuple):
@@ -99,7 +97,6 @@ class Goal:
 
     def __init__(
         self,
-        *,
         maximize: str | Metric | None = None,
         beta: float | None = None,
         cost_fp: float | None = None,
@@ -110,7 +107,9 @@ class Goal:
     ) -> None:
         limits = {"min_precision": min_precision, "min_recall": min_recall, "max_fpr": max_fpr}
         self.constraints = [Constraint(name, limit) for name, limit in limits.items() if limit is not None]
-        self.costs, self.name = None, "the cost"
+        self.costs, self.name, self.corners_suffice = None, "the cost", True
+        self.sign = -1
+        """Turns a value into a gain, of which more is better, and back."""
         if cost_fp is not None or cost_fn is not None:
             if maximize is not None or beta is not None:
                 raise ValueError("Give either a metric to maximize, or cost_fp and cost_fn to minimise.")
@@ -118,16 +117,22 @@ class Goal:
             return
         options = {} if beta is None else {"beta": beta}
         default = "f1" if beta is None else "fbeta"
-        self._metric = metric(str(maximize or default), **options)
+        if isinstance(maximize, Metric) and not maximize.built_in:
+            if options:
+                raise ValueError(f"{maximize} has no option 'beta'.")
+            self._metric = maximize
+        else:
+            self._metric = metric(str(maximize or default), **options)
         self.name = self._metric.key
-        recipe = self._metric.recipe
-        if recipe.summary != "counts" or recipe.rate or recipe.square or not recipe.higher_is_better:
+        self.sign = 1 if self._metric.higher_is_better else -1
+        self.corners_suffice = self._metric.recipe.cuts == "corners"
+        if not self._metric.chooses_threshold:
             raise ValueError(
                 f"maximize takes a two-class metric that grows as errors fall, such as 'f1'; got {self.name}."
             )
 
     def gain(self, cuts: Cuts) -> Array:
-        """The metric, or minus the cost, at each cut."""
+        """How good each cut is."""
         tp, fp, fn, tn = cuts
         if self.costs is not None:
             cost_fp, cost_fn = self.costs
@@ -139,7 +144,7 @@ class Goal:
         cells[FP] = fn, fp
         cells[FN] = fp, fn
         cells[SEEN] = 1
-        return self._metric.recipe.formula(Counts(ZERO_ONE, cells.T, False), Context(1))
+        return self.sign * self._metric.recipe.formula(Counts(ZERO_ONE, cells.T, False), Context(1))
 
 
 def _corners(tps: Array, fps: Array, with_origin: bool) -> Array:
@@ -179,7 +184,10 @@ class _Search:
             return
         if self.confusion is not None and self.key_below is None:  # The best cut ended the last range.
             self.key_below = points.keys[1]
-        at = _corners(points.tps[:size], points.fps[:size], self._at_origin)
+        if self._goal.corners_suffice:
+            at = _corners(points.tps[:size], points.fps[:size], self._at_origin)
+        else:
+            at = np.arange(0 if self._at_origin else 1, size)
         tp, fp = points.tps[at] + self._tp_so_far, points.fps[at] + self._fp_so_far
         self._tp_so_far, self._fp_so_far, self._at_origin = tp[-1], fp[-1], False
         cuts = Cuts(tp, fp, self._rest(self._positives, tp), self._rest(self._negatives, fp))
@@ -247,8 +255,8 @@ def _between(high: float, low: float, dtype: DType) -> float:
     return middle if low <= middle < high else float(low)
 
 
-def search(goal: Goal, ranking: Ranking, dtype: DType) -> Threshold:
-    """The best cut of some ranked rows, whose scores came in ``dtype``."""
+def search(goal: Goal, ranking: Ranking) -> Threshold:
+    """The best cut of some ranked rows."""
     if not any(ranking.totals):
         raise no_weight()
     found = _Search(goal, ranking)
@@ -263,9 +271,9 @@ def search(goal: Goal, ranking: Ranking, dtype: DType) -> Threshold:
         key_above = found.key_below if found.key_above is None else found.key_above
         keys = np.array([key_above, found.key_below], ranking.coding.key_dtype)
         high, low = ranking.coding.into_scores(keys).tolist()
-        threshold = _between(high, low, dtype)
+        threshold = _between(high, low, ranking.score_dtype)
     confusion = found.confusion if ranking.weighted else BinaryConfusion(*map(int, found.confusion))
-    value = found.gain if goal.costs is None else abs(found.gain)
+    value = goal.sign * found.gain + 0.0  # The sum turns -0.0 into 0.0.
     return Threshold(threshold, value, confusion)
 
 
@@ -291,16 +299,7 @@ def best_threshold(
     Parameters
     ----------
     {binary_scores}
-    maximize : str or Metric, optional
-        A two-class metric of predicted labels for which higher is better, such as "mcc". By default "f1".
-    beta : float, optional
-        Maximise the F-score in which recall matters this many times as much as precision.
-    cost_fp, cost_fn : float, optional
-        The price of a false positive and of a false negative. Give both, in place of a metric, to minimise
-        their total.
-    min_precision, min_recall, max_fpr : float, optional
-        Limits from 0 to 1 that the cut must meet, up to rounding. If no cut does, the error says what can
-        be reached.
+    {goal}
     {positive_label}
     {sample_weight}
 
@@ -317,15 +316,7 @@ def best_threshold(
     >>> fm.best_threshold(y, scores, maximize="recall", min_precision=0.9).threshold
     3.5
     """
-    goal = Goal(
-        maximize=maximize,
-        beta=beta,
-        cost_fp=cost_fp,
-        cost_fn=cost_fn,
-        min_precision=min_precision,
-        min_recall=min_recall,
-        max_fpr=max_fpr,
-    )
+    goal = Goal(maximize, beta, cost_fp, cost_fn, min_precision, min_recall, max_fpr)
     truth, scores, w = labels_and_scores(y_true, y_score, sample_weight)
     rows = scored(Flags(truth, pos_label), vector(scores, "y_score"), w)
-    return search(goal, ranking_of(rows), scores.dtype)
+    return search(goal, ranking_of(rows)._replace(score_dtype=scores.dtype))

@@ -18,6 +18,10 @@ def warmup() -> None:
     """Compile and cache the kernels of the common metrics, as a container's build step might.
 
     It covers int64 and boolean labels, float64 and float32 predictions, weights and groups.
+
+    Examples
+    --------
+    >>> fm.warmup()
     """
     rows = np.arange(CHUNK + 1)
     classes = rows % 3

@@ -17,11 +17,11 @@ from fastmetrics._inputs.labels import Flags
 from fastmetrics._inputs.matrices import class_scores, dense_indicators, is_matrix, paired_by_name, same_shape
 from fastmetrics._inputs.options import one_of, real
 from fastmetrics._inputs.precision import epsilon
+from fastmetrics._inputs.predictions import largest_sum_error
 from fastmetrics._kernels import curves as loops
 from fastmetrics._kernels.pool import run_chunks
-from fastmetrics._summaries.classes import largest_sum_error
-from fastmetrics._summaries.contests import Pairing, blocks, contest_sums
-from fastmetrics._summaries.ranked import PAIRS, Wanted, rank_sums
+from fastmetrics._summaries.ranks.problems import Decomposition, blocks, problem_sums
+from fastmetrics._summaries.ranks.records import NO_EXTRAS, ExtraSums, rank_sums
 from fastmetrics._types import Array, ArrayLike, Label
 from fastmetrics.ranking._parameters import documented
 from fastmetrics.ranking._scoring import labels_and_scores, ranks, scored
@@ -30,11 +30,11 @@ Average: TypeAlias = Literal["micro", "macro", "weighted", "samples"]
 MultiClass: TypeAlias = Literal["raise", "ovr", "ovo"]
 
 _AVERAGES = (None, "micro", "macro", "weighted", "samples")
-_PRECISION = Wanted(precision=True)
+_PRECISION = ExtraSums(precision=True)
 
 
 def _of_two_classes(
-    area: Callable[[Array], Array], wanted: Wanted, flags: Flags, scores: Array, w: Column | None
+    area: Callable[[Array], Array], wanted: ExtraSums, flags: Flags, scores: Array, w: Column | None
 ) -> float:
     """``area`` of one column of scores."""
     # The formulas run on Python's floats too, and several times as fast as on NumPy's.
@@ -46,7 +46,7 @@ def _of_two_classes(
 
 def _of_columns(
     area: Callable[[Array], Array],
-    wanted: Wanted,
+    wanted: ExtraSums,
     truth: Column,
     scores: Array,
     w: Column | None,
@@ -68,11 +68,11 @@ def _of_columns(
         raise no_weight()
     if scores.itemsize > 8:
         scores = ranks(scores)
-    pairing: Pairing = "ovo" if one_vs_one else "ovr"
+    pairing: Decomposition = "ovo" if one_vs_one else "ovr"
     if average == "micro" or average == "samples":
         pairing = average
     by_row = pairing == "samples"  # Then a row's weight applies to its area, and not within it.
-    fields = contest_sums(blocks(truth, scores, pairing), None if by_row else w, check, wanted).T
+    fields = problem_sums(blocks(truth, scores, pairing), None if by_row else w, check, wanted).T
     if one_vs_one:  # A pair with a class that does not occur must not raise a warning.
         both_occur = (fields[loops.POSITIVE, :, 0] > 0) & (fields[loops.NEGATIVE, :, 0] > 0)
         if both_occur.any():
@@ -85,7 +85,7 @@ def _of_columns(
     if by_row and w is not None:
         WEIGHT.check(w, "sample_weight")
         return float(weighted_mean(values[:, 0], w[:]))
-    return formulas.mean_over_contests(values, fields, average == "weighted", one_vs_one).item()
+    return formulas.mean_over_problems(values, fields, average == "weighted", one_vs_one).item()
 
 
 def _indicators_and_scores(
@@ -187,7 +187,7 @@ def roc_auc_score(
         one_of(average, "average", _AVERAGES)
         one_of(multi_class, "multi_class", ("raise", "ovr", "ovo"))
     limit = 1.0 if max_fpr is None else real(max_fpr, "max_fpr", math.ulp(0), 1)
-    wanted = PAIRS if limit == 1 else Wanted(limits=(limit,))
+    wanted = NO_EXTRAS if limit == 1 else ExtraSums(limits=(limit,))
 
     def area(fields: Array) -> Array:
         values = formulas.roc_auc(fields) if limit == 1 else formulas.partial_auc(fields, limit)

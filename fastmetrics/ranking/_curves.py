@@ -9,7 +9,7 @@ from fastmetrics._inputs.domains import no_weight
 from fastmetrics._inputs.errors import warn
 from fastmetrics._inputs.labels import Flags, one_against_rest
 from fastmetrics._kernels.curves import KEEP_ALL, KEEP_CORNERS, KEEP_RECALL_STEPS
-from fastmetrics._summaries.ranked import curve
+from fastmetrics._summaries.ranks.curves import curve
 from fastmetrics._types import Array, ArrayLike, Label
 from fastmetrics.ranking._parameters import documented
 from fastmetrics.ranking._scoring import labels_and_scores, scored

@@ -7,7 +7,7 @@ import numpy as np
 from fastmetrics._inputs.arrays import Column, numeric, same_length, weights
 from fastmetrics._inputs.domains import FINITE
 from fastmetrics._inputs.labels import Flags, Labels, as_labels
-from fastmetrics._summaries.scores import Scored, as_scores
+from fastmetrics._summaries.ranks.scores import Scored, as_scores
 from fastmetrics._types import Array, ArrayLike
 
 

@@ -8,8 +8,9 @@ from fastmetrics._inputs.domains import FINITE, WEIGHT, no_weight
 from fastmetrics._inputs.errors import warn
 from fastmetrics._inputs.matrices import class_columns, class_scores
 from fastmetrics._inputs.options import integer
-from fastmetrics._summaries import sums
-from fastmetrics._summaries.classes import top_hits
+from fastmetrics._summaries.sums import losses
+from fastmetrics._summaries.sums.adding import is_spoiled
+from fastmetrics._summaries.sums.class_scores import top_hits
 from fastmetrics._types import Array, ArrayLike
 from fastmetrics.ranking._parameters import documented
 from fastmetrics.ranking._scoring import labels_and_scores, ranks
@@ -80,8 +81,8 @@ def top_k_accuracy_score(
     else:
         comparable = ranks(scores) if scores.dtype.char in _TOO_WIDE else scores
         hits = top_hits(codes, comparable, min(k, len(classes)))
-    state = sums.GIVEN.of(hits, hits, w)
-    if sums.is_spoiled(state):
+    state = losses.GIVEN.of(hits, hits, w)
+    if is_spoiled(state):
         FINITE.check(scores, "y_score")
         WEIGHT.check(w, "sample_weight")
     total, weight = state[0, 0].tolist()

@@ -11,8 +11,8 @@ from fastmetrics._formulas.sums import (
 from fastmetrics._inputs.arrays import targets, weights
 from fastmetrics._inputs.domains import no_weight
 from fastmetrics._inputs.matrices import paired_by_name
-from fastmetrics._summaries import sums
-from fastmetrics._summaries.median import median_errors
+from fastmetrics._summaries.sums import losses
+from fastmetrics._summaries.whole_rows.median import median_errors
 from fastmetrics._types import Array, ArrayLike
 from fastmetrics.regression._outputs import (
     UNIFORM,
@@ -62,7 +62,7 @@ def mean_absolute_error(
     >>> fm.mean_absolute_error([1, 2, 3, 4], [1, 2, 4, 7])
     1.0
     """
-    fields = summarise(sums.ABSOLUTE, y_true, y_pred, sample_weight)
+    fields = summarise(losses.ABSOLUTE, y_true, y_pred, sample_weight)
     return over_outputs(mean(fields), multioutput)
 
 
@@ -105,7 +105,7 @@ def mean_absolute_percentage_error(
     >>> fm.mean_absolute_percentage_error([100, 40], [125, 20])
     0.375
     """
-    fields = summarise(sums.PERCENTAGE, y_true, y_pred, sample_weight)
+    fields = summarise(losses.PERCENTAGE, y_true, y_pred, sample_weight)
     return over_outputs(mean(fields), multioutput)
 
 
@@ -156,7 +156,7 @@ def mean_pinball_loss(
     >>> fm.mean_pinball_loss([10], [6], alpha=0.75), fm.mean_pinball_loss([10], [14], alpha=0.75)
     (3.0, 1.0)
     """
-    fields = summarise(sums.pinball(alpha), y_true, y_pred, sample_weight)
+    fields = summarise(losses.pinball(alpha), y_true, y_pred, sample_weight)
     return over_outputs(mean(fields), multioutput)
 
 
@@ -199,7 +199,7 @@ def median_absolute_error(
     """
     y, p = targets(y_true, paired_by_name(y_true, y_pred))
     w = weights(sample_weight, len(y))
-    medians = median_errors(y, p, w, lambda: sums.ABSOLUTE.check(y, p, w))[0]
+    medians = median_errors(y, p, w, lambda: losses.ABSOLUTE.check(y, p, w))[0]
     if math.isnan(medians[0]):
         raise no_weight()
     return over_outputs(medians[0] if y.ndim == 1 else medians, multioutput)
@@ -223,5 +223,5 @@ def max_error(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     >>> fm.max_error([1, 2, 3, 4], [1, 2, 4, 7])
     3.0
     """
-    fields = summarise(sums.LARGEST_ERROR, y_true, y_pred, None)
+    fields = summarise(losses.LARGEST_ERROR, y_true, y_pred, None)
     return float(single_output(fields, "max_error")[0])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from fastmetrics._formulas.sums import (
     mean,
 )
-from fastmetrics._summaries import sums
+from fastmetrics._summaries.sums import losses
 from fastmetrics._types import ArrayLike
 from fastmetrics.regression._outputs import (
     single_output,
@@ -38,7 +38,7 @@ def mean_tweedie_deviance(
     >>> round(fm.mean_tweedie_deviance([0, 4], [1, 4], power=1.5), 4)
     2.0
     """
-    fields = summarise(sums.tweedie(power), y_true, y_pred, sample_weight)
+    fields = summarise(losses.tweedie(power), y_true, y_pred, sample_weight)
     return float(mean(single_output(fields, "A deviance")))
 
 

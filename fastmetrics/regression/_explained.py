@@ -9,13 +9,14 @@ import numpy as np
 
 from fastmetrics._formulas.sums import (
     centred_residual_squares,
+    comparable_truth_squares,
     residual_squares,
     share_explained,
     truth_squares,
 )
 from fastmetrics._inputs.errors import warn
 from fastmetrics._kernels.sums import ROWS
-from fastmetrics._summaries.sums import MOMENTS
+from fastmetrics._summaries.sums.losses import MOMENTS
 from fastmetrics._types import Array, ArrayLike
 from fastmetrics.regression._outputs import (
     UNIFORM,
@@ -28,15 +29,16 @@ from fastmetrics.regression._parameters import documented
 
 
 def _score(
-    unexplained: Array, total: Array, multioutput: VarianceAverage | RawValues, force_finite: bool
+    unexplained: Array, fields: Array, multioutput: VarianceAverage | RawValues, force_finite: bool
 ) -> Array | float:
     """The share explained over all outputs, from their sums of squares. One output has plain numbers."""
+    total = truth_squares(fields)
     scores = share_explained(unexplained, total)
     some_constant = total == 0 if isinstance(total, float) else not total.all()
     if some_constant:
         perfect, imperfect = (1.0, 0.0) if force_finite else (math.nan, -math.inf)
         scores = np.where(total == 0, np.where(unexplained == 0, perfect, imperfect), scores)
-    return over_outputs(scores, multioutput, total)
+    return over_outputs(scores, multioutput, comparable_truth_squares(fields))
 
 
 @overload
@@ -91,7 +93,7 @@ def r2_score(
     if rows < 2:
         warn("R² is undefined for fewer than two rows.")
         return math.nan
-    return _score(residual_squares(fields), truth_squares(fields), multioutput, force_finite)
+    return _score(residual_squares(fields), fields, multioutput, force_finite)
 
 
 @overload
@@ -140,4 +142,4 @@ def explained_variance_score(
     1.0
     """
     fields = summarise(MOMENTS, y_true, y_pred, sample_weight)
-    return _score(centred_residual_squares(fields), truth_squares(fields), multioutput, force_finite)
+    return _score(centred_residual_squares(fields), fields, multioutput, force_finite)

@@ -12,7 +12,7 @@ from fastmetrics._inputs.arrays import numeric, targets, vector, weights
 from fastmetrics._inputs.domains import WEIGHT, no_weight
 from fastmetrics._inputs.matrices import paired_by_name
 from fastmetrics._inputs.options import one_of
-from fastmetrics._summaries.sums import Sum, is_spoiled
+from fastmetrics._summaries.sums.adding import Sum
 from fastmetrics._types import Array, ArrayLike, HasArray
 
 RawValues: TypeAlias = Literal["raw_values"]
@@ -28,9 +28,7 @@ def summarise(kind: Sum, y_true: ArrayLike, y_pred: ArrayLike, sample_weight: Ar
         y_pred = paired_by_name(y_true, y_pred)
     y, p = targets(y_true, y_pred)
     w = None if sample_weight is None else weights(sample_weight, len(y))
-    state = kind.of_numbers(y, p, w)
-    if is_spoiled(state):
-        kind.check(y, p, w)
+    state = kind.checked(y, p, w)
     total_weight = state.item(1)
     if not total_weight:
         raise no_weight()

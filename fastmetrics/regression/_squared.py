@@ -8,7 +8,7 @@ from fastmetrics._formulas.sums import (
     mean,
     root_mean,
 )
-from fastmetrics._summaries import sums
+from fastmetrics._summaries.sums import losses
 from fastmetrics._types import Array, ArrayLike
 from fastmetrics.regression._outputs import (
     UNIFORM,
@@ -59,7 +59,7 @@ def mean_squared_error(
     >>> fm.mean_squared_error([[1, 10], [2, 20]], [[1, 12], [3, 20]], multioutput="raw_values")
     array([0.5, 2. ])
     """
-    fields = summarise(sums.SQUARED, y_true, y_pred, sample_weight)
+    fields = summarise(losses.SQUARED, y_true, y_pred, sample_weight)
     return over_outputs(mean(fields), multioutput)
 
 
@@ -100,7 +100,7 @@ def root_mean_squared_error(
     >>> fm.root_mean_squared_error([10, 20], [11, 27])
     5.0
     """
-    fields = summarise(sums.SQUARED, y_true, y_pred, sample_weight)
+    fields = summarise(losses.SQUARED, y_true, y_pred, sample_weight)
     # Here alone, scikit-learn takes a weight for a single output.
     return over_outputs(root_mean(fields), multioutput, fewest_weighted=1)
 
@@ -150,7 +150,7 @@ def mean_squared_log_error(
     >>> round(fm.mean_squared_log_error([9, 99], [19, 199]), 4)  # Both are off by a factor of 2.
     0.4805
     """
-    fields = summarise(sums.squared_log(offset), y_true, y_pred, sample_weight)
+    fields = summarise(losses.squared_log(offset), y_true, y_pred, sample_weight)
     return over_outputs(mean(fields), multioutput)
 
 
@@ -199,5 +199,5 @@ def root_mean_squared_log_error(
     >>> round(fm.root_mean_squared_log_error([10, 100], [20, 50], offset=0), 4)  # log(2)
     0.6931
     """
-    fields = summarise(sums.squared_log(offset), y_true, y_pred, sample_weight)
+    fields = summarise(losses.squared_log(offset), y_true, y_pred, sample_weight)
     return over_outputs(root_mean(fields), multioutput)

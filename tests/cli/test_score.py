@@ -274,3 +274,9 @@ def test_two_columns_are_not_ranked_by_the_second(refused, content, flags):
     Path("f.csv").write_text("y,p0,p1\n" + content.replace(" ", "\n"))
     message = refused(3, f"f.csv --truth y --proba p0,p1 {flags}")
     assert "row 1" in message and "sum to" in message
+
+
+def test_a_class_with_only_a_column_is_not_averaged(scored):
+    Path("f.csv").write_text("y,a,b,c\na,0.8,0.1,0.1\nc,0.1,0.1,0.8\n")
+    found = scored("f.csv --truth y --proba a,b,c")["models"]["a,b,c"]
+    assert (found["metrics"]["f1_macro"], found["classes"]) == (1, ["a", "b", "c"])

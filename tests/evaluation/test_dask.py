@@ -47,7 +47,7 @@ def test_a_worker_that_dies_while_ranges_are_finished(client, tmp_path):
     marker = str(tmp_path / "died")
 
     def die_at_the_first_range():
-        from fastmetrics._summaries.exchange import Routes
+        from fastmetrics._summaries.ranks.exchange import Routes
 
         records = Routes.records
 

@@ -48,16 +48,14 @@ def test_large_and_tiny_groups_together(weighted):
 
 
 def test_each_summary_is_built_once(monkeypatch):
-    from fastmetrics.evaluation import _sources
-
     calls = []
-    for source in (_sources.CountSource, _sources.RankSource, _sources.SumSource):
+    for kind in (type(fm.metric(name).recipe.kind) for name in ("f1", "roc_auc", "mse")):
 
-        def counted(self, *args, build=source.summary):
+        def counted(self, *args, build=kind.summarise):
             calls.append(self)
             return build(self, *args)
 
-        monkeypatch.setattr(source, "summary", counted)
+        monkeypatch.setattr(kind, "summarise", counted)
     metrics = ["accuracy", "f1", "mcc", "roc_auc", "average_precision", "roc_auc(max_fpr=0.1)", "mse", "rmse"]
     fm.evaluate(*sample("probabilities", 50), metrics)
     assert len(calls) == 3

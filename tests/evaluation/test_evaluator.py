@@ -177,8 +177,7 @@ def test_updates_from_several_threads():
 
 @pytest.mark.parametrize("size", [4000, 100_000])
 def test_a_summary_that_would_pass_the_limit_refuses_only_its_batch(size, monkeypatch):
-    monkeypatch.setattr("fastmetrics._summaries.slots.MAX_CELLS", 10**6)
-    monkeypatch.setattr("fastmetrics.evaluation._totals.MAX_CELLS", 10**6)
+    monkeypatch.setattr("fastmetrics._inputs.limits.MAX_CELLS", 10**6)
     first, keys = np.arange(100), np.arange(size)
     evaluator = fm.Evaluator("f1_macro").update(first, first, by=first)
     with pytest.raises(ValueError, match="limit"):

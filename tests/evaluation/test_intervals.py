@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 import fastmetrics as fm
+from fastmetrics._inputs.batch import Batch
 from fastmetrics._summaries.resampling import Design, Replicates, WeightedResampler
-from fastmetrics.evaluation._batch import Batch
 from fastmetrics.evaluation._plan import Plan
 from fastmetrics.evaluation.intervals.options import IntervalOptions
 from fastmetrics.evaluation.intervals.resampling import replicate
@@ -29,9 +29,13 @@ def bootstrap_replicates(count):
 
 def weighted_sample(case, y, p, w, bounds):
     plan = Plan(case.metric, **case.options)
-    batch, options = Batch(plan, y, p, w), IntervalOptions(0.95, None, "auto", "importance", 1000, 0, w)
-    rows = batch.rows._replace(bounds=bounds)
-    return Sample.of(options, rows, None, rows.summaries(), plan.context(batch.layout.flagged))
+    batch, options = (
+        Batch(plan.settings, y, p, w),
+        IntervalOptions(0.95, None, "auto", "importance", 1000, 0, w),
+    )
+    rows = plan.rows_of(batch)
+    rows.bounds = bounds
+    return Sample.of(options, rows, None, plan.context(batch.schema))
 
 
 def placements(y, s):

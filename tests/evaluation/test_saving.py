@@ -17,6 +17,7 @@ BY = {"land": ["se", "se", None, None, "de", "se"], "day": np.array(["2024-01-01
 SUMS_FIXTURE = Path(__file__).with_name("format-1-sums.fmev")
 SUMS = ["mse", "mae", "mape", "rmsle", "r2", "max_error", "pinball(alpha=0.9)", "poisson_deviance"]
 SUMS += ["gamma_deviance", "tweedie_deviance(power=1.5)"]
+CUBED = fm.row_metric("cubed", lambda y, p: (y - p) ** 3, higher_is_better=False)
 
 
 def example():
@@ -29,6 +30,21 @@ def test_files_of_format_1_open_and_take_more_rows():
     assert loaded.confusion() == (3, 3, 0.5, 2)
     assert_same_reports(loaded.merge(example()).result(), example().merge(example()).result())
     assert_same_reports(fm.Evaluator.load(SUMS_FIXTURE).result(), fm.evaluate(W, P, SUMS))
+
+
+def of_format_2():
+    """What only format 2 holds: a user's metric, long text and date keys, scaled sums and kept scores."""
+    by = {"text": ["x" * 100, "b"] * 3, "day": BY["day"]}
+    return fm.Evaluator([CUBED, "rmse", "brier"], keep=["curves"]).update(
+        [0, 0, 0, 1, 0, 1], P * 1e-200, by=by
+    )
+
+
+def test_files_of_format_2_open_and_take_more_rows():
+    loaded = fm.Evaluator.load(FIXTURE.with_name("format-2.fmev"), metrics=[CUBED])
+    assert_same_reports(loaded.result(), of_format_2().result())
+    assert loaded.best_threshold() == of_format_2().best_threshold()
+    assert_same_reports(loaded.merge(of_format_2()).result(), of_format_2().merge(of_format_2()).result())
 
 
 def test_spilled_rows_are_saved(tmp_path):
@@ -69,6 +85,6 @@ def test_truncated_damaged_and_foreign_files_are_refused_by_name(tmp_path):
 
 def test_a_newer_file_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "new", "w") as archive:
-        archive.writestr("fastmetrics.json", json.dumps({"format": "fastmetrics-evaluator", "version": 2}))
-    with pytest.raises(ValueError, match="new has format version 2"):
+        archive.writestr("fastmetrics.json", json.dumps({"format": "fastmetrics-evaluator", "version": 3}))
+    with pytest.raises(ValueError, match="new has format version 3"):
         fm.Evaluator.load(tmp_path / "new")

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import fastmetrics as fm
-from fastmetrics._summaries import kept
-from fastmetrics._summaries.ranges import single_score
-from fastmetrics._summaries.ranked import PAIRS, join
+from fastmetrics._summaries.ranks import stored
+from fastmetrics._summaries.ranks.ranges import single_score
+from fastmetrics._summaries.ranks.records import NO_EXTRAS, join
 from tests.evaluation.cases import assert_same_reports
 from tests.evaluation.test_evaluator import feed
 from tests.metrics import sample, sample_weights
@@ -145,7 +145,7 @@ def test_a_group_of_a_batch_that_could_not_spill_is_not_reported(monkeypatch):
     def full(self, rows):
         raise OSError(errno.ENOSPC, "full")
 
-    monkeypatch.setattr(kept.SpillFile, "write", full)
+    monkeypatch.setattr(stored.SpillFile, "write", full)
     with pytest.raises(OSError):
         evaluator.update(y, p, by=np.arange(ROWS) % 50)
     assert_same_reports(evaluator.result(), expected)
@@ -154,7 +154,7 @@ def test_a_group_of_a_batch_that_could_not_spill_is_not_reported(monkeypatch):
 
 def test_the_rank_sum_is_exact_past_63_bits():
     sizes = [(10**10 + 1, 3), (7 * 10**9 + 7, 9 * 10**9 + 1), (5, 10**10 + 3)]
-    records = np.concatenate([PAIRS.measure(single_score(0, np.dtype("u8"), *size)) for size in sizes])
+    records = np.concatenate([NO_EXTRAS.measure(single_score(0, np.dtype("u8"), *size)) for size in sizes])
     twice_wrong = sum(p * (n + 2 * sum(above for _, above in sizes[:i])) for i, (p, n) in enumerate(sizes))
     twice_all = 2 * sum(p for p, _ in sizes) * sum(n for _, n in sizes)
     assert join(records, weighted=False)[2:4].tolist() == [float(twice_all - twice_wrong), float(twice_wrong)]
@@ -174,4 +174,4 @@ def test_a_wider_last_batch_does_not_widen_all_rows_in_memory():
     evaluator = fm.Evaluator("roc_auc", memory_limit="20MB").update(y, p)
     evaluator.update(y[:9], p[:9].astype(float), sample_weight=np.zeros(9))
     assert evaluator.result()["roc_auc"] == pytest.approx(fm.roc_auc_score(y, p), rel=1e-13)
-    assert sum(chunk.nbytes for chunk in evaluator._totals.stores["ranks:ovr"].chunks) < 8e6
+    assert sum(chunk.nbytes for chunk in evaluator._totals().of_kind["ranks:ovr"].store.chunks()) < 8e6

@@ -134,7 +134,8 @@ def test_the_domain_of_deviances(power, y, p, name):
 
 def test_errors_beyond_float64():
     y, p = [1e308, 1, 1], [-1e308, 0, 0]
-    assert fm.mean_absolute_error(y, p) == fm.max_error(y, p) == math.inf
+    assert fm.max_error(y, p) == math.inf
+    assert fm.mean_absolute_error(y, p) == pytest.approx(1e308 / 3 * 2)
     assert fm.median_absolute_error(y, p) == 1
 
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 import numpy as np
 
 from fastmetrics._formulas.metrics import ByMetric, Metrics
 from fastmetrics._inputs.arrays import to_numpy
+from fastmetrics._inputs.batch import Batch
 from fastmetrics._inputs.errors import BadValue
+from fastmetrics._summaries.rows import Rows
 from fastmetrics._types import ArrayLike, Label
-from fastmetrics.evaluation._batch import Batch
-from fastmetrics.evaluation._evaluate import summarise
 from fastmetrics.evaluation._parameters import documented
-from fastmetrics.evaluation._plan import Plan, Summaries
+from fastmetrics.evaluation._plan import Plan
 from fastmetrics.evaluation.intervals.options import (
     DEFAULT_METHOD,
     DEFAULT_RESAMPLES,
@@ -36,6 +38,7 @@ def compare(
     threshold: float | None = None,
     pos_label: Label | None = None,
     labels: ArrayLike | None = None,
+    y_pred_is: Literal["scores"] | None = None,
     cluster: ArrayLike | None = None,
     method: Method = DEFAULT_METHOD,
     weights_are: WeightsAre | None = None,
@@ -60,6 +63,7 @@ def compare(
     {threshold}
     {pos_label}
     {labels}
+    {y_pred_is}
     {cluster}
     {method}
     {weights_are}
@@ -81,13 +85,13 @@ def compare(
     >>> round(found.difference, 3), round(found.p_value, 3), found.low < 0 < found.high
     (0.02, 0.125, True)
     """
-    plan = Plan(metrics, threshold, pos_label, labels)
+    plan = Plan(metrics, threshold, pos_label, labels, y_pred_is)
     options = IntervalOptions(ci, cluster, method, weights_are, n_resamples, random_state, sample_weight)
-    batch_a, summaries_a = _read(plan, y_true, pred_a, "pred_a", sample_weight)
-    batch_b, summaries_b = _read(plan, y_true, pred_b, "pred_b", sample_weight)
+    batch_a, rows_a = _read(plan, y_true, pred_a, "pred_a", sample_weight)
+    batch_b, rows_b = _read(plan, y_true, pred_b, "pred_b", sample_weight)
     clusters = options.clusters(batch_a.size)
-    a = Sample.of(options, batch_a.rows, clusters, summaries_a, plan.context(batch_a.layout.flagged))
-    b = Sample.of(options, batch_b.rows, clusters, summaries_b, plan.context(batch_b.layout.flagged))
+    a = Sample.of(options, rows_a, clusters, plan.context(batch_a.schema))
+    b = Sample.of(options, rows_b, clusters, plan.context(batch_b.schema))
     results = ByMetric(differences(a, b, plan.metrics))
     ties = [key for key, result in results.items() if result.difference == 0]
     if ties and np.array_equal(to_numpy(pred_a, "pred_a"), to_numpy(pred_b, "pred_b")):
@@ -98,11 +102,11 @@ def compare(
 
 def _read(
     plan: Plan, y_true: ArrayLike, pred: ArrayLike, name: str, sample_weight: ArrayLike | None
-) -> tuple[Batch, Summaries]:
+) -> tuple[Batch, Rows]:
     """One model's rows and their summaries, with errors that call its prediction ``name``."""
     try:
-        batch = Batch(plan, y_true, pred, sample_weight)
-        return batch, summarise(batch)
+        batch = Batch(plan.settings, y_true, pred, sample_weight)
+        return batch, plan.summarise(batch)
     except BadValue as error:
         raise BadValue(error.argument.replace("y_pred", name), *error.args[1:]) from None
     except ValueError as error:

@@ -98,7 +98,7 @@ class IntervalOptions:
     def prepare(self, plan: Plan) -> None:
         """Have the plan's summaries include what DeLong's variance needs."""
         if self.independent and self.method != "bootstrap":
-            plan.wanted = plan.wanted._replace(spread=True)
+            plan.kinds = {name: kind.with_variances() for name, kind in plan.kinds.items()}
 
     def clusters(self, rows: int) -> Array | None:
         """Each row's cluster, as a number from 0 up."""

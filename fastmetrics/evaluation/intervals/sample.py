@@ -5,19 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastmetrics._formulas.metrics import Metric
-from fastmetrics._formulas.table import Context, Formula
+from fastmetrics._formulas.recipe import Context, Formula
 from fastmetrics._inputs.factorize import factorize
 from fastmetrics._kernels.resample import add_powers
+from fastmetrics._summaries.kind import Summaries, Summary
 from fastmetrics._summaries.resampling import MAX_CELLS_PER_TASK, Design, Resampler
+from fastmetrics._summaries.rows import Rows
 from fastmetrics._types import Array
-from fastmetrics.evaluation._batch import Rows
-from fastmetrics.evaluation._plan import Summaries, at_slots, cells_of, summary_name
-from fastmetrics.evaluation._replicates import resampler_of
 from fastmetrics.evaluation.intervals.options import IntervalOptions
 
 REPLICATES_PER_TASK = 128
@@ -58,8 +57,8 @@ class Sample:
     ) -> None:
         self.options, self.rows, self.design = options, rows, design
         self.summaries, self.context = summaries, context
-        self._resamplers: dict[str, Resampler[Any]] = {}
-        self._squared: Summaries = {}
+        self._resamplers: dict[str, Resampler[Summary]] = {}
+        self._squared: dict[str, Summary] = {}
         self._block_of: tuple[Sample, slice] | None = None
 
     @classmethod
@@ -68,21 +67,25 @@ class Sample:
         options: IntervalOptions,
         rows: Rows,
         clusters: Array | None,
-        summaries: Summaries,
         context: Context,
     ) -> Sample:
         """The sample of summarised rows. ``clusters`` comes from the options, in the order of the rows."""
-        if rows.w is not None and not options.independent:
-            weights = rows.w[:]
+        if rows.weights is not None and not options.independent:
+            weights = rows.weights[:]
             largest = float(weights.max())
             if largest and not SAFE_WEIGHTS[0] < largest < SAFE_WEIGHTS[1]:
-                rows = rows._replace(w=np.ldexp(weights, -math.frexp(largest)[1]))
-                summaries = rows.summaries()
-        repeats = rows.w is not None and options.independent
-        return cls(options, rows, Design(clusters, rows.w, repeats, rows.slot_bounds()), summaries, context)
+                rows = rows.reweighted(np.ldexp(weights, -math.frexp(largest)[1]))
+        repeats = rows.weights is not None and options.independent
+        return cls(
+            options,
+            rows,
+            Design(clusters, rows.weights, repeats, rows.slot_bounds()),
+            rows.summaries(),
+            context,
+        )
 
-    def summary(self, metric: Metric) -> Any:
-        return self.summaries[summary_name(metric.recipe)]
+    def summary(self, metric: Metric) -> Summary:
+        return self.summaries[metric.recipe.kind.name]
 
     def bound(self, formula: Formula) -> Callable[[object], Array]:
         """A recipe's formula as a function of the summary alone."""
@@ -93,21 +96,23 @@ class Sample:
 
     def truth(self, metric: Metric) -> Array:
         """The truth as the metric reads it."""
-        return self.rows.sources[summary_name(metric.recipe)].y[:]
+        return self.rows.columns[metric.recipe.kind.name].y[:]
 
     def predictions(self, metric: Metric) -> Array:
         """The predictions as the metric reads them."""
-        return self.rows.sources[summary_name(metric.recipe)].p[:]
+        return self.rows.columns[metric.recipe.kind.name].p[:]
 
-    def resampler(self, metric: Metric) -> Resampler[Any]:
-        name = summary_name(metric.recipe)
+    def resampler(self, metric: Metric) -> Resampler[Summary]:
+        name = metric.recipe.kind.name
         if name not in self._resamplers:
-            self._resamplers[name] = resampler_of(self.rows.sources[name], self.summaries[name], self.design)
+            self._resamplers[name] = self.rows.kinds[name].resampler(
+                self.rows.columns[name], self.summaries[name], self.design
+            )
         return self._resamplers[name]
 
     def cells_per_slot(self, metrics: Sequence[Metric]) -> int:
-        names = {summary_name(metric.recipe) for metric in metrics}
-        return sum(cells_of(self.summaries[name])[0].size for name in names)
+        names = {metric.recipe.kind.name for metric in metrics}
+        return sum(self.rows.kinds[name].cells(self.summaries[name])[0].size for name in names)
 
     def blocks(self, metrics: Sequence[Metric]) -> Iterator[Sample]:
         """The sample cut into runs of slots, each few enough that its replicates fit in memory."""
@@ -126,31 +131,31 @@ class Sample:
         start, stop = int(bounds[0]), int(bounds[-1])
         rows = self.rows.moved(lambda column: column[start:stop], bounds - start)
         clusters = None if self.design.clusters is None else self.design.clusters[start:stop]
-        design = Design(clusters, rows.w, self.design.repeats, bounds - start, start)
-        summaries = {name: at_slots(summary, slots) for name, summary in self.summaries.items()}
+        design = Design(clusters, rows.weights, self.design.repeats, bounds - start, start)
+        summaries = {name: rows.kinds[name].take(summary, slots) for name, summary in self.summaries.items()}
         block = Sample(self.options, rows, design, summaries, self.context)
         block._block_of = self, slots
         return block
 
-    def effective_rows(self, metric: Metric, weigh: Callable[[Any], Array]) -> Array:
+    def effective_rows(self, metric: Metric, weigh: Callable[[Summary], Array]) -> Array:
         """Kish's effective number of rows in the parts of a summary that ``weigh`` weighs. It ignores clusters."""
         weights = weigh(self.summary(metric))
         if self.options.weights_are != "importance":
             return weights
-        squares = weigh(self._with_squared_weights(summary_name(metric.recipe)))
+        squares = weigh(self._with_squared_weights(metric.recipe.kind.name))
         return np.where(squares > 0, weights * weights / squares, 0.0)
 
-    def _with_squared_weights(self, name: str) -> Any:
+    def _with_squared_weights(self, name: str) -> Summary:
         if name not in self._squared:
             if (
                 self._block_of is not None
             ):  # By itself, a block might find fewer classes than its summary has.
                 whole, slots = self._block_of
-                self._squared[name] = at_slots(whole._with_squared_weights(name), slots)
+                self._squared[name] = self.rows.kinds[name].take(whole._with_squared_weights(name), slots)
             else:
-                assert self.rows.w is not None
-                squares = np.square(self.rows.w[:])
-                self._squared[name] = self.rows.sources[name].summary(squares, self.rows.bounds)
+                assert self.rows.weights is not None
+                squares = np.square(self.rows.weights[:])
+                self._squared[name] = self.rows.reweighted(squares).summary(name)
         return self._squared[name]
 
     @cached_property

@@ -1,0 +1,1 @@
+"""Confusion counts: the summary behind accuracy, precision, recall and their kin."""

@@ -1,0 +1,1 @@
+"""Rank sums: the summary behind AUC, average precision, curves and thresholds."""

@@ -1,0 +1,1 @@
+"""Sums over rows: the summary behind errors, R², log loss and calibration."""

@@ -1,0 +1,1 @@
+"""Summaries that need all rows at once, and so cannot be built in batches."""

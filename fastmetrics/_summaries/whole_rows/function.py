@@ -1,0 +1,67 @@
+"""A user's function of all of a slot's rows."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+
+from fastmetrics._inputs.arrays import cut
+from fastmetrics._inputs.batch import Batch, Reads
+from fastmetrics._summaries.kind import Columns
+from fastmetrics._summaries.resampling import Design, Resampler, WeightedResampler
+from fastmetrics._summaries.user_functions import call_user, user_columns, wrong_shape
+from fastmetrics._summaries.whole_rows.kind import WholeRows
+from fastmetrics._types import Array
+
+
+class WholeFunction(WholeRows):
+    def __init__(self, metric: str, function: Callable[..., object], reads: Reads) -> None:
+        self.name, self.reads = f"function:{reads}:{metric}", reads
+        self._metric, self._function = metric, function
+
+    def read(self, batch: Batch) -> Columns:
+        columns = user_columns(batch, self.reads)
+        columns.check()
+        return columns
+
+    def summarise(self, columns: Columns, bounds: Array | None) -> Array:
+        values = []
+        for start, stop in pairwise([0, len(columns.y)] if bounds is None else bounds.tolist()):
+            w = cut(columns.w, start, stop)
+            value = self._value(columns.y[start:stop], columns.p[start:stop], w)
+            if math.isnan(value) and (w is None or w.any()):
+                rows = "all rows" if bounds is None else f"a group of {stop - start:,} rows"
+                raise ValueError(f"The metric {self._metric!r} gave NaN for {rows}.")
+            values.append(value)
+        return np.array(values)[:, None]
+
+    def resampler(self, columns: Columns, summary: Array, design: Design) -> Resampler[Array]:
+        y, p = columns.y[:], columns.p[:]
+        one_call_at_a_time = threading.Lock()  # The function need not be safe on several threads.
+
+        def of_replicate(weights: Array) -> Array:
+            """Rows are repeated as often as they were drawn, unless the function takes weights anyway."""
+            values = []
+            for start, stop in pairwise(design.bounds.tolist()):
+                drawn = weights[start:stop]
+                if columns.w is None:
+                    rows, w = np.arange(start, stop).repeat(drawn.astype(np.int64)), None
+                else:
+                    rows, w = start + np.flatnonzero(drawn), drawn[drawn != 0]
+                with one_call_at_a_time:
+                    values.append(self._value(y[rows], p[rows], w))
+            return np.array(values)[:, None]
+
+        return WeightedResampler(of_replicate, design)
+
+    def _value(self, y: Array, p: Array, w: Array | None) -> float:
+        if not (len(y) if w is None else w.any()):
+            return math.nan
+        result = call_user(self._metric, self._function, y, p, **({} if w is None else {"sample_weight": w}))
+        if result.size != 1:
+            raise wrong_shape(self._metric, result, "one number")
+        return result.item()

@@ -1,0 +1,70 @@
+"""From summaries to a report, for one call, a stream and a cluster alike."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from fastmetrics._formulas.recipe import Context
+from fastmetrics._inputs.batch import Schema
+from fastmetrics._inputs.groups import Key
+from fastmetrics._summaries.kind import Summaries
+from fastmetrics._types import Array
+from fastmetrics.evaluation._plan import Plan
+from fastmetrics.evaluation._report import Groups, Report
+
+if TYPE_CHECKING:
+    from fastmetrics.evaluation.intervals.methods import Interval
+
+
+class GroupSummaries(NamedTuple):
+    """Groups in the order of their keys: each one's number of rows, slot in the summaries, and intervals by metric."""
+
+    keys: list[Key]
+    rows: Array
+    summaries: Summaries
+    intervals: Mapping[str, Interval] = {}
+
+
+def assemble(
+    plan: Plan, schema: Schema, rows: int, overall: Summaries, groups: GroupSummaries | None
+) -> Report:
+    context, values, reasons = plan.context(schema), {}, {}
+    for metric, slots in zip(plan.metrics, plan.values(overall, context)):
+        values[metric.key] = value = slots.item()
+        recipe = metric.recipe
+        if math.isnan(value):
+            reasons[metric.key] = recipe.undefined
+        elif math.isinf(value):
+            reasons[metric.key] = "it is beyond the range of float64"
+        elif recipe.note is not None and (note := recipe.note(overall[recipe.kind.name], context)):
+            reasons[metric.key] = note
+    return Report(values, rows, reasons, None if groups is None else _table(plan, context, groups))
+
+
+def _table(plan: Plan, context: Context, groups: GroupSummaries) -> Groups:
+    columns = {"rows": groups.rows}
+    for metric, values in zip(plan.metrics, plan.values(groups.summaries, context)):
+        columns[metric.key] = values
+        if metric.key in groups.intervals:
+            interval = groups.intervals[metric.key]
+            columns[f"{metric.key}_low"], columns[f"{metric.key}_high"] = interval.low, interval.high
+    keys = {f"{key.name}_key" if key.name in columns else key.name: key.column() for key in groups.keys}
+    return Groups(keys | columns, tuple(keys))
+
+
+def add_intervals(report: Report, level: float, intervals: Mapping[str, Interval]) -> None:
+    report.ci = level
+    for key, interval in intervals.items():
+        report.intervals[key], report.methods[key] = (
+            (interval.low.item(), interval.high.item()),
+            interval.method,
+        )
+        if interval.reason:
+            report.reasons.setdefault(key, interval.reason)
+
+
+def report_of_no_rows(plan: Plan) -> Report:
+    keys = [metric.key for metric in plan.metrics]
+    return Report(dict.fromkeys(keys, math.nan), 0, dict.fromkeys(keys, "there are no rows"))

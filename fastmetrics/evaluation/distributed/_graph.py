@@ -1,0 +1,84 @@
+"""Summarise partitions on the workers, and merge their subtotals in a tree."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import dask
+
+from fastmetrics._inputs.groups import KeyColumns, key_columns
+from fastmetrics._types import ArrayLike
+from fastmetrics.evaluation._plan import Plan
+from fastmetrics.evaluation._report import Report
+from fastmetrics.evaluation._subtotal import Subtotal
+from fastmetrics.evaluation._totals import local_totals, no_totals
+from fastmetrics.evaluation.distributed._exchange import WorkersStore, describe_rows
+from fastmetrics.evaluation.distributed._partitions import opaque, partitions, task
+
+if TYPE_CHECKING:
+    from dask.delayed import Delayed
+
+FAN_IN = 8
+
+
+def evaluate_on_dask(
+    plan: Plan, y_true: ArrayLike, y_pred: ArrayLike, w: ArrayLike | None, by: KeyColumns | None
+) -> Report:
+    local_totals(plan)  # Refuses a metric that cannot be merged before any work is sent.
+    keys = {} if by is None else key_columns(by)
+    optional = [*keys.values()] if w is None else [*keys.values(), w]
+    shared = opaque(plan)
+    subtotals = [
+        task(_summarise, shared, number, list(keys), *columns)
+        for number, columns in enumerate(partitions([y_true, y_pred, *optional]))
+    ]
+    report = report_of_subtotals(plan, subtotals)
+    if not report.rows:
+        raise ValueError("y_true and y_pred are empty: at least one row is needed.")
+    return report
+
+
+def _summarise(
+    plan: Plan,
+    number: int,
+    key_names: list[str],
+    y: Sequence[object],
+    p: Sequence[object],
+    *optional: ArrayLike,
+) -> Subtotal | None:
+    """One partition's subtotal; None if it is empty. ``optional`` has the key columns, and then any weights."""
+    if not len(y) and not len(p):
+        return None
+    by = dict(zip(key_names, optional)) or None
+    w = optional[-1] if len(optional) > len(key_names) else None
+    try:
+        return local_totals(plan).plus_batch(y, p, w, by).snapshot()
+    except ValueError as error:
+        raise ValueError(f"In partition {number}: {error}") from None
+
+
+def _without_rows(subtotal: Subtotal | None) -> Subtotal | None:
+    return None if subtotal is None else subtotal.without_rows()
+
+
+def _merge(plan: Plan, *subtotals: Subtotal | None) -> Subtotal | None:
+    totals = local_totals(plan)
+    for subtotal in filter(None, subtotals):
+        totals = totals.plus(subtotal)
+    return totals.snapshot()
+
+
+def report_of_subtotals(plan: Plan, subtotals: list[Delayed]) -> Report:
+    """The report of delayed subtotals, whose stored rows never come to this process."""
+    stores_rows, shared = any(kind.stores_rows for kind in plan.kinds.values()), opaque(plan)
+    if stores_rows:
+        subtotals = list(dask.persist(*subtotals))  # Their rows are needed twice more.
+    level = [task(_without_rows, subtotal) for subtotal in subtotals]
+    while len(level) > 1:
+        level = [task(_merge, shared, *level[i : i + FAN_IN]) for i in range(0, len(level), FAN_IN)]
+    descriptions = [task(describe_rows, subtotal) for subtotal in subtotals if stores_rows]
+    merged, *described = dask.compute(level[0], *descriptions)
+
+    totals = no_totals(plan, lambda name: WorkersStore(name, subtotals, described, level[0]))
+    return (totals if merged is None else totals.plus(merged)).report()
