@@ -79,7 +79,7 @@ class Totals(NamedTuple):
             for name, total in self.of_kind.items()
         }
         totals = Totals(self.plan, of_kind, self.rows + subtotal.rows, schema, index, group_rows)
-        if schema is not self.schema or not schema.layout.thresholded:
+        if schema is not self.schema or (self.plan.binary_of_labels and not schema.layout.thresholded):
             self.plan.check_classes(schema, totals.counted_classes)
         for metric in self.plan.metrics:
             if metric.recipe.fallible:

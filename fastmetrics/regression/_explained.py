@@ -38,7 +38,7 @@ def _score(
     if some_constant:
         perfect, imperfect = (1.0, 0.0) if force_finite else (math.nan, -math.inf)
         scores = np.where(total == 0, np.where(unexplained == 0, perfect, imperfect), scores)
-    return over_outputs(scores, multioutput, comparable_truth_squares(fields))
+    return over_outputs(scores, multioutput, total if fields.ndim == 1 else comparable_truth_squares(fields))
 
 
 @overload

@@ -103,12 +103,16 @@ class ConfusionCounts(Mergeable[Columns, Counts]):
         return FixedTotalResampler(resampler, summary) if self.needs_total else resampler
 
     def aligned(self, a: Counts, b: Counts) -> tuple[Counts, Counts]:
+        if a.classes is b.classes and a.has_matrix == b.has_matrix:
+            return a, b
         same_family(b.classes.dtype, "y_true", a.classes.dtype, "an earlier y_true")
         return a.aligned(b)
 
     def add(self, a: Array, b: Array) -> Array:
         total = a + b
-        if total.dtype.kind == "i" and total.max() >= 2**61:  # Integer weights would soon wrap around.
+        if (
+            total.dtype.kind == "i" and np.maximum.reduce(total, axis=None) >= 2**61
+        ):  # Integer weights would soon wrap around.
             return np.add(a, b, dtype=float)
         return total
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastmetrics._kernels.sums import CHECK, RESIDUAL, TRUTH
+from fastmetrics._kernels.sums import MOMENTS_WIDTH
 from fastmetrics._summaries.slots import Merge
 from fastmetrics._types import Array
 
@@ -27,6 +27,7 @@ class Scaling(ABC):
 
     degree: int
     """The sum grows by this power of the constant."""
+    width: int
     powers: Array
     """Each number of the state grows by this power of the constant."""
 
@@ -39,8 +40,8 @@ class Scaling(ABC):
         """The truth and prediction to scale, and each row's magnitude."""
 
     def all_safe(self, state: Array) -> bool:
-        if state.size == len(self.powers):  # One slot and one output, for which Python numbers are quickest.
-            return bool(self.safe(state.tolist()[0][0]))
+        if state.size == self.width:  # One slot and one output, for which Python numbers are quickest.
+            return self.safe(state.tolist()[0][0]) is True
         with np.errstate(all="ignore"):
             return bool(np.all(self.safe(state.T)))
 
@@ -83,7 +84,7 @@ class Scaling(ABC):
         return np.ldexp(truth, down), np.ldexp(pred, down)
 
     def with_exponents(self, state: Array) -> Array:
-        if state.shape[-1] > len(self.powers):
+        if state.shape[-1] > self.width:
             return state
         return np.concatenate([state, np.zeros_like(state[..., :1])], axis=-1)
 
@@ -108,7 +109,12 @@ class _OfErrors(Scaling):
     """A loss that depends on ``y - p`` alone."""
 
     def __init__(self, degree: int, smallest: float) -> None:
-        self.degree, self.powers, self._smallest = degree, np.array([degree, 0]), smallest
+        self.degree, self.width, self.powers, self._smallest = degree, 2, np.array([degree, 0]), smallest
+
+    def all_safe(self, state: Array) -> bool:
+        if state.size == 2:  # This spares a small call a twentieth of its time.
+            return self._smallest <= state.item(0) <= LARGEST
+        return super().all_safe(state)
 
     def safe(self, fields: Array | list[float]) -> Array | bool:
         return (fields[0] >= self._smallest) & (fields[0] <= LARGEST)
@@ -120,12 +126,15 @@ class _OfErrors(Scaling):
 
 
 class _OfMoments(Scaling):
-    degree, powers = 2, np.array([0, 0, 0, 1, 1, 2, 1, 1, 2])
+    degree, width, powers = 2, MOMENTS_WIDTH, np.array([0, 0, 0, 1, 1, 2, 1, 1, 2])
 
     def safe(self, fields: Array | list[float]) -> Array | bool:
-        truth = fields[TRUTH] * fields[TRUTH] + fields[TRUTH + 2]
-        residual = fields[RESIDUAL] * fields[RESIDUAL] + fields[RESIDUAL + 2]
-        return (truth >= SMALLEST) & (truth + residual <= LARGEST) & (fields[CHECK] == 0)
+        check, _, _, truth_pivot, _, truth_squares, residual_pivot, _, residual_squares = fields
+        truth = truth_pivot * truth_pivot + truth_squares
+        # The check is 0, or NaN after a bad value.
+        return (truth >= SMALLEST) & (
+            truth + residual_pivot * residual_pivot + residual_squares + check <= LARGEST
+        )
 
     def relevant(self, y: Array, p: Array) -> tuple[Array, Array, Array]:
         return y, p, np.maximum(np.abs(y), np.abs(p))
