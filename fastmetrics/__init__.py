@@ -4,7 +4,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fastmetrics._inputs.errors import UndefinedMetricWarning
+    from fastmetrics._inputs.errors import InputError, UndefinedMetricWarning
     from fastmetrics._kernels.pool import get_num_threads, set_num_threads
     from fastmetrics.classification import *
     from fastmetrics.evaluation import *
@@ -45,6 +45,7 @@ __all__ = [
     "GroupKFold",
     "GroupShuffleSplit",
     "Groups",
+    "InputError",
     "KFold",
     "LeaveOneGroupOut",
     "LeaveOneOut",

@@ -14,6 +14,7 @@ import numpy as np
 from fastmetrics._formulas.recipe import Recipe
 from fastmetrics._formulas.table import TABLE
 from fastmetrics._inputs.batch import Reads
+from fastmetrics._inputs.errors import InputError
 from fastmetrics._inputs.options import nearest
 
 V = TypeVar("V")
@@ -66,12 +67,11 @@ class Metric:
     def __init__(self, name: str, options: Mapping[str, object]) -> None:
         if name not in TABLE:
             guess = nearest(name.removesuffix("_score"), [*TABLE, *_SPELT_OUT])
-            hint = (
-                f"Did you mean {_SPELT_OUT.get(guess, guess)!r}?"
-                if guess
-                else "metric_names() lists them all."
+            advice = f"Did you mean {_SPELT_OUT.get(guess, guess)!r}?" if guess else ""
+            message = f"Unknown metric {name!r}. {advice or 'metric_names() lists them all.'}"
+            raise InputError(
+                message, argument="metrics", problem="unknown_metric", found=repr(name), advice=advice
             )
-            raise ValueError(f"Unknown metric {name!r}. {hint}")
         _check_options(name, options)
         self.name = name
         self.options = {
@@ -96,6 +96,11 @@ class Metric:
     def needs_probabilities(self) -> bool:
         """Whether its scores must be probabilities, so that decision values will not do."""
         return self.recipe.kind.needs_probabilities
+
+    @property
+    def needs_class_scores(self) -> bool:
+        """Whether it needs a column of scores for each class, even if there are only two."""
+        return self.recipe.kind.needs_class_scores
 
     @property
     def compares_rows(self) -> bool:
@@ -214,7 +219,7 @@ def _parse(text: str) -> tuple[str, dict[str, object]]:
 _named = lru_cache(256)(metric)
 
 
-def resolve(metrics: Metrics) -> tuple[Metric, ...]:
+def resolve(metrics: Metrics, may_be_empty: bool = False) -> tuple[Metric, ...]:
     """The ``metrics`` argument as distinct metrics, in its order."""
     found: dict[str, Metric] = {}
     for given in [metrics] if isinstance(metrics, str) or not isinstance(metrics, Iterable) else metrics:
@@ -226,7 +231,7 @@ def resolve(metrics: Metrics) -> tuple[Metric, ...]:
             raise ValueError(
                 f"Two different metrics are named {resolved.key!r}: give one of them another name."
             )
-    if not found:
+    if not found and not may_be_empty:
         raise ValueError("metrics is empty: name at least one, such as 'accuracy' or 'mse'.")
     return tuple(found.values())
 

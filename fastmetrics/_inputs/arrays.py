@@ -11,7 +11,7 @@ import numpy as np
 from fastmetrics._inputs.containers import as_array
 from fastmetrics._inputs.containers import is_sparse as is_sparse
 from fastmetrics._inputs.containers import library as library
-from fastmetrics._inputs.errors import BadValue
+from fastmetrics._inputs.errors import bad_value
 from fastmetrics._inputs.values import is_missing
 from fastmetrics._types import Array, DType
 
@@ -96,8 +96,11 @@ def numeric(value: ArrayLike, name: str) -> Array:
     if strange:
         at = next(i for i, item in enumerate(items) if type(item) in strange)
         columns = array.size // len(array)
-        found = "a missing value" if is_missing(items[at]) else f"the value {items[at]!r:.60}"
-        raise BadValue(name, found, at // columns, "it must hold real numbers")
+        row, column = at // columns, at % columns if array.ndim == 2 else None
+        rule = "it must hold real numbers"
+        if is_missing(items[at]):
+            raise bad_value(name, "a missing value", row, rule, problem="missing", column=column)
+        raise bad_value(name, f"the value {items[at]!r:.60}", row, rule, column=column)
     plain = np.array(items).reshape(array.shape)  # Integers stay exact if one dtype holds them all.
     return plain.astype(np.float64) if plain.dtype.kind == "O" else plain
 

@@ -29,7 +29,12 @@ from fastmetrics._types import Array, ArrayLike, Label
 Reads: TypeAlias = Literal["labels", "scores", "numbers"]
 """What a metric takes as its prediction."""
 
-_CUT_AT_HALF = Domain(0.0, 1.0, "scores outside [0, 1] need a threshold for the metrics of predicted labels")
+_CUT_AT_HALF = Domain(
+    0.0,
+    1.0,
+    "scores outside [0, 1] need a threshold for the metrics of predicted labels",
+    problem="needs_threshold",
+)
 
 
 class Settings(NamedTuple):

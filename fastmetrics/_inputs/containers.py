@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol, cast
 
 import numpy as np
 
-from fastmetrics._inputs.errors import BadValue
+from fastmetrics._inputs.errors import bad_value
 from fastmetrics._inputs.precision import BFLOAT16, concatenated
 from fastmetrics._inputs.values import object_array, text_array
 from fastmetrics._types import Array, ArrayLike
@@ -53,7 +53,8 @@ def as_array(value: ArrayLike, name: str) -> Array:
     """``value`` as a plain array of any shape: a view where that is possible."""
     if isinstance(value, np.ndarray):
         if hasattr(value, "mask") and np.ma.is_masked(value):
-            raise BadValue(name, "a masked entry", int(np.ma.getmaskarray(value).nonzero()[0][0]))
+            row = int(np.ma.getmaskarray(value).nonzero()[0][0])
+            raise bad_value(name, "a masked entry", row, problem="missing")
         return np.asarray(value)
     if isinstance(value, list | tuple):
         return _from_sequence(value, name)

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastmetrics._inputs.arrays import to_numpy, vector
 from fastmetrics._inputs.containers import as_array, as_arrow_if_offered, is_polars_128, is_tensor, library
-from fastmetrics._inputs.errors import BadValue
+from fastmetrics._inputs.errors import bad_value
 from fastmetrics._inputs.values import (
     INTERVALS,
     PERIODS,
@@ -173,7 +173,7 @@ def _refuse_mixture(distinct: list[object], codes: Array, name: str) -> None:
     if not all(map(fits, examples)):
         code = next(code for code, item in enumerate(distinct) if not fits(item))
         rule = f"it cannot be mixed with values such as {first!r:.60}"
-        raise BadValue(name, f"the value {distinct[code]!r:.60}", int(np.argmax(codes == code)), rule)
+        raise bad_value(name, f"the value {distinct[code]!r:.60}", int(np.argmax(codes == code)), rule)
 
 
 def _with_plain_values(coded: Coded, name: str) -> Coded:

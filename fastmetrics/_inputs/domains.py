@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK, Column
-from fastmetrics._inputs.errors import BadValue
+from fastmetrics._inputs.errors import InputError, Problem, bad_value
 
 LARGEST = sys.float_info.max
 
@@ -21,6 +21,7 @@ class Domain(NamedTuple):
     high: float = LARGEST
     rule: str = ""
     whole: bool = False
+    problem: Problem = "invalid"
 
     def check(self, column: Column | None, name: str) -> None:
         """Raise for the first row that is outside the domain."""
@@ -35,10 +36,15 @@ class Domain(NamedTuple):
             if not fine.all():
                 at = tuple(np.argwhere(~fine)[0])
                 value, row = values[at], start + int(at[0])
-                if math.isfinite(value):
-                    as_given = column[start : start + step][at]  # An integer is quoted as one.
-                    raise BadValue(name, f"the value {as_given}", row, self.rule)
-                raise BadValue(name, "NaN or a missing value" if math.isnan(value) else "infinity", row)
+                place = int(at[1]) if len(at) == 2 else None
+                if math.isnan(value):
+                    raise bad_value(name, "NaN or a missing value", row, problem="missing", column=place)
+                if math.isinf(value):
+                    raise bad_value(name, "infinity", row, problem="infinite", column=place)
+                as_given = column[start : start + step][at]  # An integer is quoted as one.
+                raise bad_value(
+                    name, f"the value {as_given}", row, self.rule, problem=self.problem, column=place
+                )
 
 
 def above(bound: float, rule: str) -> Domain:
@@ -48,7 +54,7 @@ def above(bound: float, rule: str) -> Domain:
 
 FINITE = Domain()
 WEIGHT = Domain(0.0, LARGEST, "weights must not be negative")
-PROBABILITY = Domain(0.0, 1.0, "probabilities lie between 0 and 1")
+PROBABILITY = Domain(0.0, 1.0, "probabilities lie between 0 and 1", problem="not_probability")
 LABEL = Domain(
     math.nextafter(-(2.0**63), 0),
     math.nextafter(2.0**63, 0),
@@ -58,5 +64,7 @@ LABEL = Domain(
 INDICATOR = Domain(0.0, 1.0, "a matrix of label indicators holds only 0 and 1", whole=True)
 
 
-def no_weight() -> ValueError:
-    return ValueError("sample_weight is zero in every row: at least one weight must be positive.")
+def no_weight() -> InputError:
+    found, rule = "zero in every row", "at least one weight must be positive"
+    message = f"sample_weight is {found}: {rule}."
+    return InputError(message, argument="sample_weight", problem="no_weight", found=found, rule=rule)

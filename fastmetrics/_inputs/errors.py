@@ -1,21 +1,105 @@
-"""The package's error and warning."""
+"""The package's error and its warning."""
 
 from __future__ import annotations
 
 import sys
 import warnings
+from typing import Literal, TypeAlias
+
+Problem: TypeAlias = Literal[
+    "missing",
+    "infinite",
+    "not_probability",
+    "needs_threshold",
+    "not_count",
+    "third_class",
+    "unknown_class",
+    "needs_positive",
+    "unknown_positive",
+    "no_weight",
+    "unknown_metric",
+    "invalid",
+]
 
 
-class BadValue(ValueError):
-    """A refused value, with the argument and the row where it stands."""
+class InputError(ValueError):
+    """A refused value, with its place and its cause as data, so that a program need not read the message.
 
-    def __init__(self, argument: str, found: str, row: int, rule: str = "") -> None:
-        super().__init__(argument, found, row, rule)  # Unpickling calls the class with these.
-        self.argument, self.found, self.row, self.rule = argument, found, row, rule
+    Wrong shapes and wrong options raise a plain ``ValueError``.
 
-    def __str__(self) -> str:
-        place = f"{self.argument} has {self.found} at row {self.row}"
-        return f"{place}: {self.rule}." if self.rule else f"{place}."
+    Attributes
+    ----------
+    argument : str
+        The argument that holds the value, such as "y_true", "y_pred", "sample_weight" or "cluster".
+    problem : str
+        The cause in one word, such as "missing" or "third_class". docs/definitions.md lists them.
+    row : int or None
+        The first bad row of the call or the batch, counted from 0. None if no single row is at fault.
+    column : int or None
+        The column of a matrix, counted from 0, after any matching by name. None if no single one is at fault.
+    found : str
+        What is there, as a phrase for your own message, such as "the value 1.5".
+    rule : str
+        What should hold, as a clause. It is empty where that goes without saying.
+    advice : str
+        Sentences on what to do, if more can be said than ``problem`` implies. Otherwise it is empty.
+
+    Examples
+    --------
+    >>> try:
+    ...     fm.evaluate([0, 1, 1], [0.2, 1.5, 0.9], "log_loss")
+    ... except fm.InputError as error:
+    ...     print(error.argument, error.row, error.problem)
+    ...     print(f"Found {error.found}, but {error.rule}.")
+    y_pred 1 not_probability
+    Found the value 1.5, but probabilities lie between 0 and 1.
+    """
+
+    __module__ = "fastmetrics"
+
+    # Unpickling passes only the message and then restores the attributes, so all of them need defaults.
+    def __init__(
+        self,
+        message: str,
+        *,
+        argument: str = "",
+        problem: Problem = "invalid",
+        row: int | None = None,
+        column: int | None = None,
+        found: str = "",
+        rule: str = "",
+        advice: str = "",
+    ) -> None:
+        super().__init__(message)
+        self.argument, self.problem = argument, problem
+        self.row, self.column = row, column
+        self.found, self.rule, self.advice = found, rule, advice
+
+
+def bad_value(
+    argument: str,
+    found: str,
+    row: int,
+    rule: str = "",
+    *,
+    problem: Problem = "invalid",
+    column: int | None = None,
+    advice: str = "",
+) -> InputError:
+    """The error for one row of an argument."""
+    closing_comma = "," if ", " in found else ""  # As in "a third class, 2, at row 5".
+    place = f"{argument} has {found}{closing_comma} at row {row}"
+    sentence = f"{place}: {rule}." if rule else f"{place}."
+    return InputError(
+        f"{sentence} {advice}".rstrip(),
+        argument=argument,
+        problem=problem,
+        row=row,
+        column=column,
+        found=found,
+        rule=rule,
+        advice=advice,
+    )
 
 
 class UndefinedMetricWarning(UserWarning):

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastmetrics._inputs.arrays import BOOL, CHUNK, INT8, INT32, INT64, UINT8, Column, native
 from fastmetrics._inputs.dictionaries import Coded, read_keys
-from fastmetrics._inputs.errors import BadValue
+from fastmetrics._inputs.errors import bad_value
 from fastmetrics._inputs.values import is_wide, sorted_distinct, text_array
 from fastmetrics._kernels import codes as loops
 from fastmetrics._kernels.pool import run_chunks
@@ -44,7 +44,7 @@ def factorize(value: ArrayLike, name: str, *, keep_missing: bool = False) -> tup
 def refuse_missing(codes: Array, name: str) -> None:
     """Raise for the first row whose code is -1."""
     if len(codes) and codes.min() < 0:
-        raise BadValue(name, "a missing value", int(np.argmin(codes >= 0)))
+        raise bad_value(name, "a missing value", int(np.argmin(codes >= 0)), problem="missing")
 
 
 def span(column: Column) -> tuple[int, int]:

@@ -10,7 +10,7 @@ import numpy as np
 from fastmetrics._inputs.arrays import BOOL, CHUNK, FLOAT32, FLOAT64, INT64, Column, derive, native
 from fastmetrics._inputs.dictionaries import Coded, read_keys
 from fastmetrics._inputs.domains import LABEL, WEIGHT, Domain
-from fastmetrics._inputs.errors import BadValue
+from fastmetrics._inputs.errors import InputError, bad_value
 from fastmetrics._inputs.factorize import INTEGERS, factorize, histogram, refuse_missing, span
 from fastmetrics._inputs.values import (
     NUMBERS,
@@ -135,7 +135,7 @@ def refuse_fractions(codes: Array, values: Array, name: str, rule: str) -> None:
         return
     if not whole.all():
         for row in np.flatnonzero(~whole[codes])[:1].tolist():
-            raise BadValue(name, f"the value {values[codes[row]]}", row, rule)
+            raise bad_value(name, f"the value {values[codes[row]]}", row, rule)
 
 
 def whole_numbers(array: Array, name: str) -> Column:
@@ -231,11 +231,14 @@ def show(labels: Collection[object]) -> str:
 def positive_label(classes: Collection[Label], pos_label: Label | None) -> Label:
     """The positive class, given the labels that occur: ``pos_label``, or 1 for 0/1, -1/1 and booleans."""
     if len(classes) > 2:
-        raise ValueError(f"Two classes are needed for a binary metric, but the labels are {show(classes)}.")
+        raise too_many_classes(
+            f"Two classes are needed for a binary metric, but the labels are {show(classes)}.", classes
+        )
     if pos_label is None:
         if {0, 1}.issuperset(classes) or {-1, 1}.issuperset(classes):
             return 1
-        raise ValueError(f"The labels are {show(classes)}: name the positive one with pos_label.")
+        message = f"The labels are {show(classes)}: name the positive one with pos_label."
+        raise InputError(message, argument="pos_label", problem="needs_positive", found=_the_labels(classes))
     # With one class, pos_label may be the one that does not occur, if it is of the same sort.
     if pos_label not in classes and (
         len(classes) == 2 or any(isinstance(label, str) != isinstance(pos_label, str) for label in classes)
@@ -244,8 +247,21 @@ def positive_label(classes: Collection[Label], pos_label: Label | None) -> Label
     return pos_label
 
 
-def _unknown_positive(pos_label: Label, classes: Collection[Label]) -> ValueError:
-    return ValueError(f"pos_label={pos_label!r} is not a valid label: the labels are {show(classes)}.")
+def _the_labels(classes: Collection[Label]) -> str:
+    return f"the labels {show(classes)}"
+
+
+def too_many_classes(message: str, classes: Collection[Label]) -> InputError:
+    """The error for more than two classes, where the row that brought the third is not known."""
+    rule = "a binary metric takes two classes"
+    return InputError(
+        message, argument="y_true", problem="third_class", found=_the_labels(classes), rule=rule
+    )
+
+
+def _unknown_positive(pos_label: Label, classes: Collection[Label]) -> InputError:
+    message = f"pos_label={pos_label!r} is not a valid label: the labels are {show(classes)}."
+    return InputError(message, argument="pos_label", problem="unknown_positive", found=_the_labels(classes))
 
 
 class Flags:
@@ -286,7 +302,9 @@ class Flags:
             for row in (start + np.flatnonzero((flags != 0) & (flags != 1))[:1]).tolist():
                 label = self.labels.value(int(self.labels.codes[row : row + 1][0]))
                 rule = f"a binary metric takes two classes, and {show(self.classes)} came first"
-                raise BadValue(self.labels.argument, f"a third class, {label!r},", row, rule)
+                raise bad_value(
+                    self.labels.argument, f"a third class, {label!r}", row, rule, problem="third_class"
+                )
 
     def check_with(self, domain: Domain, scores: Column, name: str, weights: Column | None) -> None:
         """Raise for the first bad label, score or weight."""

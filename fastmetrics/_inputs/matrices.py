@@ -24,7 +24,7 @@ from fastmetrics._inputs.arrays import (
 )
 from fastmetrics._inputs.containers import offered_column_names, shape_of
 from fastmetrics._inputs.domains import FINITE, INDICATOR
-from fastmetrics._inputs.errors import BadValue
+from fastmetrics._inputs.errors import bad_value
 from fastmetrics._inputs.factorize import INTEGERS
 from fastmetrics._inputs.labels import Flags, Labels, label_list, locate, show, union, whole_numbers
 from fastmetrics._types import Array, ArrayLike, DType
@@ -78,7 +78,7 @@ def sparse_indicators(value: ArrayLike, name: str) -> tuple[Array, Array]:
         others = np.flatnonzero(matrix.data != 1)
         if len(others):
             row = int(matrix.indptr.searchsorted(others[0], "right")) - 1
-            raise BadValue(name, f"the value {matrix.data[others[0]]}", row, INDICATOR.rule)
+            raise bad_value(name, f"the value {matrix.data[others[0]]}", row, INDICATOR.rule)
     if matrix.nnz and not 0 <= matrix.indices.min() <= matrix.indices.max() < matrix.shape[1]:
         raise ValueError(f"{name} is a sparse matrix with a column number outside its shape.")
     return np.ascontiguousarray(matrix.indptr), np.ascontiguousarray(matrix.indices)
@@ -109,7 +109,7 @@ def one_hot_columns(y_true: ArrayLike, scores: Array, name: str) -> Array:
     others = np.flatnonzero(ones != 1)
     if len(others):
         row = int(others[0])
-        raise BadValue("y_true", f"{ones[row]} ones", row, "each row must belong to exactly one class")
+        raise bad_value("y_true", f"{ones[row]} ones", row, "each row must belong to exactly one class")
     return columns
 
 
@@ -233,11 +233,13 @@ def require_complementary(scores: Array, name: str, only_ranked: bool = False) -
             FINITE.check(scores, name)
             row = start + int(fine.argmin())
             first, second = scores[row].tolist()
-            rule = (
-                "they must be the probabilities of the two classes. For logits, pass their softmax or the "
-                "positive class's column minus the other. For two models, pass one column at a time"
+            found = f"two columns that sum to {first + second:.6g}, not 1"
+            rule = "they must be the probabilities of the two classes"
+            advice = (
+                "For logits, pass their softmax or the positive class's column minus the other. "
+                "For two models, pass one column at a time."
             )
-            raise BadValue(name, f"two columns that sum to {first + second:.6g}, not 1,", row, rule)
+            raise bad_value(name, found, row, rule, advice=advice)
 
 
 class ClassScores(NamedTuple):
@@ -307,7 +309,7 @@ def class_columns(truth: Labels, labels: ArrayLike | None, columns: int, name: s
     if labels is not None and (locate(present, classes) < 0).any():
         row = int(np.argmin(codes[:]))
         label = truth.value(int(truth.codes[row : row + 1][0]))
-        raise BadValue("y_true", f"the label {label!r}", row, "it is not in labels")
+        raise bad_value("y_true", f"the label {label!r}", row, "it is not in labels", problem="unknown_class")
     return classes, codes
 
 

@@ -76,6 +76,7 @@ class Kind(ABC, Generic[C, S]):
     """Metrics whose kinds have the same name share one summary. Saved files use it too."""
     reads: Reads
     needs_probabilities: ClassVar[bool] = False
+    needs_class_scores: ClassVar[bool] = False
     compares_rows: ClassVar[bool] = False
     needs_all_rows: ClassVar[bool] = False
     stores_rows: ClassVar[bool] = False

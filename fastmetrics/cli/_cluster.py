@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import operator
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 import dask
 from distributed import Client, Future
@@ -15,9 +16,8 @@ from fastmetrics.cli._blocks import Block, read_blocks
 from fastmetrics.cli._errors import DataError, Failure, UsageError, first_line
 from fastmetrics.cli._job import Job
 from fastmetrics.cli._refusals import explained
-from fastmetrics.cli._scoring import Outcome, evaluator_metrics, nothing_left
+from fastmetrics.cli._scoring import Outcome, nothing_left, update
 from fastmetrics.cli.reading._reader import Reader
-from fastmetrics.evaluation.distributed._partitions import opaque, task
 
 PIECE_ROWS = 1 << 22
 
@@ -41,52 +41,50 @@ def connected(address: str) -> Iterator[Client]:
             ) from None
 
 
-def _fill(job: Job, piece: Reader) -> tuple[dict[str, fm.Evaluator], int]:
-    """On a worker: each model's evaluator of one piece, and the number of dropped rows."""
-    evaluators = {
-        model.name: fm.Evaluator(evaluator_metrics(job, model), memory_limit=None, **job.settings(model))
-        for model in job.models
-    }
+class _Scored(NamedTuple):
+    """What a worker has made of one piece."""
+
+    evaluators: list[fm.Evaluator]
+    """One for each model, in the job's order."""
+    dropped_rows: int
+
+
+def _score_piece(job: Job, piece: Reader) -> _Scored:
+    evaluators = [
+        fm.Evaluator(job.metrics_of(model), memory_limit=None, **job.settings(model)) for model in job.models
+    ]
     dropped_rows = 0
     for block in read_blocks(job, piece):
         dropped_rows += block.dropped_rows
-        for model in job.models:
-            with explained(job, model, [block]):
-                evaluators[model.name].update(
-                    block.truth,
-                    block.predictions[model.name],
-                    sample_weight=block.weight,
-                    by=block.by or None,
-                )
-    return evaluators, dropped_rows
+        for model, evaluator in zip(job.models, evaluators):
+            update(evaluator, job, model, block)
+    return _Scored(evaluators, dropped_rows)
 
 
 def score_on_workers(job: Job, pieces: Iterable[Reader]) -> Outcome:
     """The reports, with no row coming to this process."""
-    shared = opaque(job)
-    filled = dask.persist(*(task(_fill, shared, opaque(piece)) for piece in pieces))
-    by_model = [task(operator.getitem, pair, 0) for pair in filled]
-    dropped_rows = sum(dask.compute(*(task(operator.getitem, pair, 1) for pair in filled)))
+    # Inside a partial, the job is safe from Dask, which would take its tuples and strings for parts of a graph.
+    scored = dask.persist(*(dask.delayed(partial(_score_piece, job, piece))() for piece in pieces))
+    dropped_rows = sum(dask.compute(*(piece.dropped_rows for piece in scored)))
     reports = {}
-    for model in job.models:
-        evaluators = [task(operator.getitem, of_piece, opaque(model.name)) for of_piece in by_model]
+    for place, model in enumerate(job.models):
         with explained(job, model):
-            reports[model.name] = fm.merge_on_dask(evaluators)
+            reports[model.name] = fm.merge_on_dask([piece.evaluators[place] for piece in scored])
         if not reports[model.name].rows:
             raise nothing_left(dropped_rows)
     return Outcome(reports, {}, {}, dropped_rows)
 
 
-def _read(job: Job, piece: Reader) -> list[Block]:
+def _read_piece(job: Job, piece: Reader) -> list[Block]:
     return list(read_blocks(job, piece))
 
 
 def read_on_workers(client: Client, job: Job, pieces: Iterable[Reader]) -> Iterator[Block]:
     """The blocks in order, for the results that need all rows in one place."""
-    threads, shared = sum(client.nthreads().values()), opaque(job)
+    threads = sum(client.nthreads().values())
     waiting: deque[Future] = deque()
     for piece in pieces:
-        waiting.append(client.compute(task(_read, shared, opaque(piece))))
+        waiting.append(client.submit(partial(_read_piece, job, piece), pure=False))
         if len(waiting) > threads:
             yield from waiting.popleft().result()
     while waiting:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypedDict
@@ -11,7 +12,7 @@ from fastmetrics.cli._errors import UsageError
 from fastmetrics.cli._metrics import check_metric, choose_metrics
 from fastmetrics.cli._models import Model, find_models, model_named, sort_classes, spell_classes
 from fastmetrics.cli._options import Options, Requirement, Task
-from fastmetrics.cli._sample import sample_columns
+from fastmetrics.cli._sample import all_labels, sample_columns
 from fastmetrics.cli._task import (
     TwoClasses,
     choose_label_parser,
@@ -41,6 +42,7 @@ class Settings(TypedDict):
     threshold: float | None
     pos_label: ClassLabel | None
     labels: Sequence[ClassLabel] | None
+    y_pred_is: Literal["scores"] | None
 
 
 class Job(NamedTuple):
@@ -50,6 +52,7 @@ class Job(NamedTuple):
     task: Task
     models: list[Model]
     metrics: list[fm.Metric]
+    """Those that the output shows for all models."""
     left_out: dict[str, str]
     """The default metrics that these predictions cannot have, each with the reason."""
     baseline: str | None
@@ -81,14 +84,15 @@ class Job(NamedTuple):
         affordable = self.options.memory_limit // (256 * len(self.uses))
         return min(max(affordable, 1 << 12), 1 << 20)
 
-    @property
-    def streamed_metrics(self) -> list[fm.Metric]:
-        """Those that need not see all rows at once."""
-        return [metric for metric in self.metrics if not metric.needs_all_rows]
+    def metrics_of(self, model: Model) -> list[fm.Metric]:
+        """The metrics of all models, and any that only this one's requirements need."""
+        required = [rule.metric for rule in self.requirements if rule.model == model.name]
+        return list(dict.fromkeys(self.metrics + required))
 
     @property
     def holds_rows(self) -> bool:
-        return self.options.ci is not None or self.streamed_metrics != self.metrics
+        """Whether the metrics are computed at the end from all rows, and not batch by batch."""
+        return self.options.ci is not None or any(metric.needs_all_rows for metric in self.metrics)
 
     def has_binary_scores(self, model: Model) -> bool:
         """Whether a model gives scores for two classes, which a threshold turns into labels."""
@@ -100,7 +104,10 @@ class Job(NamedTuple):
 
     def settings(self, model: Model) -> Settings:
         return Settings(
-            threshold=self.options.threshold, pos_label=self.two_classes.positive, labels=model.classes
+            threshold=self.options.threshold,
+            pos_label=self.two_classes.positive,
+            labels=model.classes,
+            y_pred_is="scores" if self.cuts_scores(model) else None,
         )
 
 
@@ -119,7 +126,9 @@ def make_job(options: Options, files: list[File], scratch: str) -> Job:
     models = [spell_classes(model, truth, samples) for model in models]
     task = choose_task(options, models, samples)
     models = [choose_reading(model, options, task, samples) for model in models]
-    label_parser = choose_label_parser(options, task, models, samples)
+    all_readers = (open_reader(file, options, scratch) for file in files)
+    with contextlib.closing(all_labels(all_readers, options.truth)) as all_truth:
+        label_parser = choose_label_parser(options, task, models, samples, all_truth)
     models = [sort_classes(model, label_parser) for model in models]
     for model in models:
         if model.read_as == "label":
@@ -169,8 +178,10 @@ def _check(job: Job) -> None:
             raise UsageError(
                 f"--proba {model.name!r} has {len(model.classes)} classes, but the task is {task}."
             )
-        for metric in job.metrics:
+        for metric in job.metrics_of(model):
             check_metric(metric, task, model, job.label_parser.numbered)
+    if options.threshold is not None and all(metric.reads == "numbers" for metric in job.metrics):
+        raise UsageError("--threshold is given, but all the metrics are for regression.")
     first = job.models[0]
     alike = all(model.read_as == first.read_as and model.classes == first.classes for model in job.models)
     if options.ci and options.baseline and not alike:

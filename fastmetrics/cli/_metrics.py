@@ -25,7 +25,7 @@ class ChosenMetrics(NamedTuple):
 def choose_metrics(
     options: Options, task: Task, models: list[Model], samples: Mapping[str, ColumnSample]
 ) -> ChosenMetrics:
-    """Those of ``--metrics`` or else the defaults, and then those that only a ``--require`` names."""
+    """Those of ``--metrics`` or else the defaults, and then those of ``--require`` that all models can have."""
     left_out: dict[str, str] = {}
     if options.metrics:
         chosen = options.metrics
@@ -34,7 +34,12 @@ def choose_metrics(
         defaults = _defaults(task, models)
         left_out = {name: left_out[name] for name in defaults if name in left_out}
         chosen = [fm.metric(name) for name in defaults if name not in left_out]
-    metrics = list(dict.fromkeys([*chosen, *(rule.metric for rule in options.require)]))
+    # A model of labels cannot share a metric of scores that is required of another model.
+    has_labels = any(model.read_as == "label" for model in models)
+    shared = [
+        rule for rule in options.require if not (has_labels and rule.model and rule.metric.reads == "scores")
+    ]
+    metrics = list(dict.fromkeys([*chosen, *(rule.metric for rule in shared)]))
     for metric in metrics:
         left_out.pop(metric.key, None)
     return ChosenMetrics(metrics, left_out)
@@ -82,4 +87,10 @@ def check_metric(metric: fm.Metric, task: Task, model: Model, numbered_labels: b
         if metric.reads == "labels" and metric.needs_positive_class:
             raise UsageError(f"{metric} is for two classes. Use an average over classes, such as f1_macro.")
         if metric.reads == "scores" and not model.classes:
-            raise UsageError(f"{metric} needs a column of scores for each class: name them with --proba.")
+            raise _needs_proba(metric)
+    elif metric.needs_class_scores and not model.classes:
+        raise _needs_proba(metric)
+
+
+def _needs_proba(metric: fm.Metric) -> UsageError:
+    return UsageError(f"{metric} needs a column of scores for each class: name them with --proba.")

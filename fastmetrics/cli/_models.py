@@ -6,8 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from fastmetrics._inputs.labels import show
-from fastmetrics.cli._errors import UsageError
+from fastmetrics.cli._errors import UsageError, listed
 from fastmetrics.cli._options import Options
 from fastmetrics.cli._sample import ColumnSample
 from fastmetrics.cli.reading._labels import ClassLabel, LabelParser, is_whole, spelling
@@ -48,7 +47,7 @@ def _proba_model(text: str, header: list[str], taken: set[str]) -> Model:
             classes.append(label.strip())
             columns.append((column if equals else label).strip())
     if len(columns) < 2:
-        raise UsageError(f"--proba {text!r} must name two or more of the columns {show(header)}.")
+        raise UsageError(f"--proba {text!r} must name two or more of the columns {listed(header)}.")
     return Model(text, columns, classes=classes)
 
 
@@ -67,7 +66,7 @@ def spell_classes(model: Model, truth: ColumnSample, samples: Mapping[str, Colum
         if true_classes and true_classes <= set(map(folded, classes)):
             if strays := _stray_columns(model, classes, truth, samples):
                 raise UsageError(
-                    f"--proba {model.name!r} also matches {show(strays)}, which the first rows of "
+                    f"--proba {model.name!r} also matches {listed(strays)}, which the first rows of "
                     f"{truth.name!r} do not have as a class. List the columns, as in --proba p0,p1,p2."
                 )
             spelt = [
@@ -78,8 +77,8 @@ def spell_classes(model: Model, truth: ColumnSample, samples: Mapping[str, Colum
     classes = [spelling(label) or "" for label in typed]
     if truth.labels and not any(label in truth.label_counts for label in classes):
         raise UsageError(
-            f"--proba {model.name!r} is for the classes {show(typed)}, but {truth.name!r} has "
-            f"{show(truth.labels)}. Pair them, as in --proba 'CLASS=COLUMN,CLASS=COLUMN'."
+            f"--proba {model.name!r} is for the classes {listed(typed)}, but {truth.name!r} has "
+            f"{listed(truth.labels)}. Pair them, as in --proba 'CLASS=COLUMN,CLASS=COLUMN'."
         )
     return model._replace(classes=classes)
 
@@ -124,5 +123,5 @@ def model_named(name: str, models: list[Model], flag: str) -> str:
     names = [model.name for model in models]
     found = matches(name, names)
     if len(found) != 1:
-        raise UsageError(f"{flag} names {name!r}, which is not one of the models {show(names)}.")
+        raise UsageError(f"{flag} names {name!r}, which is not one of the models {listed(names)}.")
     return names[found[0]]

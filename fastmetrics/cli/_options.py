@@ -126,10 +126,32 @@ _level = _number(float, lambda x: 0 < x < 1, "a level between 0 and 1, such as 0
 _resamples = _number(int, lambda n: 20 <= n <= 1_000_000, "a whole number from 20 to 1000000")
 
 
+def _metric(text: str) -> fm.Metric:
+    try:
+        return fm.metric(text.strip())
+    except fm.InputError as error:
+        if error.problem != "unknown_metric":
+            raise
+        sentences = [
+            f"Unknown metric {error.found}.",
+            error.advice,
+            "'fastmetrics score --list-metrics' lists the names.",
+        ]
+        raise UsageError(" ".join(filter(None, sentences))) from None
+
+
+class _ListMetrics(argparse.Action):
+    """Prints the names and exits, as ``--help`` does, so that no other option is needed."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+        print("\n".join(fm.metric_names()))
+        parser.exit()
+
+
 @_checked
 def _metrics(text: str) -> list[fm.Metric]:
     names = re.split(r",(?![^(]*\))", text.strip(", "))  # At the commas outside brackets.
-    return [fm.metric(name.strip()) for name in names]
+    return [_metric(name) for name in names]
 
 
 @_checked
@@ -139,21 +161,20 @@ def _requirement(text: str) -> Requirement:
     if not match:
         raise ValueError(f"write {text!r} like 'roc_auc>=0.8' or 'MODEL:rmse<5', in quotes")
     model, metric, comparison, bound = match.groups()
-    return Requirement(model, fm.metric(metric.strip()), comparison, float(bound))
+    return Requirement(model, _metric(metric), comparison, float(bound))
 
 
 @_checked
 def _goal(text: str) -> str:
-    from fastmetrics.evaluation._threshold import Goal
-
-    return Goal(maximize=fm.metric(text)).name
+    metric = _metric(text)
+    if not metric.chooses_threshold:
+        raise ValueError(f"it takes a two-class metric that grows as errors fall, such as 'f1'; got {metric}")
+    return metric.key
 
 
 @_checked
 def _size(text: str) -> int:
-    from fastmetrics.evaluation._evaluator import parse_size
-
-    return parse_size(text)
+    return fm.parse_size(text)
 
 
 @_checked
@@ -222,8 +243,9 @@ def _parser() -> argparse.ArgumentParser:
         metavar="A,B",
         type=_metrics,
         action="extend",
-        help="such as 'roc_auc,fbeta(beta=2)'; fastmetrics.metric_names() lists them",
+        help="such as 'roc_auc,fbeta(beta=2)'; see --list-metrics",
     )
+    add("--list-metrics", action=_ListMetrics, nargs=0, help="print the names of all metrics and exit")
     add("--positive", metavar="LABEL", help="the positive class, unless it is 1, true or yes")
     add("--threshold", metavar="T", type=_finite, help="scores above it predict the positive class (0.5)")
     add("--best-threshold", metavar="METRIC", type=_goal, help="also find the threshold that maximises it")

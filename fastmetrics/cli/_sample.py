@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -75,6 +75,18 @@ def sample_columns(readers: Iterable[Reader], names: list[str], options: Options
     if not samples:
         raise DataError(f"{reader.file.name} has no rows.")
     return samples
+
+
+def all_labels(readers: Iterable[Reader], name: str) -> Generator[str]:
+    """A column's spellings, as in ``ColumnSample.labels``, for one stretch of rows after another."""
+    for reader in readers:
+        with contextlib.closing(read_named(reader, [name], [name], SAMPLE_ROWS)) as stretches:
+            for rows in stretches:
+                try:
+                    labels = count_labels(rows.columns[name])
+                except BadCell as bad:
+                    raise rows.origin.error(name, bad.index, bad.problem) from None
+                yield from (label for label in labels if label.lower() not in MISSING_WORDS)
 
 
 def _first_rows(reader: Reader, names: list[str]) -> Iterator[NamedRows]:

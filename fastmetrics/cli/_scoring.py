@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 import fastmetrics as fm
-from fastmetrics._inputs.errors import BadValue
 from fastmetrics._types import Array
 from fastmetrics.cli._blocks import Block, Values
 from fastmetrics.cli._errors import DataError
@@ -37,20 +36,19 @@ class _IntervalSettings(TypedDict):
     random_state: int
 
 
-def evaluator_metrics(job: Job, model: Model) -> list[fm.Metric | str]:
-    """The job's metrics, and others that make an evaluator keep what the options need."""
+def _to_keep(job: Job, model: Model) -> list[Literal["confusion", "curves"]]:
+    """What the plots and ``--best-threshold`` need of a model's rows."""
     options = job.options
-    metrics: list[fm.Metric | str] = [*job.streamed_metrics]
-    if not metrics:
-        metrics.append("mae")  # An evaluator needs some metric, and it checks the rows for the median.
-    if not job.has_binary_scores(model):
-        if options.report and job.task != "regression":
-            metrics.append("accuracy")  # Keeps the confusion matrix.
-    elif options.best_threshold or options.report:
-        metrics.append("roc_auc")  # Keeps the scores, for curves and thresholds.
-    elif options.threshold is None and not model.classes and all(m.reads != "scores" for m in job.metrics):
-        metrics.append("brier")  # Marks the column as probabilities, which are cut at 0.5.
-    return metrics
+    if job.has_binary_scores(model):
+        return ["curves"] if options.report or options.best_threshold else []
+    return ["confusion"] if options.report and job.task != "regression" else []
+
+
+def update(evaluator: fm.Evaluator, job: Job, model: Model, block: Block) -> None:
+    """Add a block to a model's evaluator, here or on a worker."""
+    by = block.by if block.by and not job.holds_rows else None  # Held rows are grouped at the end.
+    with explained(job, model, [block]):
+        evaluator.update(block.truth, block.predictions[model.name], sample_weight=block.weight, by=by)
 
 
 class RandomRows:
@@ -87,17 +85,17 @@ class Scorer:
         self.rows = 0
         self.dropped_rows = 0
         limit = max(1, options.memory_limit * 3 // (4 * len(job.models)))  # The rest is for reading ahead.
-        self.evaluators = {
-            model.name: fm.Evaluator(
-                evaluator_metrics(job, model),
-                memory_limit=limit,
-                spill_dir=options.spill_dir,
-                **job.settings(model),
-            )
-            for model in job.models
-        }
+        self.evaluators: dict[str, fm.Evaluator] = {}
+        """For the metrics, unless the rows are held, and for plots and thresholds."""
+        for model in job.models:
+            metrics = [] if job.holds_rows else job.metrics_of(model)
+            keep = _to_keep(job, model)
+            if metrics or keep:
+                self.evaluators[model.name] = fm.Evaluator(
+                    metrics, keep=keep, memory_limit=limit, spill_dir=options.spill_dir, **job.settings(model)
+                )
         self.calibrations = {
-            model.name: fm.Evaluator(["ece", "accuracy"], **job.settings(model))
+            model.name: fm.Evaluator(["ece"], keep=["confusion"], **job.settings(model))
             for model in job.models
             if options.report and job.task != "regression" and model.read_as == "number"
         }
@@ -120,14 +118,13 @@ class Scorer:
             self.rows += block.rows
 
     def _update(self, model: Model, block: Block) -> None:
-        prediction = block.predictions[model.name]
-        by = block.by if block.by and not self.job.holds_rows else None  # Held rows are grouped at the end.
-        with explained(self.job, model, [block]):
-            self.evaluators[model.name].update(block.truth, prediction, sample_weight=block.weight, by=by)
+        if model.name in self.evaluators:
+            update(self.evaluators[model.name], self.job, model, block)
         if model.name in self.calibrations:
+            prediction = block.predictions[model.name]
             try:
                 self.calibrations[model.name].update(block.truth, prediction, sample_weight=block.weight)
-            except BadValue:
+            except fm.InputError:  # Such as a score that is no probability. Then there is no such plot.
                 del self.calibrations[model.name]
 
     def finish(self) -> Outcome:
@@ -138,18 +135,21 @@ class Scorer:
         if job.holds_rows:
             self._score_held_rows(outcome)
         for model in job.models:
-            evaluator = self.evaluators[model.name]
             with explained(job, model):
                 if not job.holds_rows:
-                    outcome.reports[model.name] = evaluator.result()
+                    outcome.reports[model.name] = self.evaluators[model.name].result()
                 if goal := job.options.best_threshold:
-                    outcome.best_thresholds[model.name] = evaluator.best_threshold(maximize=goal)
+                    outcome.best_thresholds[model.name] = self.evaluators[model.name].best_threshold(
+                        maximize=goal
+                    )
         return outcome
 
     def _score_held_rows(self, outcome: Outcome) -> None:
         job, options, held = self.job, self.job.options, self._held
         truth = _joined([block.truth for block in held])
-        predictions = {name: _joined([block.predictions[name] for block in held]) for name in self.evaluators}
+        predictions = {
+            name: _joined([block.predictions[name] for block in held]) for name in held[0].predictions
+        }
         by = {name: _joined([block.by[name] for block in held]) for name in options.by} or None
         weight = None if options.weight is None else _joined([block.weight for block in held])
         intervals = _IntervalSettings(
@@ -159,29 +159,31 @@ class Scorer:
             random_state=options.seed,
         )
         for model in job.models:
-            prediction, settings = predictions[model.name], job.settings(model)
-            if job.cuts_scores(model) and not model.classes and options.threshold is None:
-                settings["threshold"] = 0.5  # The evaluators have checked that the scores lie in [0, 1].
             with explained(job, model, held):
                 outcome.reports[model.name] = fm.evaluate(
                     truth,
-                    prediction,
-                    job.metrics,
+                    predictions[model.name],
+                    job.metrics_of(model),
                     sample_weight=weight,
                     by=by,
                     ci=options.ci,
-                    **settings,
+                    **job.settings(model),
                     **intervals,
                 )
-                if options.ci is not None and job.baseline is not None and job.baseline != model.name:
+        if options.ci is None or job.baseline is None:
+            return
+        # Only now that all rows are checked, or a bad value of the baseline would be laid to another model.
+        for model in job.models:
+            if model.name != job.baseline:
+                with explained(job, model, held):
                     outcome.paired_differences[model.name] = fm.compare(
                         truth,
-                        prediction,
+                        predictions[model.name],
                         predictions[job.baseline],
                         job.metrics,
                         sample_weight=weight,
                         ci=options.ci,
-                        **settings,
+                        **job.settings(model),
                         **intervals,
                     )
 

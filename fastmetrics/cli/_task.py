@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics._inputs.labels import show
-from fastmetrics.cli._errors import DataError, UsageError
+from fastmetrics.cli._errors import DataError, UsageError, listed
 from fastmetrics.cli._models import Model
 from fastmetrics.cli._options import Options, Task
 from fastmetrics.cli._sample import ColumnSample
 from fastmetrics.cli.reading._labels import ClassLabel, LabelParser, is_whole, positive_is_obvious, spelling
 from fastmetrics.cli.reading._missing import MISSING_WORDS
+from fastmetrics.cli.reading._names import matches
 
 
 class TwoClasses(NamedTuple):
@@ -70,8 +70,9 @@ def _guess_task(options: Options, models: list[Model], samples: Mapping[str, Col
         return "binary" if predicts_fractions else "multiclass"
     if predicts_amounts:
         return "regression"
+    whole_numbers = np.unique(truth.numbers.astype(int)).tolist()
     raise UsageError(
-        f"The task is unclear: {truth.name!r} has the whole numbers {show(np.unique(truth.numbers.astype(int)))}. "
+        f"The task is unclear: {truth.name!r} has the whole numbers {listed(whole_numbers)}. "
         "Pass --task multiclass, --task regression or --task binary."
     )
 
@@ -89,19 +90,29 @@ def choose_reading(model: Model, options: Options, task: Task, samples: Mapping[
 
 
 def _holds_two_labels(options: Options, truth: ColumnSample, pred: ColumnSample) -> bool:
-    metrics = [*(options.metrics or ()), *(rule.metric for rule in options.require)]
+    is_text = pred.numbers is None
+    rules = options.require
+    if is_text:  # Words are no scores, whatever is required of another model.
+        rules = [rule for rule in rules if not rule.model or matches(rule.model, [pred.name])]
+    metrics = [*(options.metrics or ()), *(rule.metric for rule in rules)]
     if options.threshold is not None or options.best_threshold or any(m.reads == "scores" for m in metrics):
         return False
     if pred.has_fractions or not pred.labels:
         return False
-    is_text = pred.numbers is None
     return is_text or pred.labels <= truth.labels or positive_is_obvious(pred.labels | truth.labels)
 
 
 def choose_label_parser(
-    options: Options, task: Task, models: list[Model], samples: Mapping[str, ColumnSample]
+    options: Options,
+    task: Task,
+    models: list[Model],
+    samples: Mapping[str, ColumnSample],
+    all_truth: Iterable[str],
 ) -> LabelParser:
-    """Whether labels are numbers or text, and for text, whether a word such as NA is a class."""
+    """Whether labels are numbers or text, and for text, whether a word such as NA is a class.
+
+    ``all_truth`` reads the true labels of all files. It is used only where the first rows leave that in doubt.
+    """
     truth = samples[options.truth]
     scored_classes = {str(label) for model in models for label in model.classes or ()}
     predicted = [samples[model.name].labels for model in models if model.read_as == "label"]
@@ -114,6 +125,12 @@ def choose_label_parser(
     positive = spelling(options.positive) or ""
     if positive.lower() not in MISSING_WORDS and "none" not in map(str.lower, truth.label_counts):
         true_classes.add(positive)
+    if task == "binary" and positive and not scored_classes and len(true_classes) < 2:
+        # A later NA may be the second class, or stand for a missing value beside it.
+        for label in all_truth:
+            true_classes.add(label)
+            if len(true_classes) == 2:
+                break
     all_classes_known = bool(scored_classes) or (task == "binary" and len(true_classes) >= 2)
     if not all_classes_known:
         return LabelParser(numbered=False, missing_words=("",))
@@ -127,7 +144,7 @@ def refuse_unrelated_labels(truth: ColumnSample, pred: ColumnSample, labels: Lab
     predicted = {labels.one(label) for label in pred.labels}
     if len(true) > 1 and len(predicted) > 1 and true.isdisjoint(predicted):
         raise DataError(
-            f"{pred.name!r} has {show(predicted)}, but {truth.name!r} has {show(true)}. "
+            f"{pred.name!r} has {listed(predicted)}, but {truth.name!r} has {listed(true)}. "
             "Write the classes the same way in both."
         )
 
@@ -140,7 +157,7 @@ def find_two_classes(options: Options, truth: ColumnSample, labels: LabelParser)
         two_words = not labels.numbered and len(present) <= 2
         if two_words or (len(present) == 2 and not positive_is_obvious(truth.labels)):
             raise UsageError(
-                f"{truth.name!r} has the labels {show(set(present))}. Name the positive one with --positive, "
+                f"{truth.name!r} has the labels {listed(set(present))}. Name the positive one with --positive, "
                 "or pass --task if there are not just two classes."
             )
         spellings_of_one = [label for label in truth.labels if labels.one(label) == 1]
@@ -149,6 +166,6 @@ def find_two_classes(options: Options, truth: ColumnSample, labels: LabelParser)
     may_come_later = len(present) < 2 and isinstance(positive, int) == labels.numbered
     if positive not in present and not may_come_later:
         raise UsageError(
-            f"--positive {options.positive!r} is not among the labels {show(truth.label_counts)}."
+            f"--positive {options.positive!r} is not among the labels {listed(truth.label_counts)}."
         )
     return TwoClasses(positive, options.positive, commonest)

@@ -65,7 +65,7 @@ class Evaluator:
     {y_pred_is}
     keep : list of {"confusion", "curves"}, optional
         What to keep beyond the metrics' needs: counts for ``confusion``, or scores for ``curve`` and
-        ``best_threshold``.
+        ``best_threshold``. With it, ``metrics`` may be empty.
     memory_limit : int, str or None, default "1GB"
         The bytes for stored rows and for ranking them, as a number or as text such as "512MB". None is no limit.
     {spill_dir}

@@ -12,7 +12,7 @@ from fastmetrics._formulas.recipe import Context
 from fastmetrics._formulas.recipes.counts import COUNTS
 from fastmetrics._formulas.recipes.ranks import CURVES
 from fastmetrics._inputs.batch import Batch, Reads, Schema, Settings
-from fastmetrics._inputs.labels import label_list, positive_label, show
+from fastmetrics._inputs.labels import label_list, positive_label, show, too_many_classes
 from fastmetrics._inputs.options import one_of
 from fastmetrics._inputs.thresholds import checked_threshold
 from fastmetrics._summaries.kind import AnyKind, Json, Summaries
@@ -20,7 +20,7 @@ from fastmetrics._summaries.rows import Rows
 from fastmetrics._types import Array, ArrayLike, Label
 
 Keep: TypeAlias = Literal["confusion", "curves"]
-_KEPT: dict[str, AnyKind] = {"confusion": COUNTS, "curves": CURVES}
+_KIND_TO_KEEP: dict[str, AnyKind] = {"confusion": COUNTS, "curves": CURVES}
 
 
 class Plan:
@@ -35,14 +35,14 @@ class Plan:
         y_pred_is: Literal["scores"] | None = None,
         keep: Iterable[Keep] = (),
     ) -> None:
-        self.metrics = resolve(metrics)
         self.y_pred_is, self.keep = y_pred_is, (keep,) if isinstance(keep, str) else tuple(keep)
+        self.metrics = resolve(metrics, may_be_empty=bool(self.keep))
         self.kinds: dict[str, AnyKind] = {}
         for metric in self.metrics:
             self._need(metric.recipe.kind)
         for extra in self.keep:
-            one_of(extra, "keep", _KEPT)
-            self._need(_KEPT[extra])
+            one_of(extra, "keep", _KIND_TO_KEEP)
+            self._need(_KIND_TO_KEEP[extra])
         reads: set[Reads] = {kind.reads for kind in self.kinds.values()}
         if y_pred_is is not None or threshold is not None:
             one_of(y_pred_is, "y_pred_is", (None, "scores"))
@@ -106,9 +106,10 @@ class Plan:
         elif self.binary_of_labels:
             classes = schema.column_classes or counted()
             if len(classes) > 2:
-                raise ValueError(
+                raise too_many_classes(
                     f"{self.binary_of_labels[0]} is for two classes, but the labels are {show(classes)}. "
-                    "Use an average over classes, such as 'f1_macro'."
+                    "Use an average over classes, such as 'f1_macro'.",
+                    classes,
                 )
             positive_label(classes, self.settings.pos_label)
 

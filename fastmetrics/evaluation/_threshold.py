@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -62,6 +63,13 @@ class Cuts(NamedTuple):
     tn: Array
 
 
+_CONSTRAINED_RATES: dict[str, Callable[[Cuts], Array]] = {
+    "min_precision": lambda cuts: ratio(cuts.tp, cuts.tp + cuts.fp),
+    "min_recall": lambda cuts: ratio(cuts.tp, cuts.tp + cuts.fn),
+    "max_fpr": lambda cuts: ratio(cuts.fp, cuts.fp + cuts.tn),
+}
+
+
 class Constraint:
     """A limit on one rate. ``name`` is its option: "min_precision", "min_recall" or "max_fpr"."""
 
@@ -73,11 +81,7 @@ class Constraint:
         self.is_minimum = side == "min"
 
     def rates(self, cuts: Cuts) -> Array:
-        if self.rate_name == "precision":
-            return ratio(cuts.tp, cuts.tp + cuts.fp)
-        if self.rate_name == "recall":
-            return ratio(cuts.tp, cuts.tp + cuts.fn)
-        return ratio(cuts.fp, cuts.fp + cuts.tn)
+        return _CONSTRAINED_RATES[self.name](cuts)
 
     def is_met(self, rates: Array) -> Array:
         """Whether each rate meets the limit, up to rounding. NaN does not."""

@@ -12,7 +12,7 @@ import numpy as np
 from fastmetrics._formulas.metrics import ByMetric, Metric
 from fastmetrics._inputs.arrays import weights
 from fastmetrics._inputs.domains import WEIGHT
-from fastmetrics._inputs.errors import BadValue
+from fastmetrics._inputs.errors import InputError
 from fastmetrics._inputs.factorize import factorize
 from fastmetrics._inputs.labels import as_labels
 from fastmetrics._inputs.matrices import is_matrix
@@ -237,8 +237,8 @@ class FoldValues:
                 pos_label=self._study.pos_label,
                 labels=None if method == "predict" else self._study.classes,
             )
-        except BadValue as error:  # A model that has diverged must lose, not end the whole search.
-            if error.argument != "y_pred" or error.rule:
+        except InputError as error:  # A model that has diverged must lose, not end the whole search.
+            if error.argument != "y_pred" or error.problem not in ("missing", "infinite"):
                 raise
             keys = [metric.key for metric in metrics]
             return dict.fromkeys(keys, math.nan), dict.fromkeys(keys, f"the model predicts {error.found}")

@@ -75,11 +75,12 @@ def test_regression_with_a_median(scored, examples):
     job = "--truth progression --pred ridge --by sex --metrics median_absolute_error"
     model = scored(job, examples / "diabetes.csv")["models"]["ridge"]
     expected = [
-        sk.median_absolute_error(own.progression, own.ridge) for _, own in [(0, data), *data.groupby("sex")]
+        sk.median_absolute_error(rows.progression, rows.ridge)
+        for _, rows in [(0, data), *data.groupby("sex")]
     ]
-    assert [own["metrics"]["median_absolute_error"] for own in (model, *model["groups"])] == pytest.approx(
-        expected
-    )
+    assert [
+        scope["metrics"]["median_absolute_error"] for scope in (model, *model["groups"])
+    ] == pytest.approx(expected)
 
 
 def test_weights_groups_and_spilling(scored, rows):
@@ -153,6 +154,9 @@ def test_the_task_is_read_off_the_rows(scored, content, flags, task, accuracy):
         ("a,0.1 none,0.2", "--positive c --nulls drop", 2, "'a', 'none'"),
         ("a,a b,b c,c", "--metrics f1", 2, "f1_macro"),
         ("1.5,1 2,2", "--metrics roc_auc", 2, "fractions"),
+        ("0,0 1,2 2,2", "--metrics top_k_accuracy", 2, "--proba"),
+        ("a,a b,c c,c", "--metrics top_k_accuracy", 2, "--proba"),
+        ("1,3.5 0,-2", "--metrics f1 --ci 0.9", 3, "row 1: found the value 3.5"),
         ("a,0 b,1 c,2", "", 3, "the same way"),
         ("1,3.5 0,-2", "--metrics f1", 3, "--threshold"),
         ("$10,11.5 $20,19.5 $30,1", "", 3, "'$10' is not a number"),
@@ -169,6 +173,10 @@ def test_doubts_are_asked_about(refused, content, flags, status, message):
     [
         ("--pred logistik", "Nearest: 'logistic'"),
         ("--metrics auc", "Did you mean 'roc_auc'"),
+        ("--metrics goodness", "--list-metrics"),
+        ("--require goodness>1", "--list-metrics"),
+        ("--metrics top_k_accuracy", "--proba"),
+        ("--task binary --metrics mae --threshold 0.5", "regression"),
         ("--require roc_auc", "in quotes"),
         ("--require other:f1>0", "not one of the models"),
         ("--baseline size", "not one of the models"),
@@ -223,6 +231,7 @@ def test_names_stay_text_in_every_format(run):
     [
         ("--truth y --pred new --metrics roc_auc", ["ROC", "Precision", "Calibration", "Confusion"]),
         ("--truth y --pred user --metrics roc_auc", ["ROC", "Precision"]),
+        ("--truth country --pred country --metrics accuracy --ci 0.9", ["Confusion"]),
         ("--truth country --pred country", ["Confusion"]),
         ("--truth old --pred new", ["Residuals of new, 5,000 rows"]),
     ],
@@ -280,3 +289,53 @@ def test_a_class_with_only_a_column_is_not_averaged(scored):
     Path("f.csv").write_text("y,a,b,c\na,0.8,0.1,0.1\nc,0.1,0.1,0.8\n")
     found = scored("f.csv --truth y --proba a,b,c")["models"]["a,b,c"]
     assert (found["metrics"]["f1_macro"], found["classes"]) == (1, ["a", "b", "c"])
+
+
+def test_the_names_of_metrics_are_listed(run, capsys):
+    with pytest.raises(SystemExit) as stopped:
+        run("--list-metrics")
+    assert (stopped.value.code, capsys.readouterr().out.split()) == (0, fm.metric_names())
+
+
+def test_a_row_of_spaces_and_separators_is_empty(scored, refused):
+    Path("f.csv").write_text("y,p,k\n1,0.8,a\n , , \n0,0.2,b\n")
+    result = scored("f.csv --truth y --pred p")
+    assert (result["rows"], result["dropped_rows"]) == (2, 0)
+    Path("f.csv").write_text("y,p,k\n1,0.8,a\n , ,c\n0,0.2,b\n")
+    assert "row 2: the value is missing" in refused(3, "f.csv --truth y --pred p")
+
+
+def test_a_late_na_is_missing_only_beside_a_second_class(scored, refused):
+    Path("1.csv").write_text("y,p\nEU,0.8\n")
+    Path("2.csv").write_text("y,p\nNA,0.3\n")
+    Path("3.csv").write_text("y,p\nAS,0.1\n")
+    job = "--truth y --pred p --positive EU 1.csv 2.csv"
+    assert scored(f"{job} --nulls drop")["dropped_rows"] == 0
+    assert scored(f"{job} 3.csv --nulls drop")["dropped_rows"] == 1
+    assert "2.csv, column 'y', row 1: the value is missing" in refused(3, f"{job} 3.csv")
+
+
+def test_a_rule_for_one_models_scores_beside_a_model_of_words(run, scored):
+    Path("f.csv").write_text("y,p,label\ncat,0.8,cat\ndog,0.2,cat\n")
+    job = "f.csv --truth y --pred p --pred label --positive cat"
+    result = scored(f"{job} --require p:roc_auc>0.9")
+    assert result["requirements"][0]["value"] == 1
+    assert result["models"] == scored(job)["models"]
+    assert run(f"{job} --require p:brier<0.01 --ci 0.9").status == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--pred a --pred b --baseline b --metrics brier", "2.csv, column 'b', row 2: found the value 1.5"),
+        ("--proba 0=a,1=b --metrics roc_auc --task multiclass", "2.csv, column '0=a,1=b', row 2: found two"),
+        (
+            "--pred a --weight b --weights-are counts",
+            "1.csv, column 'b', row 1: found the value 0.8, but with --w",
+        ),
+    ],
+)
+def test_errors_in_held_rows_name_their_file_and_column(refused, flags, message):
+    Path("1.csv").write_text("y,a,b\n0,0.2,0.8\n1,0.7,0.3\n")
+    Path("2.csv").write_text("y,a,b\n0,0.2,0.8\n1,0.7,1.5\n")
+    assert message in refused(3, f"1.csv 2.csv --truth y --ci 0.9 {flags}")

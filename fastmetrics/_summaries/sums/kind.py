@@ -132,7 +132,7 @@ class CalibrationBins(_OfProbabilities):
 class TopHits(Sums):
     """The rows whose class is among the ``k`` with the highest scores."""
 
-    reads = "scores"
+    reads, needs_class_scores = "scores", True
 
     def __init__(self, k: int) -> None:
         self.name, self._k = f"top_k:{k}", k

@@ -9,7 +9,7 @@ import numpy as np
 from fastmetrics._inputs.arrays import derive
 from fastmetrics._inputs.batch import Batch, Reads
 from fastmetrics._inputs.domains import FINITE
-from fastmetrics._inputs.errors import BadValue
+from fastmetrics._inputs.errors import InputError
 from fastmetrics._kernels.codes import within
 from fastmetrics._summaries.sums.kind import SumColumns, Sums
 from fastmetrics._summaries.sums.losses import GIVEN
@@ -33,7 +33,7 @@ class RowFunction(Sums):
             given.check()
             try:
                 FINITE.check(values, "")
-            except BadValue as error:
+            except InputError as error:
                 raise ValueError(
                     f"The metric {self._metric!r} gave NaN or infinity for row {error.row}."
                 ) from None

@@ -28,7 +28,7 @@ Value = TypeVar("Value")
 def make_result(job: Job, outcome: Outcome) -> Result:
     options = job.options
     models = {model.name: _model(job, model, outcome) for model in job.models}
-    requirements = [_requirement(rule, models) for rule in job.requirements]
+    requirements = [_requirement(rule, outcome.reports) for rule in job.requirements]
     threshold = options.threshold
     if threshold is None and any(map(job.cuts_scores, job.models)):
         threshold = 0.5
@@ -61,7 +61,7 @@ def _model(job: Job, model: Model, outcome: Outcome) -> ModelResult:
     data = report.to_dict()
 
     def requested(by_metric: Mapping[str, Value]) -> dict[str, Value]:
-        """Without the metrics that were computed only for a plot or a threshold."""
+        """Without the metrics that only this model's requirements need."""
         return {metric.key: by_metric[metric.key] for metric in job.metrics if metric.key in by_metric}
 
     result = ModelResult(metrics=requested(data["metrics"]), reasons=requested(data["reasons"]))
@@ -130,9 +130,9 @@ def _difference(outcome: Outcome, model: str, baseline: str, metric: fm.Metric) 
     )
 
 
-def _requirement(rule: Requirement, models: Mapping[str, ModelResult]) -> RequirementResult:
+def _requirement(rule: Requirement, reports: Mapping[str, fm.Report]) -> RequirementResult:
     assert rule.model is not None
-    value = models[rule.model]["metrics"][rule.metric.key]
+    value = _finite(reports[rule.model][rule.metric])
     return RequirementResult(
         model=rule.model,
         rule=f"{rule.metric}{rule.comparison}{rule.bound:.15g}",

@@ -124,7 +124,7 @@ class TextReader:
             row_share = self._typical_line / plain.survey.size
             done = 0
             for columns in self._scan(plain, places, rows):
-                if all(column.null_count for column in columns):
+                if all(map(_has_blank, columns)):
                     break
                 yield StoredRows(columns, None, row_share * len(columns[0]))
                 done += len(columns[0])
@@ -233,6 +233,11 @@ class TextReader:
                 raise DataError(
                     f"{self.file.name}, line {line + self._header.end - 1} ({text.strip()!r:.60}): {problem}"
                 )
+
+
+def _has_blank(column: pa.Array) -> bool:
+    """Whether some field is empty or holds only spaces."""
+    return bool(column.null_count or pc.ascii_is_space(column).true_count)
 
 
 def _next_lines(text: IO[str]) -> list[str]:

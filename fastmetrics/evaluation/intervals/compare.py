@@ -9,7 +9,7 @@ import numpy as np
 from fastmetrics._formulas.metrics import ByMetric, Metrics
 from fastmetrics._inputs.arrays import to_numpy
 from fastmetrics._inputs.batch import Batch
-from fastmetrics._inputs.errors import BadValue
+from fastmetrics._inputs.errors import InputError
 from fastmetrics._summaries.rows import Rows
 from fastmetrics._types import ArrayLike, Label
 from fastmetrics.evaluation._parameters import documented
@@ -107,7 +107,8 @@ def _read(
     try:
         batch = Batch(plan.settings, y_true, pred, sample_weight)
         return batch, plan.summarise(batch)
-    except BadValue as error:
-        raise BadValue(error.argument.replace("y_pred", name), *error.args[1:]) from None
     except ValueError as error:
-        raise ValueError(str(error).replace("y_pred", name)) from None
+        error.args = (str(error).replace("y_pred", name),)
+        if isinstance(error, InputError) and error.argument == "y_pred":
+            error.argument = name
+        raise

@@ -22,7 +22,9 @@ WeightsAre: TypeAlias = Literal["counts", "importance"]
 DEFAULT_METHOD: Method = "auto"
 DEFAULT_RESAMPLES, DEFAULT_SEED = 1000, 0
 MAX_RESAMPLES = 1_000_000
-COUNT = Domain(0.0, LARGEST, "with weights_are='counts', weights are whole numbers", whole=True)
+COUNT = Domain(
+    0.0, LARGEST, "with weights_are='counts', weights are whole numbers", whole=True, problem="not_count"
+)
 
 
 def interval_options(
