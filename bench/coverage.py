@@ -99,7 +99,7 @@ def probabilities(separation: float) -> Task:
         y = latent < 0
         return y, 1 / (1 + np.exp(-separation * (noise + separation * (y - 0.5))))
 
-    return Task(f"Probabilities, classes {separation:g} deviations apart", ("log_loss", "brier"), draw)
+    return Task(f"Probabilities, separation {separation:g}", ("log_loss", "brier"), draw)
 
 
 def errors(sigma: float = 0.0) -> Task:
@@ -212,6 +212,16 @@ def rejection_table(trials: int, details: bool) -> str:
     return table(["Data", *PAIRINGS], lines)
 
 
+def unequal_tails(trials: int) -> str:
+    """The worst case for a paired test: equal means, of which one has a tail that small samples miss."""
+    rng, results = np.random.default_rng(3), []
+    for rows in (30, 200, 1000):
+        pairs = ((rng.lognormal(size=rows), math.e * rng.normal(size=rows)) for _ in range(trials))
+        share = np.mean([fm.compare(np.zeros(rows), a, b, "mse")["mse"].p_value < 0.05 for a, b in pairs])
+        results.append(f"{share:.1%} with {rows:,} rows")
+    return f"For equal MSE, where only one model's errors are log-normal: {', '.join(results)}."
+
+
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--trials", type=count, default=2000)
@@ -224,6 +234,7 @@ def main() -> None:
         coverage_table(args.trials, args.details),
         "How often `compare` gives p < 0.05 for equally good models, by the metric for which it does so most often:",
         rejection_table(args.trials, args.details),
+        unequal_tails(args.trials),
         f"{args.trials:,} trials of 400 resamples each: a standard error of {error:.1f} points.",
     ]
     publish("coverage", "\n\n".join(parts), args.write)
