@@ -40,14 +40,14 @@ def imports(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def test_imports_point_down_and_only_the_compile_helper_imports_numba():
+def test_imports_point_down_and_only_the_compiler_imports_numba():
     for path in PACKAGE.rglob("*.py"):
         layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         for package, part, *_ in (f"{name}.".split(".") for name in imports(path)):
             if package == "fastmetrics" and part != layer:
                 assert DEPTH.get(part, DEPTH["__init__"]) > DEPTH[layer], f"{path} imports {part}"
             assert package != "sklearn"
-            assert package not in ("numba", "llvmlite") or path.name == "compile.py"
+            assert package not in ("numba", "llvmlite") or path.name in ("compile.py", "target.py")
 
 
 def test_the_command_uses_public_names_only():

@@ -5,16 +5,16 @@ A kernel's annotations decide its signature: ``int``, ``float`` and ``bool`` are
 array of any layout, and passing None for ``In | None`` compiles a variant without that branch.
 Kernels release the GIL and cannot allocate: they return scalars or fill the caller's arrays.
 
-Numba is imported inside the functions, so that importing this package does not pay for it.
+Numba, and ``target.py`` which drives it, are imported inside the functions, so
+that importing this package does not pay for it.
 """
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast
 
@@ -35,9 +35,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 Bindings: TypeAlias = Mapping[str, object]
 """Values that replace global names in a kernel and in all that it calls."""
 
-# Without Numba's runtime (_nrt), arrays carry no reference counts. That flag and some methods used below
-# are private to Numba, which is why pyproject.toml bounds its version from above.
-_FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_FLAGS = {"nogil": True, "error_model": "numpy"}
 
 _helpers: dict[str, Dispatcher] = {}
 """The functions that kernels call, by their hashed names, so that each is compiled once."""
@@ -72,7 +70,7 @@ def kernel(function: Function, **bindings: object) -> Function:
             return dispatcher(*args)
         except TypeError:  # No compiled signature takes these arguments yet.
             pass
-        with _lock, _jit_enabled():
+        with _lock:
             dispatcher = _add_signature(dispatcher, cast(FunctionType, function), bindings, args)
         return dispatcher(*args)
 
@@ -85,33 +83,16 @@ def _nothing_compiled(*args: object) -> None:
     raise TypeError
 
 
-@contextlib.contextmanager
-def _jit_enabled() -> Iterator[None]:
-    """Compile even under ``NUMBA_DISABLE_JIT=1``, which projects set to measure their own code's coverage.
-
-    Kernels rely on machine integers that wrap around, so as Python they would be wrong as well as slow.
-    Numba consults the setting for its built-in functions too, so it has to be lifted for a moment.
-    """
-    from numba import config
-
-    config.reload_config()  # Or else compiling would, and a changed environment would undo the next step.
-    disabled, config.DISABLE_JIT = config.DISABLE_JIT, 0
-    try:
-        yield
-    finally:
-        config.DISABLE_JIT = disabled
-
-
 def _add_signature(
     dispatcher: Dispatcher, function: FunctionType, bindings: Bindings, args: tuple[object, ...]
 ) -> Dispatcher:
     """Add the signature of ``args`` to a dispatcher that only chooses, and never compiles by itself."""
-    import numba
+    from fastmetrics._kernels import target
 
     annotations = [text for name, text in function.__annotations__.items() if name != "return"]
     signature = tuple(_type_of(text, arg) for text, arg in zip(annotations, args, strict=True))
     if dispatcher is _nothing_compiled:
-        dispatcher = numba.njit(function)
+        dispatcher = target.Compiler(function)
     if signature not in dispatcher.overloads:  # Another thread may have added it meanwhile.
         dispatcher.add_overload(_compile(function, bindings, signature))
         dispatcher.disable_compile()
@@ -134,23 +115,10 @@ def _type_of(annotation: str, arg: object) -> Type:
 
 def _compile(function: FunctionType, bindings: Bindings, signature: tuple[Type, ...]) -> CompileResult:
     """Load or compile one signature. It has a cache file of its own, so processes cannot mix them up."""
-    import numba
-    from llvmlite.binding import get_host_cpu_name
+    from fastmetrics._kernels import target
 
-    config = numba.config
-    machine = (numba.__version__, np.__version__, get_host_cpu_name(), config.CPU_NAME, config.BOUNDSCHECK)
-    linked = _link(function, bindings, salt=(str(signature), machine))
-    try:
-        dispatcher = numba.njit(cache=True, **_options(linked))(linked)
-        try:
-            dispatcher.compile(signature)
-        except Exception:  # A damaged cache file: start it afresh.
-            dispatcher.recompile()
-            dispatcher.compile(signature)
-    except Exception:  # Nowhere to keep a cache.
-        dispatcher = numba.njit(**_options(linked))(linked)
-        dispatcher.compile(signature)
-    return dispatcher.overloads[signature]
+    linked = _link(function, bindings, salt=(str(signature), target.fingerprint()))
+    return target.load_or_compile(linked, signature, _options(linked))
 
 
 def _options(linked: FunctionType) -> dict[str, object]:
@@ -187,9 +155,9 @@ def _link(function: FunctionType, bindings: Bindings, salt: object = None) -> Fu
 
 def _helper(linked: FunctionType) -> Dispatcher:
     """A function that only kernels call, and that is inlined into them."""
-    import numba
+    from fastmetrics._kernels import target
 
     name = linked.__qualname__
     if name not in _helpers:
-        _helpers[name] = numba.njit(forceinline=True, no_cpython_wrapper=True, **_options(linked))(linked)
+        _helpers[name] = target.Helper(linked, **_options(linked))
     return _helpers[name]

@@ -1,0 +1,225 @@
+"""Numba's compiler, cut down to what plain loops need, which compiles them in a fraction of the time.
+
+It is a *target* in Numba's sense, as CUDA is: it has contexts of its own, so other users of Numba in the
+process are not affected. It differs from ``numba.njit`` in three ways.
+
+- It loads Numba's support for numbers, tuples, ranges and indexing, and for nothing else.
+- It leaves out the passes for closures, ``with`` blocks, array expressions and the like.
+- Only whole kernels are optimised and turned into machine code, not each function that they call.
+
+Much of what is used here is private to Numba, which is why pyproject.toml bounds its version from above.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+from collections.abc import Callable, Hashable, Iterator
+from typing import TYPE_CHECKING
+
+import numba
+import numpy as np
+from llvmlite import binding as llvm
+from numba.core import (
+    codegen,
+    compiler,
+    cpu,
+    dispatcher,
+    fastmathpass,
+    imputils,
+    target_extension,
+    typed_passes,
+    typing,
+    untyped_passes,
+)
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import PassManager
+
+if TYPE_CHECKING:
+    from llvmlite.ir import Module
+    from numba.core.funcdesc import FunctionDescriptor
+    from numba.core.types import Type
+
+NAME = "fastmetrics"
+REVISION = 1
+"""Part of each cache file's name. Raise it with any change here that alters the machine code."""
+
+
+class _Target(target_extension.CPU):
+    pass
+
+
+target_extension.target_registry[NAME] = _Target
+
+
+class _Library(codegen.JITCodeLibrary):
+    """The LLVM code of one function. Unless Python calls it, it waits to be linked into its callers."""
+
+    called_from_python = False
+
+    def _optimize_functions(self, module: llvm.ModuleRef) -> None:
+        # Optimising the finished kernel runs the same passes anyway.
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        # Numba would first run cheaper passes, for the sake of reference counts, which kernels do not have.
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_vectorization, tuning.slp_vectorization = True, False
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+    def finalize(self) -> None:
+        if self.called_from_python:
+            super().finalize()
+            return
+        for callee in dict.fromkeys(self._linking_libraries):
+            self._final_module.link_in(callee._get_module_for_linking(), preserve=True)
+        self._finalized = True
+
+
+class _Codegen(codegen.JITCPUCodegen):
+    _library_class = _Library
+
+
+class _TypingContext(typing.BaseContext):
+    def load_additional_registries(self) -> None:
+        from numba.core.typing import mathdecl, npydecl
+
+        self.install_registry(mathdecl.registry)
+        self.install_registry(npydecl.registry)
+
+
+class _TargetContext(cpu.CPUContext):
+    def init(self) -> None:
+        super().init()
+        self._internal_codegen = _Codegen(NAME)
+        # Numba adds entries to a context's first registry, so that one is not shared with other contexts.
+        self._first_registry = imputils.Registry(NAME)
+
+    def load_additional_registries(self) -> None:
+        # Importing these modules registers what they implement.
+        from numba.cpython import iterators, mathimpl, numbers, rangeobj, slicing, tupleobj  # noqa: F401
+        from numba.np import arrayobj, npyimpl  # noqa: F401
+
+        self.install_registry(self._first_registry)
+        self.install_registry(mathimpl.registry)
+        self.install_registry(npyimpl.registry)
+
+    def post_lowering(self, module: Module, library: _Library) -> None:
+        # Numba would also link its memory allocator, which has to be compiled first.
+        if self.fastmath:
+            fastmathpass.rewrite_module(module, self.fastmath)
+
+    def create_cpython_wrapper(self, library: _Library, *args: object, **options: object) -> None:
+        library.called_from_python = True
+        super().create_cpython_wrapper(library, *args, **options)
+
+    def get_executable(
+        self, library: _Library, function: FunctionDescriptor, environment: object
+    ) -> Hashable:
+        if library.called_from_python or library._finalized:
+            return super().get_executable(library, function, environment)
+        return function  # For a helper, Numba needs only a key by which its callers find it.
+
+
+class _Pipeline(compiler.CompilerBase):
+    def define_pipelines(self) -> list[PassManager]:
+        passes = PassManager(NAME)
+        for step in (
+            untyped_passes.TranslateByteCode,
+            untyped_passes.FixupArgs,
+            untyped_passes.IRProcessing,
+            untyped_passes.DeadBranchPrune,  # Drops the side of `w is None` that could not be typed.
+            untyped_passes.GenericRewrites,  # Finds the constant indices of tuples.
+            untyped_passes.ReconstructSSA,
+            typed_passes.NopythonTypeInference,
+            typed_passes.PreLowerStripPhis,
+            typed_passes.IRLegalization,
+            typed_passes.NativeLowering,
+            typed_passes.NoPythonBackend,
+        ):
+            passes.add_pass(step)
+        passes.finalize()
+        return [passes]
+
+
+class _Descriptor:
+    options = cpu.CPUTargetOptions
+    typing_context = _TypingContext()
+    target_context = _TargetContext(typing_context, NAME)
+
+
+class Compiler(dispatcher.Dispatcher):
+    """Compiles a function for each signature that it is asked for."""
+
+    targetdescr = _Descriptor
+
+    def __init__(self, function: Callable[..., object], **options: object) -> None:
+        options = {"nopython": True, "no_cfunc_wrapper": True, "_nrt": False, **options}
+        super().__init__(function, targetoptions=options, pipeline_class=_Pipeline)
+
+
+class Helper(Compiler):
+    """A function that only compiled code calls, and that is inlined there."""
+
+    def __init__(self, function: Callable[..., object], **options: object) -> None:
+        super().__init__(function, **{**options, "forceinline": True, "no_cpython_wrapper": True})
+
+    def add_overload(self, result: compiler.CompileResult) -> None:
+        self.overloads[tuple(result.signature.args)] = result
+
+
+def _jit(**options: object) -> Callable[[Callable[..., object]], Helper]:
+    """How Numba compiles the built-in functions that it has written in Python, such as ``min``."""
+    return lambda function: Helper(function, **options)
+
+
+target_extension.dispatcher_registry[_Target] = Helper
+target_extension.jit_registry[_Target] = _jit
+
+
+@contextlib.contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Compiling makes so many objects that Python would search the whole heap for cycles, again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@global_compiler_lock
+def load_or_compile(
+    function: Callable[..., object], signature: tuple[Type, ...], options: dict[str, object]
+) -> compiler.CompileResult:
+    """One signature of a kernel, from the cache on disk if it is there."""
+    cache = None
+    with contextlib.suppress(RuntimeError):  # There is no folder to keep a cache in.
+        cache = FunctionCache(function)
+    if cache is not None:
+        try:
+            # The public load_overload would first load all that compiling needs.
+            result = cache._load_overload(signature, _Descriptor.target_context)
+            if result is not None:
+                return result
+        except Exception:  # A damaged file can raise anything. Start it afresh.
+            with contextlib.suppress(OSError):
+                cache.flush()
+    kernel = Compiler(function, **options)
+    with target_extension.target_override(NAME), _no_garbage_collection():
+        kernel.compile(signature)
+    result = kernel.overloads[signature]
+    if cache is not None:
+        with contextlib.suppress(OSError):  # A full disk costs only the next process's time.
+            cache.save_overload(signature, result)
+    return result
+
+
+def fingerprint() -> tuple[object, ...]:
+    """All that shapes a kernel's machine code, besides its source and signature."""
+    # The platform, processor and features: the host's, unless NUMBA_CPU_NAME names others.
+    processor = _Descriptor.target_context.codegen().magic_tuple()
+    return REVISION, numba.__version__, np.__version__, processor, numba.config.BOUNDSCHECK
