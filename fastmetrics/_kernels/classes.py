@@ -28,7 +28,7 @@ def forecasts(codes: In, scores: In, brier: bool, out: Out) -> float:
     for i in range(codes.size):
         total, squares = _row_sums(scores, i, codes[i])
         p = np.float64(scores[i, codes[i]])
-        out[i] = (squares + (1 - p) * (1 - p) if brier else p) + total * 0.0
+        out[i] = (squares + (1 - p) * (1 - p) if brier else p) + total * 0.0  # NaN if the total is.
         worst = max(worst, abs(total - 1))
     return worst
 
@@ -50,10 +50,10 @@ def in_top(codes: In, scores: In, k: int, out: Out) -> None:
     """1 if the true class is among the ``k`` best. Of equal scores, the later column ranks higher."""
     for i in range(codes.size):
         code = codes[i]
-        own, better, finite = scores[i, code], 0, True
+        true_score, better, finite = scores[i, code], 0, True
         for j in range(scores.shape[1]):
             score = scores[i, j]
-            better += (score > own) | ((score == own) & (j > code))
+            better += (score > true_score) | ((score == true_score) & (j > code))
             finite &= abs(score) < np.inf
         out[i] = np.float64(better < k) if finite else np.nan
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from fastmetrics._kernels.compile import In, Out, kernel
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+"""2**64 over the golden ratio: a multiplier that spreads nearby keys far apart."""
 INVALID = 2
 
 
@@ -23,9 +22,10 @@ def span(values: In) -> tuple[int, int]:
 
 
 @kernel
-def first_two(values: In) -> tuple[Any, Any]:
+def first_two(values: In) -> tuple[int, int]:
     """The first value, and the first that differs from it (or that value again)."""
-    for start in range(0, values.size, 256):
+    first = np.int64(values[0]).item()
+    for start in range(0, values.size, 256):  # Only a loop with no early exit vectorises.
         block = values[start : start + 256]
         differs = False
         for i in range(block.size):
@@ -33,8 +33,8 @@ def first_two(values: In) -> tuple[Any, Any]:
         if differs:
             for i in range(block.size):
                 if block[i] != values[0]:
-                    return np.int64(values[0]), np.int64(block[i])
-    return np.int64(values[0]), np.int64(values[0])
+                    return first, np.int64(block[i]).item()
+    return first, first
 
 
 @kernel
@@ -93,7 +93,7 @@ def _hash(words: In, row: int) -> np.uint64:
     for j in range(words.shape[1]):
         state = (state ^ np.uint64(words[row, j])) * GOLDEN
         state ^= state >> np.uint64(32)
-    return (state * GOLDEN) >> np.uint64(24)
+    return (state * GOLDEN) >> np.uint64(24)  # A product's low bits are poorly mixed.
 
 
 @kernel
@@ -130,6 +130,7 @@ def intern(
 
 @kernel
 def within(values: In, low: float, high: float) -> bool:
+    """Whether all values lie in ``low..high``. NaN does not."""
     inside = True
     for i in range(values.size):
         inside &= (values[i] >= low) & (values[i] <= high)

@@ -7,29 +7,33 @@ Each loop returns False at a label outside the classes or at a bad weight.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from fastmetrics._kernels.compile import In, Out, kernel, reorder
-from fastmetrics._kernels.rows import BLOCK, bad_weight, rows, slot_rows
+from fastmetrics._kernels.rows import BLOCK, Index, bad_weight, rows, slot_rows
 
 TP, FP, FN, SEEN = range(4)
+WIDTH = np.uint64(4)
 
 
 def _count_ones(t: In, p: In, start: int, stop: int) -> tuple[int, int, int, bool]:
-    """Ones in t, in p and in both. Narrow counters let byte labels fill whole vectors."""
+    """Ones in t, in p and in both, and whether all labels are 0 or 1.
+
+    Narrow counters let byte labels fill whole vectors. Each step is cast back, or Numba would widen it.
+    """
     in_t = in_p = in_both = np.uint16(0)
     t_bits, p_bits = t.dtype.type(0), p.dtype.type(0)
     for i in rows(start, stop):
         a, b = np.uint16(t[i]), np.uint16(p[i])
         in_t, in_p, in_both = np.uint16(in_t + a), np.uint16(in_p + b), np.uint16(in_both + (a & b))
         t_bits, p_bits = t.dtype.type(t_bits | t[i]), p.dtype.type(p_bits | p[i])
-    return int(in_t), int(in_p), int(in_both), (np.int64(t_bits) | np.int64(p_bits)) >> 1 == 0
+    binary = (np.int64(t_bits) | np.int64(p_bits)) >> 1 == 0  # No label has a bit but the lowest.
+    return int(in_t), int(in_p), int(in_both), binary
 
 
 @reorder
-def _weigh_ones(t: In, p: In, w: In, start: int, stop: int) -> Any:
+def _weigh_ones(t: In, p: In, w: In, start: int, stop: int) -> tuple[float, float, float, float, bool]:
+    """The weights of TN, FP, FN and TP, and whether any weight is bad. Choices vectorise; indexing would not."""
     tn = fp = fn = tp = zero = w.dtype.type(0)
     bad = False
     for i in rows(start, stop):
@@ -46,29 +50,30 @@ def _weigh_ones(t: In, p: In, w: In, start: int, stop: int) -> Any:
 @kernel
 def count_binary(t: In, p: In, w: In | None, bounds: In | None, cells: Out) -> bool:
     """The confusion matrix of labels 0 and 1, from three sums in place of a histogram."""
-    block = 16 * BLOCK if w is None else BLOCK
+    block = 16 * BLOCK if w is None else BLOCK  # Counts must fit in 16 bits.
     for slot in range(cells.shape[0]):
         first, last = slot_rows(bounds, slot, t.size)
         for start in range(first, last, block):
             stop = min(last, start + block)
             in_t, in_p, in_both, binary = _count_ones(t, p, start, stop)
-            if w is None:
+            if w is not None:
+                tn, fp, fn, tp, bad = _weigh_ones(t, p, w, start, stop)
+            else:
                 tp, fp, fn, bad = in_both, in_p - in_both, in_t - in_both, False
                 tn = stop - start - tp - fp - fn
-            else:
-                tn, fp, fn, tp, bad = _weigh_ones(t, p, w, start, stop)
             if bad or not binary:
                 return False
             cells[slot, 0, 0] += tn
             cells[slot, 0, 1] += fp
             cells[slot, 1, 0] += fn
             cells[slot, 1, 1] += tp
+            # Whether each class occurs.
             cells[slot, 0, 2] += stop - start - in_both
             cells[slot, 1, 2] += in_t + in_p
     return True
 
 
-def _add(cells: Out, lost: Out | None, at: Any, w: In | None, i: Any) -> None:
+def _add(cells: Out, lost: Out | None, at: Index, w: In | None, i: Index) -> None:
     """Add a row to a cell. With float weights, what rounding drops collects in ``lost``."""
     if w is None:
         cells[at] += 1
@@ -84,18 +89,23 @@ def count_pairs(
     t: In, p: In, w: In | None, bounds: In | None, low: int, cells: Out, lost: Out | None
 ) -> bool:
     """The confusion matrix of the labels from ``low`` on."""
-    classes, width, flat = np.uint64(cells.shape[1]), np.uint64(cells.shape[2]), cells.reshape(-1)
+    classes, width = np.uint64(cells.shape[1]), np.uint64(cells.shape[2])
+    flat = cells.reshape(-1)
     for slot in range(cells.shape[0]):
         first, last = slot_rows(bounds, slot, t.size)
-        base, few = np.uint64(slot) * classes * width, last - first < cells.shape[1] ** 2
+        base = np.uint64(slot) * classes * width
+        # The classes that occur are marked row by row, or from the matrix if that is the smaller.
+        few_rows = last - first < cells.shape[1] * cells.shape[1]
         for i in rows(first, last):
-            a, b = np.uint64(t[i] - low), np.uint64(p[i] - low)
+            a, b = np.uint64(t[i] - low), np.uint64(p[i] - low)  # A label below `low` wraps to a huge one.
             if a >= classes or b >= classes or bad_weight(w, i):
                 return False
             _add(flat, lost, base + a * width + b, w, i)
-            if few or (w is not None and w[i] == 0):
+            if few_rows or (w is not None and w[i] == 0):
                 cells[slot, a, classes] = cells[slot, b, classes] = 1
-        for j in range(0 if few else cells.shape[1]):
+        if few_rows:
+            continue
+        for j in range(cells.shape[1]):
             for k in range(classes):
                 if cells[slot, j, k]:
                     cells[slot, j, classes] = cells[slot, k, classes] = 1
@@ -115,9 +125,10 @@ def count_margins(
             a, b = np.uint64(t[i] - low), np.uint64(p[i] - low)
             if a >= classes or b >= classes or bad_weight(w, i):
                 return False
-            wrong = np.uint64(a != b)  # A hit goes to TP and to SEEN, a miss to FN and to FP.
-            _add(flat, lost, (base + a << np.uint64(2)) + wrong + wrong, w, i)
-            _add(flat, lost, (base + b << np.uint64(2)) + np.uint64(SEEN) - wrong - wrong, w, i)
+            # A hit goes to TP and to SEEN, a miss to FN and to FP: two cells on, and two back.
+            wrong = np.uint64(a != b)
+            _add(flat, lost, (base + a) * WIDTH + wrong + wrong, w, i)
+            _add(flat, lost, (base + b) * WIDTH + np.uint64(SEEN) - wrong - wrong, w, i)
             if w is not None and w[i] == 0:
                 cells[slot, a, SEEN] += 1
                 cells[slot, b, SEEN] += 1

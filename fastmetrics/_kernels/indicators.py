@@ -15,7 +15,7 @@ from fastmetrics._kernels.rows import bad_weight, rows, slot_rows, weight
 @kernel
 def count_dense(t: In, p: In, w: In | None, bounds: In | None, cells: Out, per_row: Out) -> bool:
     """``cells`` is (slots, 3, columns) here, so that the loop over a row vectorises."""
-    bits = np.int64(0)
+    bits = np.int64(0)  # Of all values. Any but the lowest shows one that is not 0 or 1.
     for slot in range(cells.shape[0]):
         first, last = slot_rows(bounds, slot, t.shape[0])
         tps, fps, fns = cells[slot, TP], cells[slot, FP], cells[slot, FN]
@@ -26,6 +26,7 @@ def count_dense(t: In, p: In, w: In | None, bounds: In | None, cells: Out, per_r
             for j in range(t.shape[1]):
                 a, b = np.int64(t[i, j]), np.int64(p[i, j])
                 bits |= a | b
+                # Without AVX-512, only 32-bit integers convert to floats in vectors.
                 tps[j] += share * np.int32(a & b)
                 fps[j] += share * np.int32(b & ~a)
                 fns[j] += share * np.int32(a & ~b)
@@ -43,17 +44,18 @@ def count_sparse(
         if bad_weight(w, i):
             return False
         share, tp = weight(w, i), 0
+        in_truth, predicted = 2 * i + 1, 2 * i + 2  # Each row has new marks, so none need clearing.
         for k in rows(t_rows[i], t_rows[i + 1]):
-            marks[np.uint64(t_columns[k])] = 2 * i + 1
+            marks[np.uint64(t_columns[k])] = in_truth
         for k in rows(p_rows[i], p_rows[i + 1]):
             j = np.uint64(p_columns[k])
-            hit = marks[j] == 2 * i + 1
-            marks[j] = 2 * i + 2
+            hit = marks[j] == in_truth
+            marks[j] = predicted
             cells[0, TP if hit else FP, j] += share
             tp += hit
         for k in rows(t_rows[i], t_rows[i + 1]):
             j = np.uint64(t_columns[k])
-            cells[0, FN, j] += share * (marks[j] == 2 * i + 1)
+            cells[0, FN, j] += share * (marks[j] == in_truth)
         per_row[TP, i] = tp
         per_row[FP, i], per_row[FN, i] = p_rows[i + 1] - p_rows[i] - tp, t_rows[i + 1] - t_rows[i] - tp
     return True

@@ -1,4 +1,8 @@
-"""One row's loss, from its truth ``y``, its prediction ``p`` and a parameter. Not finite for a bad row."""
+"""One row's loss, from its truth ``y``, its prediction ``p`` and a parameter. Not finite for a bad row.
+
+Conditions use ``&`` and ``|``, and both sides of a choice are worked out first, so that loops have no
+branches and vectorise. The functions' names are part of the saved format.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +15,7 @@ EPSILON = 2.0**-52
 
 
 def is_forecast(y: float, p: float) -> bool:
+    """Whether y is an outcome, 0 or 1, and p a probability."""
     return ((y == 0) | (y == 1)) & (p >= 0) & (p <= 1)
 
 
@@ -42,9 +47,14 @@ def squared_log(y: float, p: float, offset: float) -> float:
 
 @fuse
 def _closeness(y: float, p: float) -> tuple[bool, float, float]:
-    """Whether y is so near p that a deviance's terms cancel; s; and log(y / p) - 2 s, by its series."""
+    """For y so near p that a deviance's terms cancel: log(y / p) = 2 atanh(s) = 2 s + excess.
+
+    Returns whether they are that near, s, and the excess by its series.
+    """
     s = (y - p) / (y + p)
-    return (s != 0) & (abs(s) < 0.01) & (y > 0), s, s * s * s * (2 / 3 + s * s * (2 / 5 + s * s * (2 / 7)))
+    close = (s != 0) & (abs(s) < 0.01) & (y > 0)
+    excess = s * s * s * (2 / 3 + s * s * (2 / 5 + s * s * (2 / 7)))
+    return close, s, excess
 
 
 @fuse
@@ -52,15 +62,18 @@ def poisson(y: float, p: float, unused: float) -> float:
     """2 (y log(y / p) - y + p), where 0 log 0 is 0."""
     nonzero = 1.0 if y == 0 else y
     close, s, excess = _closeness(y, p)
-    near, far = s * (y - p) + y * excess, y * log_ratio(nonzero, p, nonzero - p) - (y - p)
+    near = s * (y - p) + y * excess
+    far = y * log_ratio(nonzero, p, nonzero - p) - (y - p)
     return 2 * (near if close else far)
 
 
 @fuse
 def gamma(y: float, p: float, unused: float) -> float:
     """2 (log(p / y) + y / p - 1)."""
-    (close, s, excess), relative = _closeness(y, p), (y - p) / p
-    near, far = s * relative - excess, relative - log_ratio(y, p, y - p)
+    close, s, excess = _closeness(y, p)
+    relative = (y - p) / p
+    near = s * relative - excess
+    far = relative - log_ratio(y, p, y - p)
     return 2 * (near if close else far)
 
 
@@ -78,7 +91,9 @@ def log_loss(y: float, p: float, epsilon: float) -> float:
     """-log of the probability given to what happened, which is kept ``epsilon`` away from 0 and 1."""
     clipped = p if p > epsilon else epsilon
     clipped = clipped if clipped < 1 - epsilon else 1 - epsilon
-    loss = -log_of_moderate(clipped if y == 1 else 1 - clipped, 1.0, clipped - 1 if y == 1 else -clipped)
+    probability = clipped if y == 1 else 1 - clipped
+    less_one = clipped - 1 if y == 1 else -clipped  # It keeps the digits of a tiny p, which 1 - p drops.
+    loss = -log_of_moderate(probability, 1.0, less_one)
     return loss if is_forecast(y, p) else np.nan
 
 

@@ -13,6 +13,7 @@ TOLERANCE = 2.0**-50
 
 @reorder
 def _weigh(y: In, p: In, w: In | None, start: int, stop: int, low: float, errors: Out) -> tuple[float, float]:
+    """Write the absolute errors. Returns the weight of those below ``low``, and of all (NaN if one is bad)."""
     below = total = 0.0
     for i in rows(start, stop):
         errors[i - np.uint64(start)] = error = abs(np.float64(y[i]) - np.float64(p[i]))
@@ -33,7 +34,7 @@ def sift(
         stop, first = min(y.size, start + BLOCK), at
         block_below, block_total = _weigh(y, p, w, start, stop, low, out[first:])
         below, total = below + block_below, total + block_total
-        for j in rows(0, stop - start):
+        for j in rows(0, stop - start):  # An unwanted error is overwritten by the next, with no branch.
             bits[at] = error = bits[first + j]
             if w is not None and out_w is not None:
                 out_w[at] = w[np.uint64(start) + j]
@@ -51,6 +52,7 @@ def middles(values: In, cumulative: In, points: In, below: float, total: float, 
     for slot in range(points.size - 1):
         first, last = np.uint64(points[slot]), np.uint64(points[slot + 1]) - ONE
         whole = total if total else cumulative[last]
+        # The median is where the weight from the top reaches `half`.
         half, slack = below + cumulative[last] - 0.5 * whole, TOLERANCE * whole
         out[slot] = np.nan
         if half > slack:

@@ -1,12 +1,9 @@
 """Loops that add rows to a small state, a block at a time. A bad row leaves ``state[0]`` not finite.
 
-The drivers call a ``step``, and ``add_losses`` calls a ``loss``; ``kernel`` binds both by name.
 A state of zeros is empty.
 """
 
 from __future__ import annotations
-
-from typing import Any
 
 import numpy as np
 
@@ -14,15 +11,25 @@ from fastmetrics._kernels.compile import In, Out, Strided, kernel, reorder
 from fastmetrics._kernels.losses import is_forecast
 from fastmetrics._kernels.rows import BLOCK, rows, slot_rows, weight
 
-step: Any = None
-loss: Any = None
-
 MOMENTS_WIDTH = 9
 CHECK, WEIGHT, ROWS, TRUTH, RESIDUAL = 0, 1, 2, 3, 6
 """Places in a state of moments. TRUTH and RESIDUAL each start a (pivot, mean - pivot, sum of squares)."""
+FAR = 0.94
+"""If centring would cancel more than this share of a sum of squares (4 bits), its pivot is too far off."""
+
+
+def step(y: In, p: In, w: In | None, start: int, stop: int, params: In, state: Out) -> None:
+    """Add a block of rows to a state. ``kernel`` puts one of the ``add_`` functions in its place."""
+    raise NotImplementedError
+
+
+def loss(y: float, p: float, param: float) -> float:
+    """One row's loss. ``kernel`` puts a function of ``losses.py`` in its place."""
+    raise NotImplementedError
 
 
 def over_rows(y: In, p: In, w: In | None, bounds: In | None, params: In, states: Out) -> None:
+    """Add one column's rows to the state of each slot."""
     for slot in range(states.shape[0]):
         first, last = slot_rows(bounds, slot, y.size)
         for start in range(first, last, 4 * BLOCK):
@@ -30,6 +37,7 @@ def over_rows(y: In, p: In, w: In | None, bounds: In | None, params: In, states:
 
 
 def over_columns(y: Strided, p: Strided, w: In | None, bounds: In | None, params: In, states: Out) -> None:
+    """Add rows to the state of each slot and column."""
     block = 64 if y.shape[1] > 32 else 512  # The block's cache lines must last from column to column.
     for slot in range(states.shape[0]):
         first, last = slot_rows(bounds, slot, y.shape[0])
@@ -45,8 +53,10 @@ def losses_over_columns(
 
     ``work`` holds a running sum and a weight for each cell of a few whole rows.
     """
-    columns, truth, pred, sums, shares = y.shape[1], y.reshape(-1), p.reshape(-1), work[0], work[1]
-    band, param = sums.size // columns, params[0]
+    columns, param = y.shape[1], params[0]
+    truth, pred = y.reshape(-1), p.reshape(-1)
+    sums, shares = work[0], work[1]
+    band = sums.size // columns  # The number of rows that fit in `work`.
     for slot in range(states.shape[0]):
         first, last = slot_rows(bounds, slot, y.shape[0])
         used, total = min(band, last - first) * columns, 0.0
@@ -54,15 +64,16 @@ def losses_over_columns(
             sums[j] = 0.0
         for start in range(first, last, band):
             size, at, weights = min(band, last - start), np.uint64(start * columns), 0.0
-            for i in range(0 if w is None else size):
-                weights += weight(w, start + i)
-                for j in range(columns):
-                    shares[np.uint64(i * columns + j)] = weight(w, start + i)
+            if w is not None:
+                for i in range(size):
+                    weights += weight(w, start + i)
+                    for j in range(columns):
+                        shares[np.uint64(i * columns + j)] = weight(w, start + i)
             for k in rows(0, size * columns):
                 value = loss(np.float64(truth[at + k]), np.float64(pred[at + k]), param)
                 sums[k] += value if w is None else shares[k] * value
             total += size if w is None else weights
-        for start in range(0, used, columns):
+        for start in range(0, used, columns):  # Fold the band's rows into one.
             for j in range(columns):
                 states[slot, j, 0] += sums[start + j]
                 states[slot, j, 1] = total
@@ -86,13 +97,15 @@ def _block_losses(y: In, p: In, w: In | None, start: int, stop: int, param: floa
 
 def add_largest(y: In, p: In, w: In | None, start: int, stop: int, params: In, state: Out) -> None:
     """State: the largest absolute error among rows that have weight, and the largest weight."""
-    error, heaviest = state.view(np.uint64)[0], state.view(np.uint64)[1]
-    for i in rows(start, stop):  # As integers, non-negative floats keep their order, and NaN is on top.
-        value = abs(np.float64(y[i]) - np.float64(p[i]))
-        value = value if (weight(w, i) > 0) & (weight(w, i) < np.inf) else value * 0.0 * weight(w, i)
-        error = max(error, np.float64(abs(value)).view(np.uint64))
-        heaviest = max(heaviest, np.float64(abs(weight(w, i))).view(np.uint64))
-    state.view(np.uint64)[0], state.view(np.uint64)[1] = error, heaviest
+    bits = state.view(np.uint64)  # As integers, non-negative floats keep their order, and NaN is on top.
+    largest, heaviest = bits[0], bits[1]
+    for i in rows(start, stop):
+        error, share = abs(np.float64(y[i]) - np.float64(p[i])), weight(w, i)
+        # A row without weight gives 0. The product is NaN if its error or its weight is bad.
+        error = error if (share > 0) & (share < np.inf) else error * 0.0 * share
+        largest = max(largest, np.float64(abs(error)).view(np.uint64))
+        heaviest = max(heaviest, np.float64(abs(share)).view(np.uint64))
+    bits[0], bits[1] = largest, heaviest
 
 
 def add_to_bins(y: In, p: In, w: In | None, start: int, stop: int, params: In, state: Out) -> None:
@@ -106,7 +119,7 @@ def add_to_bins(y: In, p: In, w: In | None, start: int, stop: int, params: In, s
         at = min(int(forecast * (last + 1)), last)
         if not params[at] < forecast <= params[at + 1]:  # Bins of unequal width, or a value on an edge.
             at, size = 0, last + 1
-            while size > 1:
+            while size > 1:  # A binary search, with no branch on the value.
                 at += size >> 1 if params[at + (size >> 1)] < forecast else 0
                 size -= size >> 1
         state[3 * at] += share
@@ -119,54 +132,60 @@ def add_moments(y: In, p: In, w: In | None, start: int, stop: int, params: In, s
     first = start
     while first < stop - 1 and weight(w, first) == 0:
         first += 1
-    a = np.float64(y[first])  # Pivots that are values of the data make a constant's squares exactly 0.
-    b = a - np.float64(p[first])
+    # Sums are taken about a pivot. One that is a value of the data makes a constant's squares exactly 0.
+    y_pivot = np.float64(y[first])
+    r_pivot = y_pivot - np.float64(p[first])  # r is the residual, y - p.
     for attempt in range(3):
-        total, a1, a2, b1, b2 = _block_moments(y, p, w, start, stop, a, b)
+        total, y_sum, y_squares, r_sum, r_squares = _block_moments(y, p, w, start, stop, y_pivot, r_pivot)
         total = stop - start if w is None else total
-        a_mean, b_mean = (a1 / total, b1 / total) if total > 0 else (0.0, 0.0)
-        a_far, b_far = a1 * a_mean > 0.94 * a2, b1 * b_mean > 0.94 * b2
-        if attempt == 2 or not (a_far or b_far):
+        y_offset, r_offset = (y_sum / total, r_sum / total) if total > 0 else (0.0, 0.0)
+        far = (y_sum * y_offset > FAR * y_squares) | (r_sum * r_offset > FAR * r_squares)
+        if attempt == 2 or not far:
             break
-        a, b = a + a_mean, b + b_mean  # A pivot far from the mean costs digits: sum again around the mean.
-    _merge_moment(state, TRUTH, total, a, a_mean, max(a2 - a1 * a_mean, 0.0))
-    _merge_moment(state, RESIDUAL, total, b, b_mean, max(b2 - b1 * b_mean, 0.0))
-    state[CHECK] += (a2 + b2 + total) * 0.0
+        y_pivot, r_pivot = y_pivot + y_offset, r_pivot + r_offset  # Sum again, about the means.
+    _merge_moment(state, TRUTH, total, y_pivot, y_offset, max(y_squares - y_sum * y_offset, 0.0))
+    _merge_moment(state, RESIDUAL, total, r_pivot, r_offset, max(r_squares - r_sum * r_offset, 0.0))
+    state[CHECK] += (y_squares + r_squares + total) * 0.0  # NaN unless all three are finite.
     state[WEIGHT] += total
     state[ROWS] += stop - start
 
 
-def _centred(y: float, p: float, a: float, b: float) -> tuple[float, float]:
+def _centred(y: float, p: float, y_pivot: float, r_pivot: float) -> tuple[float, float]:
     """Apart from its caller so that these subtractions keep their order."""
-    return y - a, (y - p) - b
+    return y - y_pivot, (y - p) - r_pivot
 
 
 @reorder
-def _block_moments(y: In, p: In, w: In | None, start: int, stop: int, a: float, b: float) -> Any:
-    total = a1 = a2 = b1 = b2 = 0.0
+def _block_moments(
+    y: In, p: In, w: In | None, start: int, stop: int, y_pivot: float, r_pivot: float
+) -> tuple[float, float, float, float, float]:
+    total = y_sum = y_squares = r_sum = r_squares = 0.0
     for i in rows(start, stop):
-        truth, residual = _centred(np.float64(y[i]), np.float64(p[i]), a, b)
+        truth, residual = _centred(np.float64(y[i]), np.float64(p[i]), y_pivot, r_pivot)
         share = weight(w, i)
         total += share
-        a1 += share * truth
-        a2 += share * truth * truth
-        b1 += share * residual
-        b2 += share * residual * residual
-    return total, a1, a2, b1, b2
+        y_sum += share * truth
+        y_squares += share * truth * truth
+        r_sum += share * residual
+        r_squares += share * residual * residual
+    return total, y_sum, y_squares, r_sum, r_squares
 
 
-def _merge_moment(state: Out, at: int, other: float, pivot: float, offset: float, squares: float) -> None:
-    """Chan's pairwise update, with each mean held as an offset from the heavier side's pivot."""
-    own = state[WEIGHT]
-    if own == 0:
+def _merge_moment(state: Out, at: int, added: float, pivot: float, offset: float, squares: float) -> None:
+    """Merge in the moments of rows of weight ``added``, by Chan's pairwise update.
+
+    The merged mean is held as an offset from the heavier side's pivot.
+    """
+    held = state[WEIGHT]
+    if held == 0:
         state[at], state[at + 1], state[at + 2] = pivot, offset, squares
-    elif other > 0:
-        gap = (pivot - state[at]) + (offset - state[at + 1])
-        state[at + 2] += squares + gap * gap * (own * (other / (own + other)))
-        if other > own:
-            state[at], state[at + 1] = pivot, offset - gap * (own / (own + other))
+    elif added > 0:
+        gap = (pivot - state[at]) + (offset - state[at + 1])  # Between the two means.
+        state[at + 2] += squares + gap * gap * (held * (added / (held + added)))
+        if added > held:
+            state[at], state[at + 1] = pivot, offset - gap * (held / (held + added))
         else:
-            state[at + 1] += gap * (other / (own + other))
+            state[at + 1] += gap * (added / (held + added))
 
 
 @kernel
