@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from numba.core.types import Type
 
 NAME = "fastmetrics"
-REVISION = 1
+REVISION = 2
 """Part of each cache file's name. Raise it with any change here that alters the machine code."""
 
 
@@ -59,20 +59,28 @@ class _Library(codegen.JITCodeLibrary):
     called_from_python = False
 
     def _optimize_functions(self, module: llvm.ModuleRef) -> None:
-        # Optimising the finished kernel runs the same passes anyway.
-        module.data_layout = self._codegen._data_layout
+        module.data_layout = self._codegen._data_layout  # The passes are left to `finalize`.
 
     def _optimize_final_module(self) -> None:
         # Numba would first run cheaper passes, for the sake of reference counts, which kernels do not have.
+        builder = self._pass_builder()
+        builder.getModulePassManager().run(self._final_module, builder)
+
+    def _pass_builder(self) -> llvm.PassBuilder:
         tuning = llvm.create_pipeline_tuning_options(speed_level=3)
         tuning.loop_vectorization, tuning.slp_vectorization = True, False
-        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
-        builder.getModulePassManager().run(self._final_module, builder)
+        return llvm.create_pass_builder(self._codegen._tm, tuning)
 
     def finalize(self) -> None:
         if self.called_from_python:
             super().finalize()
             return
+        # Simplifying a helper by itself turns `a if c else b` into one instruction. After inlining, LLVM
+        # would rather copy the code that follows into both branches, and vectors would then run both copies.
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                builder = self._pass_builder()
+                builder.getFunctionPassManager().run(function, builder)
         for callee in dict.fromkeys(self._linking_libraries):
             self._final_module.link_in(callee._get_module_for_linking(), preserve=True)
         self._finalized = True
