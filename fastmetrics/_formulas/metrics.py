@@ -24,9 +24,12 @@ _SPELT_OUT = {
     "auc": "roc_auc",
     "brier_score_loss": "brier",
     "cohen_kappa_score": "kappa",
+    "gauc": "query_auc",
     "matthews_corrcoef": "mcc",
     "mean_absolute_error": "mae",
     "mean_absolute_percentage_error": "mape",
+    "mean_average_precision": "map",
+    "mean_reciprocal_rank": "mrr",
     "mean_squared_error": "mse",
     "mean_squared_log_error": "msle",
     "r2_score": "r2",
@@ -89,7 +92,7 @@ class Metric:
 
     @property
     def reads(self) -> Reads:
-        """What the metric takes as a prediction: "labels", "scores" or "numbers"."""
+        """What the metric takes as a prediction: "labels", "scores", "numbers", or "queries" for scores by query."""
         return self.recipe.kind.reads
 
     @property

@@ -10,6 +10,7 @@ import numpy as np
 
 from fastmetrics._formulas.intervals import UnseenErrors
 from fastmetrics._inputs.batch import Layout, Schema
+from fastmetrics._inputs.groups import Key
 from fastmetrics._inputs.labels import positive_label
 from fastmetrics._summaries.kind import AnyKind, Summary
 from fastmetrics._types import Array, Label
@@ -51,6 +52,14 @@ class Context(NamedTuple):
         return np.array([1 if label == positive else 0 if label == others[0] else 2 for label in listed])
 
 
+class ByQuery(NamedTuple):
+    """Each query's key, its number of rows, and a metric's value for it, which is NaN if it is left out."""
+
+    key: Key
+    rows: Array
+    values: Array
+
+
 Formula: TypeAlias = Callable[[Summary, Context], Array]
 """From a summary to one value for each slot; NaN where the metric is undefined."""
 
@@ -73,6 +82,8 @@ class Recipe(NamedTuple):
     cuts: Literal["corners", "all"] | None = None
     """Which thresholds can be the best: the corners of the ROC curve, or any. None if it cannot choose one."""
     calibration_curve: Callable[[Summary], tuple[Array, Array]] | None = None
+    by_query: Callable[[Summary], ByQuery] | None = None
+    """For a mean over queries, the values behind the summary of all rows."""
     fallible: bool = False
     """Whether the formula is a user's code, which may raise."""
 

@@ -8,6 +8,7 @@ from functools import partial
 from fastmetrics._formulas import counts, sums
 from fastmetrics._formulas.recipe import Recipe
 from fastmetrics._formulas.recipes import counts as of_counts
+from fastmetrics._formulas.recipes import queries as of_queries
 from fastmetrics._formulas.recipes import ranks as of_ranks
 from fastmetrics._formulas.recipes import sums as of_sums
 from fastmetrics._formulas.recipes.counts import (
@@ -18,6 +19,7 @@ from fastmetrics._formulas.recipes.counts import (
     rate,
 )
 from fastmetrics._formulas.recipes.sums import mean_error, mean_loss
+from fastmetrics._summaries.queries import measures
 from fastmetrics._summaries.sums import losses
 from fastmetrics._summaries.sums.kind import BrierLoss, LogLoss
 from fastmetrics._summaries.whole_rows.kind import MedianErrors
@@ -43,6 +45,14 @@ TABLE: dict[str, Callable[..., Recipe]] = {
     "log_loss": lambda: mean_loss(LogLoss()),
     "brier": lambda: mean_loss(BrierLoss()),
     "ece": of_sums.calibration_error,
+    # Of each query's ranked list.
+    "ndcg": of_queries.ndcg,
+    "map": of_queries.mean_average_precision,
+    "mrr": partial(of_queries.at_cut_off, measures.ReciprocalRank),
+    "precision_at": partial(of_queries.at_cut_off, measures.Precision),
+    "recall_at": partial(of_queries.at_cut_off, measures.Recall),
+    "hit_rate": partial(of_queries.at_cut_off, measures.AnyHit),
+    "query_auc": of_queries.query_auc,
     # Of numbers.
     "mse": lambda: mean_error(losses.SQUARED),
     "rmse": lambda: mean_error(losses.SQUARED, sums.root_mean),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -23,12 +23,18 @@ from fastmetrics._inputs.matrices import (
     same_shape,
 )
 from fastmetrics._inputs.predictions import best_classes
+from fastmetrics._inputs.queries import Queries
 from fastmetrics._inputs.thresholds import above_threshold
 from fastmetrics._types import Array, ArrayLike, Label
 
-Reads: TypeAlias = Literal["labels", "scores", "numbers"]
-"""What a metric takes as its prediction."""
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
 
+Reads: TypeAlias = Literal["labels", "scores", "numbers", "queries"]
+"""What a metric takes as its prediction. With "queries", that is a score which ranks the rows of one query."""
+
+ANY_WIDTH = -1
+"""The columns of matrices that only metrics of queries read, whose batches may differ in width."""
 _CUT_AT_HALF = Domain(
     0.0,
     1.0,
@@ -83,12 +89,15 @@ class Batch:
     ====================  =========================  ==============================
 
     ``scores`` is ``pred`` where that holds scores, and ``numbers`` holds a regression's truth and prediction.
+    ``lists`` holds relevance and scores: vectors that have ``queries``, or matrices with a query in each row.
     """
 
     truth: Column
     pred: Column
     scores: Array
     numbers: tuple[Array, Array]
+    lists: tuple[Column, Array]
+    queries: Queries | None = None
 
     def __init__(
         self,
@@ -98,6 +107,7 @@ class Batch:
         sample_weight: ArrayLike | None,
         streaming: bool = False,
         column_names: list[str] | None = None,
+        query: ArrayLike | None = None,
     ) -> None:
         """``column_names`` are those of earlier batches, into whose order a frame's columns are brought."""
         names = None
@@ -110,7 +120,11 @@ class Batch:
         self._label_pair: tuple[Labels, Labels] | None = None
         if "numbers" in settings.reads:
             self.numbers = targets(y_true, y_pred)
-        if len(settings.reads) == 1 and "numbers" in settings.reads:
+        if settings.reads == _ONLY_QUERIES:
+            self._read_lists(y_true, y_pred)
+            self.size = len(self.lists[1])
+            self.schema = _VECTORS if self.lists[1].ndim == 1 else _LISTS
+        elif settings.reads <= _NO_CLASSES:
             shape = self.numbers[0].shape
             self.size = shape[0]
             self.schema = _VECTORS if len(shape) == 1 else Schema(Layout(shape[1], shape[1]))
@@ -118,15 +132,41 @@ class Batch:
             self._read_indicators(y_true, y_pred)
         else:
             self._read_classes(y_true, y_pred)
+        if query is not None or "queries" in settings.reads:
+            self._read_queries(y_true, y_pred, query)
         if names is not None:
             self.schema = self.schema._replace(column_names=names)
         self.given_weights = None if sample_weight is None else numeric(sample_weight, "sample_weight")
         """The weights in their own dtype. ``weights`` has them as float64."""
         self.weights = None if sample_weight is None else weights(self.given_weights, self.size)
 
+    def _read_lists(self, y_true: ArrayLike, y_pred: ArrayLike) -> None:
+        if self.flags is not None and self.settings.pos_label is not None:
+            self.flags.check()
+            self.lists = self.flags.column, self.scores
+            return
+        _refuse_large_sparse(y_true)
+        dense = cast("csr_matrix", y_true).toarray() if is_sparse(y_true) else y_true
+        self.lists = numeric(dense, "y_true"), numeric(y_pred, "y_pred")
+        same_shape(*self.lists, "y_pred")
+
+    def _read_queries(self, y_true: ArrayLike, y_pred: ArrayLike, query: ArrayLike | None) -> None:
+        if "queries" in self.settings.reads:
+            if self.settings.reads != _ONLY_QUERIES:
+                self._read_lists(y_true, y_pred)
+            if self.lists[1].ndim == 1 and query is None:
+                raise ValueError(
+                    "Metrics of queries need query, which says to which query each row belongs, "
+                    "or else matrices with one query in each row."
+                )
+            if self.lists[1].ndim == 2 and query is not None:
+                raise ValueError("query is for vectors: in matrices, each row is a query already.")
+        if query is not None:
+            self.queries = Queries(query)
+            same_length(self.size, self.queries.size, "query")
+
     def _read_indicators(self, y_true: ArrayLike, y_pred: ArrayLike) -> None:
-        for matrix in filter(is_sparse, (y_true, y_pred)):
-            refuse_size(math.prod(np.shape(matrix)), "As a dense matrix, the sparse input")  # type: ignore[arg-type]
+        _refuse_large_sparse(y_true, y_pred)
         self.multilabel = True
         self.truth = dense_indicators(y_true, "y_true")
         if self.has_scores:
@@ -246,6 +286,13 @@ class Batch:
         return (0.5, _CUT_AT_HALF) if threshold is None else (threshold, FINITE)
 
 
+def _refuse_large_sparse(*values: ArrayLike) -> None:
+    for matrix in filter(is_sparse, values):
+        refuse_size(math.prod(np.shape(matrix)), "As a dense matrix, the sparse input")  # type: ignore[arg-type]
+
+
+_ONLY_QUERIES, _NO_CLASSES = frozenset(["queries"]), frozenset(["numbers", "queries"])
 _VECTORS = Schema(Layout())
+_LISTS = Schema(Layout(ANY_WIDTH, ANY_WIDTH))
 _ONE_SCORE = Layout(0, 0, True)
 _FLAG = np.dtype(np.int64)

@@ -21,7 +21,11 @@ def factorize(value: ArrayLike, name: str, *, keep_missing: bool = False) -> tup
 
     A missing entry is refused, or with ``keep_missing`` gets the code -1.
     """
-    column = read_keys(value, name, nullable=True)
+    return factorize_read(read_keys(value, name, nullable=True), name, keep_missing=keep_missing)
+
+
+def factorize_read(column: Coded | Array, name: str, *, keep_missing: bool = False) -> tuple[Array, Array]:
+    """``factorize`` for a column that ``read_keys`` gave."""
     codes, values = column if isinstance(column, Coded) else _code_array(column, name)
     if not len(codes):
         return np.empty(0, np.int32), values[:0]

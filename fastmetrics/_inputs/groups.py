@@ -80,7 +80,7 @@ def _named_columns(by: ArrayLike) -> list[tuple[str, ArrayLike]]:
             by = as_array(by, "by")
         columns = list(cast(Array, by).T) if getattr(by, "ndim", 1) == 2 else [by]
     defaults = ["group"] if len(columns) == 1 else [f"group_{i}" for i in range(len(columns))]
-    return [(_series_name(column) or default, column) for column, default in zip(columns, defaults)]
+    return [(series_name(column) or default, column) for column, default in zip(columns, defaults)]
 
 
 def _is_column(item: ArrayLike) -> bool:
@@ -96,7 +96,7 @@ def is_default_name(name: str) -> bool:
     return name.rstrip("_0123456789") == "group"
 
 
-def _series_name(column: ArrayLike) -> str | None:
+def series_name(column: ArrayLike) -> str | None:
     """A series' name. That of a Dask array is only its task's."""
     return None if hasattr(column, "chunks") else getattr(column, "name", None)
 

@@ -40,7 +40,15 @@ def assemble(
             reasons[metric.key] = "it is beyond the range of float64"
         elif recipe.note is not None and (note := recipe.note(overall[recipe.kind.name], context)):
             reasons[metric.key] = note
-    return Report(values, rows, reasons, None if groups is None else _table(plan, context, groups))
+    table = None if groups is None else _table(plan, context, groups)
+    queries = _queries(plan, overall) if "queries" in plan.settings.reads else None
+    return Report(values, rows, reasons, table, queries)
+
+
+def _queries(plan: Plan, overall: Summaries) -> Groups:
+    found = {m.key: m.recipe.by_query(overall[m.recipe.kind.name]) for m in plan.metrics if m.recipe.by_query}
+    key, rows, _ = next(iter(found.values()))
+    return _keyed([key], {"rows": rows} | {name: by_query.values for name, by_query in found.items()})
 
 
 def _table(plan: Plan, context: Context, groups: GroupSummaries) -> Groups:
@@ -50,8 +58,12 @@ def _table(plan: Plan, context: Context, groups: GroupSummaries) -> Groups:
         if metric.key in groups.intervals:
             interval = groups.intervals[metric.key]
             columns[f"{metric.key}_low"], columns[f"{metric.key}_high"] = interval.low, interval.high
-    keys = {f"{key.name}_key" if key.name in columns else key.name: key.column() for key in groups.keys}
-    return Groups(keys | columns, tuple(keys))
+    return _keyed(groups.keys, columns)
+
+
+def _keyed(keys: list[Key], columns: dict[str, Array]) -> Groups:
+    named = {f"{key.name}_key" if key.name in columns else key.name: key.column() for key in keys}
+    return Groups(named | columns, tuple(named))
 
 
 def add_intervals(report: Report, level: float, intervals: Mapping[str, Interval]) -> None:

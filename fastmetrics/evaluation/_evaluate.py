@@ -37,6 +37,7 @@ def evaluate(
     *,
     sample_weight: ArrayLike | None = None,
     by: KeyColumns | None = None,
+    query: ArrayLike | None = None,
     threshold: float | None = None,
     pos_label: Label | None = None,
     labels: ArrayLike | None = None,
@@ -60,6 +61,7 @@ def evaluate(
     {metrics}
     {sample_weight}
     {by}
+    {query}
     {threshold}
     {pos_label}
     {labels}
@@ -87,6 +89,10 @@ def evaluate(
     """
     plan = Plan(metrics, threshold, pos_label, labels, y_pred_is)
     options = interval_options(ci, cluster, method, weights_are, n_resamples, random_state, sample_weight)
+    if query is not None:
+        plan.refuse_unused_query()
+    if options is not None and "queries" in plan.settings.reads:
+        raise ValueError("Metrics of queries have no intervals.")
     if not (type(y_true) is type(y_pred) is np.ndarray) and "dask" in (library(y_true), library(y_pred)):
         from fastmetrics.evaluation.distributed._graph import evaluate_on_dask
 
@@ -95,7 +101,7 @@ def evaluate(
         return evaluate_on_dask(plan, y_true, y_pred, sample_weight, by)
     if options is not None:
         options.prepare(plan)
-    return _in_memory(plan, Batch(plan.settings, y_true, y_pred, sample_weight), by, options)
+    return _in_memory(plan, Batch(plan.settings, y_true, y_pred, sample_weight, query=query), by, options)
 
 
 def _in_memory(plan: Plan, batch: Batch, by: KeyColumns | None, options: IntervalOptions | None) -> Report:

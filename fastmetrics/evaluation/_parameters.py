@@ -39,6 +39,11 @@ documented = filled_from(
             by : array-like of shape (rows,), or several in a dict, a frame or a list, optional
                 Keys, such as the country or the day. Each group of rows with equal keys gets values of its own.
             """,
+        "query": """
+            query : array-like of shape (rows,), optional
+                Each row's query or user, in any order, for metrics such as ``"ndcg"``. Then ``y_true`` is the
+                relevance. Without it, those metrics take matrices with one query in each row.
+            """,
         "goal": """
             maximize : str or Metric, optional
                 A two-class metric of predicted labels for which higher is better, such as "mcc". By default "f1".

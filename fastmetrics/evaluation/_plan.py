@@ -50,6 +50,8 @@ class Plan:
                 option = "y_pred_is" if threshold is None else "threshold"
                 raise ValueError(f"{option} is given, but all the metrics are for regression.")
             reads.add("scores")
+        if "queries" in reads and ("labels" in reads or pos_label is not None):
+            reads.add("scores")  # Then y_true holds two classes, and y_pred is no label.
         if threshold is not None:
             threshold = checked_threshold(threshold)
             self._need(COUNTS)  # Then an evaluator's confusion counts are there whatever its metrics.
@@ -83,6 +85,14 @@ class Plan:
             "y_pred_is": self.y_pred_is,
             "keep": list(self.keep),
         }
+
+    def refuse_unused_query(self) -> None:
+        """For a call with ``query``, which a metric of rows would ignore."""
+        if "queries" not in self.settings.reads:
+            raise ValueError(
+                "query is given, but no metric is one of queries, such as 'ndcg' or 'query_auc'. "
+                "For other metrics in each query, use by."
+            )
 
     def rows_of(self, batch: Batch) -> Rows:
         """The batch as the columns of each kind."""

@@ -94,6 +94,8 @@ class Report(Mapping[str, float]):
         By metric: why its value or interval is undefined, or which classes an average lacks.
     groups : Groups, optional
         The table of groups, with ``by=``.
+    queries : Groups, optional
+        The table of queries, with metrics such as ``"ndcg"``.
 
     Attributes
     ----------
@@ -114,10 +116,15 @@ class Report(Mapping[str, float]):
     """
 
     def __init__(
-        self, values: Mapping[str, float], rows: int, reasons: Mapping[str, str], groups: Groups | None = None
+        self,
+        values: Mapping[str, float],
+        rows: int,
+        reasons: Mapping[str, str],
+        groups: Groups | None = None,
+        queries: Groups | None = None,
     ) -> None:
         self._values = ByMetric(values)
-        self._groups = groups
+        self._groups, self._queries = groups, queries
         self.rows = rows
         self.reasons: ByMetric[str] = ByMetric(reasons)
         self.ci: float | None = None
@@ -137,6 +144,31 @@ class Report(Mapping[str, float]):
     def groups(self) -> Groups:
         """The table of groups, sorted by key with missing keys last. It is empty without ``by=``."""
         return Groups() if self._groups is None else self._groups
+
+    @property
+    def queries(self) -> Groups:
+        """The table of queries, sorted by key, with NaN where a metric such as ``"ndcg"`` leaves one out."""
+        return Groups() if self._queries is None else self._queries
+
+    def query_counts(self, metric: str | Metric) -> tuple[int, int]:
+        """Count the queries behind a metric such as ``"ndcg"``.
+
+        Parameters
+        ----------
+        metric : str or Metric
+            One of this report's metrics of queries.
+
+        Returns
+        -------
+        tuple of (int, int)
+            How many queries its mean uses, and how many it leaves out because it is undefined for them.
+        """
+        if self._queries is None:
+            raise ValueError("This report has no metric of queries, such as 'ndcg'.")
+        return _used_and_skipped(self._queries[str(metric)])
+
+    def _of_queries(self) -> list[str]:
+        return [key for key in self if key in self.queries]
 
     def group_mean(self, metric: str | Metric, *, weighted: bool = False) -> float:
         """Average a metric over the groups where it is defined.
@@ -170,9 +202,7 @@ class Report(Mapping[str, float]):
         tuple of (int, int)
             How many groups the mean uses, and how many it skips.
         """
-        values = self._by_group(metric)
-        skipped = int(np.isnan(values).sum())
-        return len(values) - skipped, skipped
+        return _used_and_skipped(self._by_group(metric))
 
     def _by_group(self, metric: str | Metric) -> Array:
         if self._groups is None:
@@ -195,6 +225,11 @@ class Report(Mapping[str, float]):
         if self.ci is not None:
             intervals = {key: _plain(interval) for key, interval in self.intervals.items()}
             data.update(ci=self.ci, intervals=intervals, methods=dict(self.methods))
+        if self._queries is not None:
+            data["queries"] = len(self._queries["rows"])
+            data["query_counts"] = {
+                key: dict(zip(("used", "skipped"), self.query_counts(key))) for key in self._of_queries()
+            }
         if self._groups is not None:
             data["groups"] = {
                 name: json_keys(column) if name in self._groups.key_names else _plain(column.tolist())
@@ -211,10 +246,16 @@ class Report(Mapping[str, float]):
         header = ["metric", "value"]
         if self.ci is not None:
             header += [f"{self.ci * 100:g}% interval", "method"]
+        if self._queries is not None:
+            header += ["queries used", "left out"]
         if self._groups is not None:
             header += ["group mean", "groups used", "skipped"]
         lines = table([header, *map(self._cells, self)])
-        lines += [f"{self.rows:,} rows", *(f"{key}: {reason}" for key, reason in self.reasons.items())]
+        in_queries = "" if self._queries is None else f", {len(self._queries['rows']):,} queries"
+        lines += [
+            f"{self.rows:,} rows{in_queries}",
+            *(f"{key}: {reason}" for key, reason in self.reasons.items()),
+        ]
         if self._groups is not None:
             lines += ["", repr(self._groups)]
         return "\n".join(lines)
@@ -227,9 +268,16 @@ class Report(Mapping[str, float]):
             cells += [f"{_text(low)} to {_text(high)}", self.methods[key]]
         elif self.ci is not None:
             cells += ["", ""]
+        if self._queries is not None:
+            cells += map(_text, self.query_counts(key)) if key in self._queries else ["", ""]
         if self._groups is not None:
             cells += [_text(self.group_mean(key)), *map(_text, self.group_counts(key))]
         return cells
+
+
+def _used_and_skipped(values: Array) -> tuple[int, int]:
+    skipped = int(np.isnan(values).sum())
+    return len(values) - skipped, skipped
 
 
 def _plain(numbers: Iterable[float]) -> list[float | None]:

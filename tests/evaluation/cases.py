@@ -9,6 +9,7 @@ import numpy as np
 import fastmetrics as fm
 from fastmetrics._formulas.table import TABLE
 from tests.metrics import CLASSES, METRICS, sample
+from tests.queries import naive
 
 
 class Case(NamedTuple):
@@ -100,7 +101,7 @@ CASES = [
     Case("median_absolute_error", "outputs", _function(fm.median_absolute_error)),
 ]
 STREAMED = [case for case in CASES if case.metric != "median_absolute_error"]
-UNCOVERED = set(TABLE) - {fm.metric(case.metric).name for case in CASES}
+UNCOVERED = set(TABLE) - {fm.metric(key).name for key in [*(case.metric for case in CASES), *naive.METRICS]}
 
 
 def same(a, b, rel=1e-12):

@@ -1,0 +1,141 @@
+"""Means over queries as a kind of summary."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, NoReturn, Self
+
+import numpy as np
+
+from fastmetrics._inputs.arrays import INT64, Column, derive, native
+from fastmetrics._inputs.batch import Batch, Layout, Settings
+from fastmetrics._inputs.domains import LARGEST, WEIGHT, Domain
+from fastmetrics._inputs.factorize import INTEGERS, span
+from fastmetrics._inputs.groups import Key
+from fastmetrics._inputs.queries import Queries
+from fastmetrics._summaries.kind import Archive, Columns, Json, Kind, Partial
+from fastmetrics._summaries.queries.lists import measured
+from fastmetrics._summaries.queries.means import QuerySums, Scored, sums_of
+from fastmetrics._summaries.queries.measures import RELEVANCE, QueryMeasure
+from fastmetrics._summaries.ranks.scores import as_scores
+from fastmetrics._types import Array
+
+if TYPE_CHECKING:
+    from fastmetrics._summaries.ranks.store import RowStore
+
+SCORE = Domain(-np.inf, LARGEST)
+"""A score of -inf marks an item that was not retrieved."""
+
+
+@dataclass
+class QueryColumns(Columns):
+    """Relevance and scores: two vectors with their queries, or two matrices with a query in each row."""
+
+    queries: Queries | None
+    """Those of the batch's rows, in their own order."""
+    moved_codes: Column | None = None
+    """Each row's query, once rows have been reordered or selected."""
+
+    def moved(self, move: Callable[[Column], Column]) -> Self:
+        if self.queries is None:
+            return super().moved(move)
+        codes = self.queries.codes if self.moved_codes is None else self.moved_codes
+        return replace(super().moved(move), moved_codes=move(codes))
+
+    def in_slots(self, bounds: Array | None) -> tuple[Queries | None, Array | None]:
+        """The queries, each being its rows within one slot, and the slots' bounds among them."""
+        if self.queries is None or (bounds is None and self.moved_codes is None):
+            return self.queries, bounds
+        codes = (self.queries.codes if self.moved_codes is None else self.moved_codes)[:]
+        if bounds is None:
+            return Queries(codes), None
+        slots = np.arange(len(bounds) - 1).repeat(np.diff(bounds))
+        return within_slots(codes, slots, len(bounds) - 1)
+
+
+def within_slots(codes: Array, slots: Array, count: int) -> tuple[Queries, Array]:
+    """The pairs of a slot and a query that rows have, slot by slot, and the bounds of ``count`` slots among them."""
+    stride = int(codes.max()) + 1
+    pairs = Queries(slots.astype(np.int64) * stride + codes)
+    return pairs, pairs.values.searchsorted(np.arange(count + 1, dtype=np.int64) * stride)
+
+
+class QueryMeans(Kind[QueryColumns, QuerySums]):
+    """The means of some measures over queries. All of them share one grouping and one ordering of the rows."""
+
+    name, reads, compares_rows, needs_all_rows = "queries", "queries", True, True
+
+    def __init__(self, *measures: QueryMeasure) -> None:
+        # The order is fixed, so that evaluators merge however they list their metrics.
+        self.measures = tuple(sorted(set(measures), key=repr))
+        self.domain = min((measure.domain for measure in measures), key=lambda domain: domain.high)
+
+    def joined(self, other: Self) -> Self:
+        return type(self)(*self.measures, *other.measures)
+
+    def read(self, batch: Batch) -> QueryColumns:
+        relevance, scores = batch.lists
+        if scores.itemsize > 8:
+            scores = as_scores(scores.ravel())[:].reshape(scores.shape)  # Refuses digits that would be lost.
+        check = partial(self._check, relevance, scores)
+        return QueryColumns(relevance, scores, batch.weights, check, None, batch.queries)
+
+    def _check(self, relevance: Column, scores: Array) -> None:
+        RELEVANCE.check(relevance, "y_true")
+        self.domain.check(relevance, "y_true")
+        SCORE.check(scores, "y_pred")
+
+    def scored(self, columns: Columns, queries: Queries | None) -> Scored:
+        """Check the rows, and measure each query. Without ``queries``, each row of the matrices is one."""
+        if queries is None:
+            WEIGHT.check(columns.w, "sample_weight")
+            rows, width = columns.p.shape
+            relevance, scores = flattened(columns.y), flattened(columns.p)
+            bounds = np.arange(rows + 1, dtype=np.int64) * width
+            values = measured(relevance, scores, bounds, self.measures, self.domain, columns.check)
+            return Scored(values, np.diff(bounds), None if columns.w is None else columns.w[:].copy())
+        relevance, scores = queries.together(narrowed(columns.y, queries)), queries.together(columns.p)
+        values = measured(relevance, scores, queries.bounds, self.measures, self.domain, columns.check)
+        return Scored(queries.by_number(values), queries.sizes(), queries.weights(columns.w))
+
+    def summarise(self, columns: QueryColumns, bounds: Array | None) -> QuerySums:
+        queries, slots = columns.in_slots(bounds)
+        summary = sums_of(self.scored(columns, queries), self.measures, slots)
+        if bounds is not None:
+            return summary
+        return summary._replace(key=row_numbers(len(columns.p)) if queries is None else queries.key())
+
+    def cells(self, summary: QuerySums) -> Array:
+        return summary.sums
+
+    def with_cells(self, summary: QuerySums, cells: Array) -> QuerySums:
+        return QuerySums(cells, self.measures)
+
+    def start(self, settings: Settings, store: RowStore) -> NoReturn:
+        raise NotImplementedError
+
+    def dump(self, partial: Partial, archive: Archive) -> NoReturn:
+        raise NotImplementedError
+
+    def load(self, entry: Json, archive: Archive, layout: Layout, groups: int | None) -> NoReturn:
+        raise NotImplementedError
+
+
+def row_numbers(rows: int) -> Key:
+    """The keys of queries that are the rows of matrices."""
+    numbers = np.arange(rows, dtype=np.int64)
+    return Key("query", numbers, numbers)
+
+
+def flattened(matrix: Column) -> Column:
+    return matrix[:].reshape(-1)
+
+
+def narrowed(relevance: Column, queries: Queries) -> Column:
+    """Small grades as bytes if rows must be moved, since those move several times as fast."""
+    if queries.adjacent or relevance.dtype.kind not in "iu" or relevance.dtype.itemsize == 1:
+        return relevance
+    low, high = span(native(relevance[:], INTEGERS, INT64))
+    return derive(lambda grades: grades.astype(np.uint8), relevance) if 0 <= low <= high < 256 else relevance

@@ -1,0 +1,59 @@
+"""From each query's values to their means, and how those change when queries are weighted anew."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmetrics._inputs.groups import Key
+from fastmetrics._kernels.queries import weighted_sums
+from fastmetrics._summaries.queries.measures import QueryMeasure
+from fastmetrics._types import Array
+
+TOTAL, WEIGHT, QUERIES = range(3)
+"""The weighted sum of a measure's values; its denominator; and the weight of those queries, whatever their rows."""
+
+
+class Scored(NamedTuple):
+    """Some queries: their ``values`` as (measures, queries), NaN where one is left out, their rows and weights."""
+
+    values: Array
+    rows: Array
+    weights: Array | None
+
+    def take(self, queries: Array) -> Scored:
+        weights = None if self.weights is None else self.weights[queries]
+        return Scored(self.values.take(queries, axis=1), self.rows[queries], weights)
+
+
+class QuerySums(NamedTuple):
+    """The summary: ``sums`` has the shape (slots, measures, 3)."""
+
+    sums: Array
+    measures: tuple[QueryMeasure, ...]
+    scored: Scored | None = None
+    """The queries behind the sums, slot by slot. A replicate has none."""
+    key: Key | None = None
+    """Their keys, if all rows are in one slot."""
+
+
+def sums_of(scored: Scored, measures: tuple[QueryMeasure, ...], bounds: Array | None = None) -> QuerySums:
+    """The summary in which slot s has the queries ``bounds[s]:bounds[s + 1]``."""
+    if bounds is None:
+        bounds = np.array([0, len(scored.rows)], np.int64)
+    sums, pairs = np.empty((len(bounds) - 1, len(measures), 3)), np.empty((len(bounds) - 1, 2))
+    for index, (measure, values) in enumerate(zip(measures, scored.values)):
+        weighted_sums(values, scored.weights, bounds, pairs)
+        sums[:, index, QUERIES] = pairs[:, WEIGHT]
+        if measure.by_rows:
+            weighted_sums(values, _by_rows(scored), bounds, pairs)
+        sums[:, index, :QUERIES] = pairs
+    return QuerySums(sums, measures, scored)
+
+
+def _by_rows(scored: Scored) -> Array:
+    """Each query's weight times its rows. Weights that this could overflow are all scaled down first."""
+    if scored.weights is None:
+        return scored.rows.astype(float)
+    return scored.weights * (2.0**-64 if scored.weights.max() > 1e280 else 1.0) * scored.rows
