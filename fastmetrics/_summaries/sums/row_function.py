@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import derive
+from fastmetrics._inputs.arrays import CHUNK, derive
 from fastmetrics._inputs.batch import Batch, Reads
 from fastmetrics._inputs.domains import FINITE
 from fastmetrics._inputs.errors import InputError
@@ -15,9 +15,6 @@ from fastmetrics._summaries.sums.kind import SumColumns, Sums
 from fastmetrics._summaries.sums.losses import GIVEN
 from fastmetrics._summaries.user_functions import call_user, user_columns, wrong_shape
 from fastmetrics._types import Array
-
-PIECE = 1 << 15
-"""The function gets about this many values at a time, so that its temporary arrays stay in cache."""
 
 
 class RowFunction(Sums):
@@ -45,21 +42,22 @@ class RowFunction(Sums):
         return SumColumns(unused, values, given.w, check, None, GIVEN)
 
     def _values(self, y: Array, p: Array) -> Array:
-        """Each row's value. Bad rows give NaN, which the function itself might not."""
-        values = np.empty(len(y))
-        step = max(1, PIECE * len(p) // max(1, p.size))
-        for start in range(0, len(y), step):
-            truth, pred = y[start : start + step], p[start : start + step]
-            finite = all(
-                within(a.reshape(-1), FINITE.low, FINITE.high) for a in (truth, pred) if a.dtype == float
-            )
-            values[start : start + step] = self._of_piece(truth, pred) if finite else np.nan
-        return values
+        """Each row's value. Wide rows go to the function a few at a time, since it gets copies."""
+        if p.size <= CHUNK:
+            return self._of_piece(y, p)
+        step = max(1, CHUNK * len(p) // p.size)
+        starts = range(0, len(p), step)
+        return np.concatenate([self._of_piece(y[i : i + step], p[i : i + step]) for i in starts])
 
     def _of_piece(self, y: Array, p: Array) -> Array:
+        for column in (y, p):
+            if column.dtype == float and not within(column.reshape(-1), FINITE.low, FINITE.high):
+                return np.full(
+                    len(y), np.nan
+                )  # A bad row must spoil the sum, and the function might hide it.
         result = call_user(self._metric, self._function, y, p)
         if result.shape == (len(y),):
-            return result
+            return np.require(result, requirements=["C", "A"])
         if result.shape == y.shape == p.shape:  # A value for each output.
             return result.mean(axis=1)
         raise wrong_shape(self._metric, result, f"a value for each of the {len(y):,} rows that it is given")
