@@ -28,13 +28,13 @@ def _apart(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
-def _own(file: str, field: str) -> int:
+def _process_counter(file: str, field: str) -> int:
     """One of this process's counters."""
     return int(Path("/proc/self", file).read_text().split(f"{field}:")[1].split()[0])
 
 
 def _peak_bytes() -> int:
-    return _own("status", "VmHWM") * 1024
+    return _process_counter("status", "VmHWM") * 1024
 
 
 def _constructed(rows: int) -> Iterator[Pair]:
@@ -58,7 +58,7 @@ def _in_memory(rows: int) -> tuple[float, float]:
     y, p = np.empty(rows, bool), np.empty(rows)
     for start, batch in zip(range(0, rows, BATCH), _constructed(rows)):
         y[start : start + BATCH], p[start : start + BATCH] = batch
-    before = _own("status", "VmRSS") * 1024
+    before = _process_counter("status", "VmRSS") * 1024
     assert_allclose(fm.roc_auc_score(y, p), _constructed_auc(rows), rtol=1e-15)
     extra = _peak_bytes() - before
     return best_time(partial(fm.roc_auc_score, y, p), rounds=2) / rows, extra / rows
@@ -99,9 +99,9 @@ def billion(shrink: int) -> Lines:
     in_memory = _apart(_in_memory, rows // 80 * 8)[0]
     _apart(_streamed, 4 * BATCH, 20 * BATCH)  # Fills the kernel cache.
     _streamed(8000, limit)
-    before = _own("io", "wchar")
+    before = _process_counter("io", "wchar")
     seconds, disk = _streamed(rows, limit)
-    written, peak = _own("io", "wchar") - before, _peak_bytes()
+    written, peak = _process_counter("io", "wchar") - before, _peak_bytes()
 
     def per_row(total: float) -> str:
         return f"{figure(total / rows * 1e9)} ns, {figure(total / rows / in_memory)}× in memory"

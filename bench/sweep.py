@@ -100,11 +100,13 @@ def functions(args: argparse.Namespace) -> str:
     results.sort(key=lambda result: (result.note != "answers differ", result.theirs / result.ours))
     tables = []
     for way in [*jobs.WAYS, "splits"]:
-        if own := [result for result in results if result.way == way]:
-            median = figure(float(np.median([result.theirs / result.ours for result in own])))
-            header = [f"{way}: worst of {len(own)}, median {median}×", "Input", "Rows"]
+        if of_way := [result for result in results if result.way == way]:
+            median = figure(float(np.median([result.theirs / result.ours for result in of_way])))
+            header = [f"{way}: worst of {len(of_way)}, median {median}×", "Input", "Rows"]
             header += ["fastmetrics", "scikit-learn", "Ratio", "Note"]
-            worst = [r for rows in args.sizes[::-1] for r in [r for r in own if r.rows == rows][: args.top]]
+            worst = [
+                r for rows in args.sizes[::-1] for r in [r for r in of_way if r.rows == rows][: args.top]
+            ]
             tables.append(table(header, map(Result.cells, worst)))
     return "\n\n".join(tables)
 
@@ -121,7 +123,7 @@ def distributions(args: argparse.Namespace) -> str:
             forms = [(p, None), (narrow, None), (p, weights)]
             times = [best_time(partial(fm.roc_auc_score, y, p, sample_weight=w), 0.2, 3) for p, w in forms]
             uniform = uniform or times
-            cells = [f"{duration(own)} ({own / base:.2f})" for own, base in zip(times, uniform)]
+            cells = [f"{duration(seconds)} ({seconds / base:.2f})" for seconds, base in zip(times, uniform)]
             lines.append([name, f"{rows:,}", *cells])
     return table(["Scores", "Rows", "AUC, float64 (against uniform)", "float32", "Weighted"], lines)
 
@@ -133,7 +135,7 @@ def growth(args: argparse.Namespace) -> str:
         calls = partial(fm.roc_auc_score, y, p), partial(np.sort, p)
         times = [best_time(call, 0.2, 3) / rows for call in calls]
         first = first or times
-        cells = [f"{figure(own * 1e9)} ns ({own / base:.2f})" for own, base in zip(times, first)]
+        cells = [f"{figure(seconds * 1e9)} ns ({seconds / base:.2f})" for seconds, base in zip(times, first)]
         lines.append([f"{rows:,}", *cells])
     return table(["Rows", "AUC per row (against the first line)", "`np.sort` per row"], lines)
 

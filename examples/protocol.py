@@ -40,5 +40,5 @@ if __name__ == "__main__":
     print(f"Mean accuracy over {DATA_SETS} data sets of {ROWS} rows. No model can beat 0.5.\n")
     print("candidates  own score  nested  fresh rows")
     for size in (1, 10, 50):
-        own, nested, fresh = np.mean([estimates(size, seed) for seed in range(DATA_SETS)], axis=0)
-        print(f"{size:10}{own:11.3f}{nested:8.3f}{fresh:12.3f}")
+        selection_score, nested, fresh = np.mean([estimates(size, seed) for seed in range(DATA_SETS)], axis=0)
+        print(f"{size:10}{selection_score:11.3f}{nested:8.3f}{fresh:12.3f}")

@@ -40,8 +40,8 @@ def test_demo_scores_the_files_as_scikit_learn_does():
 
 
 def test_selection_flatters_the_winner_and_nesting_does_not():
-    own, nested, fresh = numbers(run("protocol.py"), "50")
-    assert own > 0.58
+    selection_score, nested, fresh = numbers(run("protocol.py"), "50")
+    assert selection_score > 0.58
     assert [nested, fresh] == pytest.approx([0.5, 0.5], abs=0.04)
 
 

@@ -45,7 +45,7 @@ def delong_variance(fields: Array) -> Array:
 
 
 def mean_over_problems(values: Array, fields: Array, weighted: bool, one_vs_one: bool = False) -> Array:
-    """The mean of (contests, slots) values. One-vs-one leaves out the classes that do not occur."""
+    """The mean of (binary problems, slots) values. One-vs-one leaves out the classes that do not occur."""
     if len(values) == 1:
         return values[0]
     positive, negative = fields[POSITIVE], fields[NEGATIVE]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from numbers import Number
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,10 +13,7 @@ from fastmetrics._inputs.containers import is_sparse as is_sparse
 from fastmetrics._inputs.containers import library as library
 from fastmetrics._inputs.errors import bad_value
 from fastmetrics._inputs.values import is_missing
-from fastmetrics._types import Array, DType
-
-ArrayLike: TypeAlias = Any
-"""A list, a NumPy array, a pandas, Polars or Arrow column or frame, or a CPU tensor."""
+from fastmetrics._types import Array, ArrayLike, DType
 
 CHUNK = 1 << 18
 """Values that one task reads: enough to hide the hand-off, few enough to stay in cache."""

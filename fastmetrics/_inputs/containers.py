@@ -58,16 +58,16 @@ def as_array(value: ArrayLike, name: str) -> Array:
         return np.asarray(value)
     if isinstance(value, list | tuple):
         return _from_sequence(value, name)
-    source = library(value)
-    if source == "scipy":
+    library_name = library(value)
+    if library_name == "scipy":
         raise ValueError(f"{name} is a sparse matrix, which only label indicators may be.")
-    if source == "torch":
+    if library_name == "torch":
         return _from_tensor(value)
-    if source == "cupy":
+    if library_name == "cupy":
         return cast("cupy.ndarray", value).get()
-    if source == "polars" and is_polars_128(value):
+    if library_name == "polars" and is_polars_128(value):
         return object_array(list(cast("Sequence[int]", value)))
-    if source in ("pandas", "polars") and hasattr(value, "to_numpy"):
+    if library_name in ("pandas", "polars") and hasattr(value, "to_numpy"):
         return value.to_numpy()
     value = as_arrow_if_offered(value)
     if library(value) == "pyarrow":
@@ -162,12 +162,12 @@ def as_arrow_if_offered(value: ArrayLike) -> ArrayLike:
     """An Arrow column or table for an unknown container with the PyCapsule interface; others as they are."""
     if isinstance(value, np.ndarray | list | tuple):
         return value
-    source = library(value)
-    if source == "cudf":
+    library_name = library(value)
+    if library_name == "cudf":
         return cast("cudf.Series", value).to_arrow()
-    if source == "pyarrow" and hasattr(value, "read_all"):
+    if library_name == "pyarrow" and hasattr(value, "read_all"):
         return value.read_all()
-    if source:
+    if library_name:
         return value
     is_stream = hasattr(value, "__arrow_c_stream__")
     if not (is_stream or hasattr(value, "__arrow_c_array__")):

@@ -189,12 +189,12 @@ def _with_plain_values(coded: Coded, name: str) -> Coded:
 
 def declared_order(column: ArrayLike, name: str) -> Array | None:
     """All the categories of an ordered column in their order, used or not; None for other columns."""
-    source, categories = library(column), None
-    if source == "pandas":
+    library_name, categories = library(column), None
+    if library_name == "pandas":
         categories = _pandas_order(column)
-    elif source == "polars":
+    elif library_name == "polars":
         categories = _polars_order(column)
-    elif source == "pyarrow":
+    elif library_name == "pyarrow":
         categories = _arrow_order(column)
     if categories is None:
         return None
@@ -203,12 +203,12 @@ def declared_order(column: ArrayLike, name: str) -> Array | None:
 
 def _library_codes(column: object, nullable: bool) -> Coded | list[object] | None:
     """The codes of a column, or its rows as objects; None if NumPy reads it quickly and without loss."""
-    source = library(column)
-    if source == "pandas":
+    library_name = library(column)
+    if library_name == "pandas":
         return _pandas_codes(column, nullable)
-    if source == "polars":
+    if library_name == "polars":
         return _polars_codes(column, nullable)
-    if source == "pyarrow":
+    if library_name == "pyarrow":
         return _arrow_codes(column, nullable)
     return None
 

@@ -300,10 +300,10 @@ def class_columns(truth: Labels, labels: ArrayLike | None, columns: int, name: s
     present = truth.present()
     classes = present if labels is None else _sorted_labels(labels, truth.dtype)
     if len(classes) != columns:
-        source, advice = ("y_true", " Pass all classes as labels.") if labels is None else ("labels", "")
+        argument, advice = ("y_true", " Pass all classes as labels.") if labels is None else ("labels", "")
         found = "only one class" if len(classes) == 1 else f"{len(classes)} classes"
         raise ValueError(
-            f"{name} scores {columns} classes, but {source} has {found}: {show(classes)}.{advice}"
+            f"{name} scores {columns} classes, but {argument} has {found}: {show(classes)}.{advice}"
         )
     codes = truth.positions(classes)
     if labels is not None and (locate(present, classes) < 0).any():

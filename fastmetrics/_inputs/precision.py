@@ -1,6 +1,6 @@
 """The precision that scores came in, which decides where a threshold cuts them.
 
-NumPy has no bfloat16. Such scores are widened to float32, which holds them exactly, and their dtype
+NumPy has no bfloat16. Such scores are converted to float32, which holds them exactly, and their dtype
 carries a mark. Slices and copies keep the mark, and kernels do not see it. Marked and plain float32
 compare equal, so only the functions here tell them apart.
 """

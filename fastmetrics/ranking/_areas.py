@@ -34,11 +34,11 @@ _PRECISION = ExtraSums(precision=True)
 
 
 def _of_two_classes(
-    area: Callable[[Array], Array], wanted: ExtraSums, flags: Flags, scores: Array, w: Column | None
+    area: Callable[[Array], Array], extras: ExtraSums, flags: Flags, scores: Array, w: Column | None
 ) -> float:
     """``area`` of one column of scores."""
     # The formulas run on Python's floats too, and several times as fast as on NumPy's.
-    fields = rank_sums(scored(flags, scores, w), wanted)[0].tolist()
+    fields = rank_sums(scored(flags, scores, w), extras)[0].tolist()
     if not (fields[loops.POSITIVE] or fields[loops.NEGATIVE]):
         raise no_weight()
     return float(area(fields))
@@ -46,7 +46,7 @@ def _of_two_classes(
 
 def _of_columns(
     area: Callable[[Array], Array],
-    wanted: ExtraSums,
+    extras: ExtraSums,
     truth: Column,
     scores: Array,
     w: Column | None,
@@ -72,7 +72,7 @@ def _of_columns(
     if average == "micro" or average == "samples":
         pairing = average
     by_row = pairing == "samples"  # Then a row's weight applies to its area, and not within it.
-    fields = problem_sums(blocks(truth, scores, pairing), None if by_row else w, check, wanted).T
+    fields = problem_sums(blocks(truth, scores, pairing), None if by_row else w, check, extras).T
     if one_vs_one:  # A pair with a class that does not occur must not raise a warning.
         both_occur = (fields[loops.POSITIVE, :, 0] > 0) & (fields[loops.NEGATIVE, :, 0] > 0)
         if both_occur.any():
@@ -187,7 +187,7 @@ def roc_auc_score(
         one_of(average, "average", _AVERAGES)
         one_of(multi_class, "multi_class", ("raise", "ovr", "ovo"))
     limit = 1.0 if max_fpr is None else real(max_fpr, "max_fpr", math.ulp(0), 1)
-    wanted = NO_EXTRAS if limit == 1 else ExtraSums(limits=(limit,))
+    extras = NO_EXTRAS if limit == 1 else ExtraSums(limits=(limit,))
 
     def area(fields: Array) -> Array:
         values = formulas.roc_auc(fields) if limit == 1 else formulas.partial_auc(fields, limit)
@@ -198,15 +198,15 @@ def roc_auc_score(
 
     if is_matrix(y_true):
         indicators, scores, w = _indicators_and_scores(y_true, y_score, sample_weight)
-        return _of_columns(area, wanted, indicators, scores, w, average)
+        return _of_columns(area, extras, indicators, scores, w, average)
     truth, scores, w = labels_and_scores(y_true, y_score, sample_weight)
     # Two columns for two classes go this way to be refused, with the advice to pass one.
     if scores.ndim == 1 or (scores.shape[1] == 2 and len(truth.present()) <= 2):
-        return _of_two_classes(area, wanted, Flags(truth, greater=True), scores, w)
+        return _of_two_classes(area, extras, Flags(truth, greater=True), scores, w)
     _check_multiclass_options(multi_class, average, partial=limit != 1, weighted=w is not None)
     _, codes, scores = class_scores(truth, labels, y_score, scores, "y_score")
     _require_probabilities(scores)
-    return _of_columns(area, wanted, codes, scores, w, average, one_vs_one=multi_class == "ovo")
+    return _of_columns(area, extras, codes, scores, w, average, one_vs_one=multi_class == "ovo")
 
 
 def _average_precision(fields: Array) -> Array:

@@ -61,58 +61,58 @@ def class_scores(
 ) -> Array:
     """A column of scores for each of the sorted ``classes``, also for those that training never saw."""
     output = getattr(model, method)(X)
-    scores, wanted = numeric(output, method), classes.tolist()
+    scores, all_classes = numeric(output, method), classes.tolist()
     if method == "decision_function" and scores.ndim > 1 and _scores_pairs_of_classes(model):
         raise ValueError("decision_function scores pairs of classes: set decision_function_shape='ovr'.")
 
-    known = _classes_named_by(output, wanted) or _classes_of(model, wanted)
+    known = _classes_named_by(output, all_classes) or _classes_of(model, all_classes)
     if scores.ndim == 1 and (known is None or len(known) == 2):
         scores = scores if scores.dtype.kind == "f" else scores.astype(float)
         other_class = 1 - scores if method == "predict_proba" else -scores
         scores = np.column_stack([other_class, scores])
         if known is None:  # A vector scores the second of the model's classes, or else the positive class.
-            known = wanted[::-1] if wanted[0] == pos_label else wanted
+            known = all_classes[::-1] if all_classes[0] == pos_label else all_classes
     scores = scores.reshape(len(scores), -1)
     if known is None:
         known = np.unique(label_list(trained_on)).tolist()
-    if len(known) != scores.shape[1] == len(wanted):  # Boosters give two columns even for one class.
-        known = wanted
-    return _placed(scores, known, wanted, method)
+    if len(known) != scores.shape[1] == len(all_classes):  # Boosters give two columns even for one class.
+        known = all_classes
+    return _placed(scores, known, all_classes, method)
 
 
-def _placed(scores: Array, known: list[Label], wanted: list[Label], method: str) -> Array:
+def _placed(scores: Array, known: list[Label], all_classes: list[Label], method: str) -> Array:
     """Move the columns of the ``known`` classes to their places. The others get the lowest score."""
-    places = {label: place for place, label in enumerate(wanted)}
+    places = {label: place for place, label in enumerate(all_classes)}
     if len(known) != scores.shape[1] or not all(label in places for label in known):
         raise ValueError(f"{method} gave {scores.shape[1]} columns, which do not match the classes in y.")
     dtype: DType = scores.dtype if scores.dtype.kind == "f" else np.dtype(float)
     lowest = 0 if method == "predict_proba" else np.finfo(dtype).min
-    placed = np.full((len(scores), len(wanted)), lowest, dtype)
+    placed = np.full((len(scores), len(all_classes)), lowest, dtype)
     placed[:, [places[label] for label in known]] = scores
-    if method == "decision_function" and len(wanted) == 2:
+    if method == "decision_function" and len(all_classes) == 2:
         # Neither of two logits says anything alone. Their difference is the score.
         margin = placed[:, 1].astype(float) - placed[:, 0]
         return np.column_stack([-margin, margin])
     return placed
 
 
-def _classes_named_by(output: object, wanted: list[Label]) -> list[Label] | None:
+def _classes_named_by(output: object, all_classes: list[Label]) -> list[Label] | None:
     """The classes that a frame's columns are named after, if they all are."""
     names = column_names(output)
     if names is None or names == list(range(len(names))):  # pandas numbers the columns that have no names.
         return None
-    by_text = {str(label): label for label in wanted}
+    by_text = {str(label): label for label in all_classes}
     return [by_text[str(name)] for name in names] if all(str(name) in by_text for name in names) else None
 
 
-def _classes_of(model: object, wanted: list[Label]) -> list[Label] | None:
+def _classes_of(model: object, all_classes: list[Label]) -> list[Label] | None:
     """The model's ``classes_``, or those of a model inside it; None if there are none."""
     stated = next(_stated_classes(model), None)
     if stated is None:
         return None
     known = label_list(stated).tolist()
     # A wrapper that recodes the labels leaves classes inside that mean nothing here.
-    return known if hasattr(model, "classes_") or set(known) <= set(wanted) else None
+    return known if hasattr(model, "classes_") or set(known) <= set(all_classes) else None
 
 
 def _stated_classes(model: object) -> Iterator[ArrayLike]:

@@ -56,10 +56,10 @@ def take_rows(data: Container, indices: ArrayLike) -> Container:
     at = at.astype(np.int64, casting="same_kind" if at.size else "unsafe", copy=False)
     if type(data) is np.ndarray and data.flags.c_contiguous and data.flags.aligned:
         return _take_contiguous(data, at)
-    source = library(data)
-    if source in ("pandas", "pyarrow"):
+    library_name = library(data)
+    if library_name in ("pandas", "pyarrow"):
         return data.take(at)
-    if source == "scipy":
+    if library_name == "scipy":
         return data.tocsr()[at]
     if not hasattr(data, "__getitem__"):
         return as_array(data, "data")[at]
@@ -70,10 +70,10 @@ def take_rows(data: Container, indices: ArrayLike) -> Container:
 
 def take_columns(matrix: Container, positions: Array) -> Container:
     """A copy of some columns of a matrix, as ``take_rows`` returned it."""
-    source = library(matrix)
-    if source == "pandas":
+    library_name = library(matrix)
+    if library_name == "pandas":
         return matrix.take(positions, axis=1)
-    if source == "pyarrow":
+    if library_name == "pyarrow":
         return matrix.select(positions.tolist())
     return (matrix if hasattr(matrix, "shape") else np.asarray(matrix))[:, positions]
 

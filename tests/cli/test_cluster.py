@@ -28,8 +28,8 @@ def flat(value, close=False):
     if isinstance(value, dict | list):
         return [
             leaf
-            for own in (value.values() if isinstance(value, dict) else value)
-            for leaf in flat(own, close)
+            for item in (value.values() if isinstance(value, dict) else value)
+            for leaf in flat(item, close)
         ]
     return [pytest.approx(value, rel=1e-12) if close and isinstance(value, float) else value]
 

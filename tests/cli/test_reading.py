@@ -326,7 +326,7 @@ def test_labels_stored_as_bytes(scored, refused):
 @pytest.mark.skipif(int(pa.__version__.split(".")[0]) < 21, reason="Older PyArrow lacks Parquet's UUIDs.")
 def test_uuids_are_keys_but_not_labels(scored, refused):
     ids = [UUID(int=255), UUID(int=254)]
-    columns = {"y": [0, 1], "p": [0.2, 0.7], "k": pa.array([own.bytes for own in ids], pa.uuid())}
+    columns = {"y": [0, 1], "p": [0.2, 0.7], "k": pa.array([key.bytes for key in ids], pa.uuid())}
     pq.write_table(pa.table(columns), "f")
     groups = scored("f --truth y --pred p --by k")["models"]["p"]["groups"]
     assert [group["key"]["k"] for group in groups] == sorted(map(str, ids))

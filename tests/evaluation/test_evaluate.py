@@ -28,9 +28,9 @@ def test_values_overall_and_by_group_are_those_of_the_functions(case, weighted):
     assert same(report[case.metric], case.value(y, p, w))
     assert report.groups["group"].tolist() == [0, 7, 14]
     for key, rows, value in zip(*report.groups.values()):
-        own = by == key
-        assert rows == own.sum()
-        assert same(value, case.value(y[own], p[own], None if w is None else w[own]))
+        in_group = by == key
+        assert rows == in_group.sum()
+        assert same(value, case.value(y[in_group], p[in_group], None if w is None else w[in_group]))
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -42,8 +42,10 @@ def test_large_and_tiny_groups_together(weighted):
     metrics = ["roc_auc", "average_precision", "log_loss", "f1", "r2", "median_absolute_error"]
     groups = fm.evaluate(y, p, metrics, by=by, sample_weight=w).groups
     for key in (0, 499, 500, 501, 1999):
-        own = by == key
-        alone = fm.evaluate(y[own], p[own], metrics, sample_weight=None if w is None else w[own])
+        in_group = by == key
+        alone = fm.evaluate(
+            y[in_group], p[in_group], metrics, sample_weight=None if w is None else w[in_group]
+        )
         assert all(same(groups[name][key], alone[name]) for name in metrics)
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import CHUNK, INT64, ArrayLike, Column, cut, native, numeric, weights
+from fastmetrics._inputs.arrays import CHUNK, INT64, Column, cut, native, numeric, weights
 from fastmetrics._inputs.factorize import span
 from fastmetrics._inputs.labels import Labels, common_dtype, locate, share_names, union
 from fastmetrics._inputs.limits import refuse_size
 from fastmetrics._kernels import counts as loops
-from fastmetrics._kernels.compile import Array
 from fastmetrics._summaries.slots import Check, fold_chunks, slot_count, unexplained
+from fastmetrics._types import Array, ArrayLike
 
 SMALL_MATRIX = 4096
 """Up to this many cells, one update of a matrix is cheaper than two of the margins."""

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import CHUNK, ArrayLike, Column, cut
+from fastmetrics._inputs.arrays import CHUNK, Column, cut
 from fastmetrics._inputs.limits import refuse_size
 from fastmetrics._inputs.matrices import sparse_indicators
 from fastmetrics._kernels import indicators as loops
-from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.counts import FN, FP, SEEN, TP
 from fastmetrics._summaries.counts.counting import Counts, count_flags
 from fastmetrics._summaries.slots import Check, fold_chunks, slot_count, unexplained
+from fastmetrics._types import Array, ArrayLike
 
 
 def count_dense(
@@ -23,10 +23,12 @@ def count_dense(
     refuse_size(slot_count(bounds) * columns * 4, f"Counts of {columns:,} labels")
 
     def build(start: int, stop: int, bounds: Array | None) -> Array:
-        cells, own = np.zeros((slot_count(bounds), 3, columns)), np.empty((3, stop - start), np.int32)
-        if not loops.count_dense(t[start:stop], p[start:stop], cut(w, start, stop), bounds, cells, own):
+        cells, row_counts = np.zeros((slot_count(bounds), 3, columns)), np.empty((3, stop - start), np.int32)
+        if not loops.count_dense(
+            t[start:stop], p[start:stop], cut(w, start, stop), bounds, cells, row_counts
+        ):
             raise unexplained(check)
-        per_row[:, start:stop] = own
+        per_row[:, start:stop] = row_counts
         return cells
 
     step = min(max(64, 4 * CHUNK // columns), CHUNK // 16)
@@ -43,13 +45,13 @@ def count_sparse(
     per_row = np.empty((3, rows), np.int32)
 
     def build(start: int, stop: int, bounds: Array | None) -> Array:
-        cells, own = np.zeros((1, 3, columns)), np.empty((3, stop - start), np.int32)
+        cells, row_counts = np.zeros((1, 3, columns)), np.empty((3, stop - start), np.int32)
         marks, starts = np.zeros(columns, np.int64), slice(start, stop + 1)
         if not loops.count_sparse(
-            t_rows[starts], t, p_rows[starts], p, cut(w, start, stop), marks, cells, own
+            t_rows[starts], t, p_rows[starts], p, cut(w, start, stop), marks, cells, row_counts
         ):
             raise unexplained(check)
-        per_row[:, start:stop] = own
+        per_row[:, start:stop] = row_counts
         return cells
 
     step = max(CHUNK // 8, 4 * columns)

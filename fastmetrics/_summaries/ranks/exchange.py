@@ -14,7 +14,6 @@ import numpy as np
 from fastmetrics._inputs.arrays import CHUNK
 from fastmetrics._inputs.ordering import Ordering
 from fastmetrics._kernels import keys as loops
-from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._summaries.ranks.curves import walk
 from fastmetrics._summaries.ranks.points import Points
@@ -31,6 +30,7 @@ from fastmetrics._summaries.ranks.records import (
 )
 from fastmetrics._summaries.ranks.scores import CODINGS
 from fastmetrics._summaries.ranks.stored import StoredRows
+from fastmetrics._types import Array
 
 SAMPLES = 128
 """Sampled rows for each range: enough to keep a range within half as much again as planned."""
@@ -82,15 +82,14 @@ class Routes:
         self.ranges: list[Range] = []
         self._entries, edges, roots = np.empty(slots, np.int32), list[int](), list[tuple[int, int]]()
         for start, stop in zip(starts, [*starts[1:], slots]):
-            own = (
-                edges_from(np.sort(keys[sampled[start] : sampled[stop]]), SAMPLES).tolist()
-                if large[start]
-                else []
-            )
-            self._entries[start:stop] = ~len(roots) if own else len(edges)
-            roots += [(len(edges), len(edges) + len(own))] if own else []
-            edges += [*own, 0]
-            for low, high in pairwise([0, *own, 2 * coding.top]):
+            slot_edges: list[int] = []
+            if large[start]:
+                slot_edges = edges_from(np.sort(keys[sampled[start] : sampled[stop]]), SAMPLES).tolist()
+            self._entries[start:stop] = ~len(roots) if slot_edges else len(edges)
+            if slot_edges:
+                roots.append((len(edges), len(edges) + len(slot_edges)))
+            edges += [*slot_edges, 0]
+            for low, high in pairwise([0, *slot_edges, 2 * coding.top]):
                 self.ranges.append(
                     Range(start, 0 if large[start] else stop - start, low if high == low + 1 else None)
                 )
@@ -125,16 +124,19 @@ class Routes:
 
     def _stretches(self) -> list[slice]:
         """For each large slot, and each batch of small ones, its ranges."""
-        starts = [r for r, own in enumerate(self.ranges) if r == 0 or own.first != self.ranges[r - 1].first]
+        first_slots = [score_range.first for score_range in self.ranges]
+        starts = [r for r, slot in enumerate(first_slots) if r == 0 or slot != first_slots[r - 1]]
         return list(map(slice, starts, [*starts[1:], len(self.ranges)]))
 
     def records(self, r: int, load: Callable[[], StoredRows], context: Array, extras: ExtraSums) -> Array:
         """One range's records: one for each of its slots, or for each part of its stretch. ``load`` gives a copy."""
-        own = self.ranges[r]
-        if own.slots:
-            return slot_sums(load(), own.first, own.slots, extras)
-        if own.key is not None or not context[3:5].any():
-            return extras.measure(single_score(own.key or 0, self.coding.key_dtype, *context[3:5]), context)
+        score_range = self.ranges[r]
+        if score_range.slots:
+            return slot_sums(load(), score_range.first, score_range.slots, extras)
+        if score_range.key is not None or not context[3:5].any():
+            return extras.measure(
+                single_score(score_range.key or 0, self.coding.key_dtype, *context[3:5]), context
+            )
         return range_records(load().scored(disposable=True).scaled(context[5]), extras, context)
 
     def assemble(self, records: Sequence[Array]) -> Array:

@@ -9,7 +9,6 @@ import numpy as np
 from fastmetrics._inputs.arrays import CHUNK, FLOAT64, NUMBERS, Column, cut, native
 from fastmetrics._inputs.domains import LARGEST
 from fastmetrics._kernels import median as loops
-from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._summaries.ranks.batching import over_slots
 from fastmetrics._summaries.ranks.curves import curve
@@ -17,6 +16,7 @@ from fastmetrics._summaries.ranks.points import points_of
 from fastmetrics._summaries.ranks.ranges import sample_rows
 from fastmetrics._summaries.ranks.scores import CODINGS, Scored
 from fastmetrics._summaries.slots import Check
+from fastmetrics._types import Array
 
 FEW_ROWS = 1 << 13
 
@@ -95,8 +95,8 @@ def _median_within(y: Column, p: Column, w: Column | None, check: Check, low: fl
 
     def sift(start: int, stop: int) -> tuple[Array, Array, float, float]:
         errors, weights = np.empty(stop - start), np.empty(0 if w is None else stop - start)
-        source = y[start:stop], p[start:stop], cut(w, start, stop)
-        size, below, total = loops.sift(*source, low, high, errors, None if w is None else weights)
+        chunk = y[start:stop], p[start:stop], cut(w, start, stop)
+        size, below, total = loops.sift(*chunk, low, high, errors, None if w is None else weights)
         return errors[:size].copy(), weights[:size].copy(), below, total
 
     errors, weights, below, total = zip(*run_chunks(sift, len(y), CHUNK // 4))
