@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol, cast
 
 import numpy as np
 
+from fastmetrics._inputs.dask_order import require_fixed_order
 from fastmetrics._inputs.errors import bad_value
 from fastmetrics._inputs.precision import BFLOAT16, concatenated
 from fastmetrics._inputs.values import object_array, text_array
@@ -61,6 +62,8 @@ def as_array(value: ArrayLike, name: str) -> Array:
     library_name = library(value)
     if library_name == "scipy":
         raise ValueError(f"{name} is a sparse matrix, which only label indicators may be.")
+    if library_name == "dask":
+        require_fixed_order(value, name)
     if library_name == "torch":
         return _from_tensor(value)
     if library_name == "cupy":

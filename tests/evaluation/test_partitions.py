@@ -95,6 +95,30 @@ def test_an_array_with_a_shuffle_to_itself_is_refused(files, kind, method):
                 fm.evaluate(y, frame.x.values, "mae")
 
 
+CALLS_THAT_READ_COLUMNS_APART = {
+    "numbers": lambda frame: fm.mean_absolute_error(frame.y, frame.x),
+    "scores": lambda frame: fm.roc_auc_score(frame.y > 0, frame.x.values),
+    "labels": lambda frame: fm.accuracy_score(frame.y > 0, frame.x > 0),
+    "weights": lambda frame: fm.mean_absolute_error(TABLE.y, TABLE.x, sample_weight=abs(frame.x)),
+    "keys": lambda frame: fm.evaluate(TABLE.y, TABLE.x, "mae", by=frame.id % 2),
+    "batch": lambda frame: fm.Evaluator("mae").update(frame.y, frame.x),
+    "compare": lambda frame: fm.compare(frame.y, frame.x, frame.x * 2, "mae"),
+    "threshold": lambda frame: fm.best_threshold(frame.y > 0, frame.x),
+    "beside memory": lambda frame: fm.evaluate(frame.y, TABLE.x, "mae"),
+}
+
+
+@pytest.mark.parametrize("call", CALLS_THAT_READ_COLUMNS_APART)
+def test_a_shuffled_column_is_never_computed_by_itself(files, call):
+    with pytest.raises(ValueError, match=r"shuffled, merged or sorted.*persist"):
+        CALLS_THAT_READ_COLUMNS_APART[call](FRAMES["shuffled"](files))
+
+
+def test_a_function_takes_columns_whose_order_is_fixed(files):
+    for frame in (files, files.shuffle("id").persist()):
+        assert fm.mean_absolute_error(frame.y, frame.x) == pytest.approx(abs(TABLE.y - TABLE.x).mean())
+
+
 def test_arrays_that_share_their_shuffle(files):
     both = files.shuffle("id")[["y", "x"]].values
     assert_paired(both[:, 0], both[:, 1])

@@ -7,7 +7,7 @@ import operator
 import sys
 import uuid
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Sized
 from itertools import accumulate, combinations, pairwise
 from typing import Any, TypeAlias
 
@@ -19,6 +19,7 @@ from dask.optimization import cull
 from dask.typing import Key
 
 from fastmetrics._inputs.arrays import library
+from fastmetrics._inputs.dask_order import step_of, unordered_shuffles
 from fastmetrics._kernels.pool import serial
 
 Rows: TypeAlias = Any
@@ -28,9 +29,6 @@ Frame: TypeAlias = Any
 """A Dask series or frame. Dask leaves their methods untyped."""
 
 Graph: TypeAlias = Mapping[Key, object]
-
-_UNORDERED_SHUFFLES = ("shuffle-partition-", "shuffle-transfer-", "hash-join-transfer-")
-"""How Dask names the first step of a shuffle whose rows arrive in no fixed order: on disk, or between workers."""
 
 
 def task(function: Callable[..., object], *args: object) -> Delayed:
@@ -63,7 +61,8 @@ def partitions(columns: Sequence[Rows]) -> list[tuple[Delayed, ...]]:
         rows = zip(*(parts[at] for at in frames))
         return [(task(_first_of_equal_lengths, number, *row), *row[1:]) for number, row in enumerate(rows)]
 
-    _refuse_separate_shuffles([column for at, column in lazy.items() if at not in frames], frames.values())
+    arrays = [column for at, column in lazy.items() if at not in frames]
+    _refuse_separate_shuffles(arrays, frames.values(), beside_memory=len(lazy) < len(columns))
     sizes: dict[int, Sequence[int | Delayed]] = {}
     for at, column in lazy.items():
         if at not in frames:
@@ -77,24 +76,28 @@ def partitions(columns: Sequence[Rows]) -> list[tuple[Delayed, ...]]:
     return _recut(columns, parts, known_sizes)
 
 
-def _refuse_separate_shuffles(arrays: list[Rows], frames: Iterable[Frame]) -> None:
-    """An array that is taken from a shuffled frame gets a shuffle to itself, and so another order of rows."""
+def _refuse_separate_shuffles(arrays: list[Rows], frames: Iterable[Frame], beside_memory: bool) -> None:
+    """Each shuffle orders the rows anew, so they match neither those in memory nor those of another shuffle.
+
+    An array that is taken from a shuffled frame gets a shuffle to itself.
+    """
     shuffles = set()
     for array in arrays:
         # A frame's tasks arrive as one finished layer. Listing the array's other tasks would only cost time.
         layers = [layer for layer in array.dask.layers.values() if layer.is_materialized()]
-        shuffles.add(_unordered_shuffles(key for layer in layers for key in layer))
-    if any(shuffles):
-        shuffles.update(_unordered_shuffles(frame.dask) for frame in frames)
+        shuffles.add(unordered_shuffles(key for layer in layers for key in layer))
+    if any(shuffles) or beside_memory:
+        shuffles.update(unordered_shuffles(frame.dask) for frame in frames)
+    if any(shuffles) and beside_memory:
+        raise ValueError(
+            "An argument comes from a shuffled, merged or sorted Dask frame, so its rows would not be in the "
+            "order of those in memory. Pass only the frame's columns, or call persist() on it first."
+        )
     if len([steps for steps in shuffles if steps]) > 1:
         raise ValueError(
             "A Dask array comes from a shuffled, merged or sorted frame, so its rows would not be in the "
             "order of the other arguments. Pass the frame's columns as series, or call persist() on it first."
         )
-
-
-def _unordered_shuffles(keys: Iterable[Key]) -> frozenset[Key]:
-    return frozenset(step for step in set(map(_step_of, keys)) if str(step).startswith(_UNORDERED_SHUFFLES))
 
 
 def _sizes(parts: list[Delayed]) -> list[Delayed]:
@@ -169,8 +172,8 @@ def _optimised_together(frames: Mapping[int, Frame], same_mixers: bool) -> dict[
         # Unfused, each column is still a step that can be looked at.
         tuples = joined.optimize(fuse=False).to_delayed(optimize_graph=False)
         graph = dict(tuples[0].dask)
-        for step in map(_step_of, get_dependencies(graph, tuples[0].key)):
-            keys = [key for key in graph if _step_of(key) == step]
+        for step in map(step_of, get_dependencies(graph, tuples[0].key)):
+            keys = [key for key in graph if step_of(key) == step]
             if len(keys) != len(tuples):  # Small files were merged, but not alike for all columns.
                 return None
             mixers.append(_mixing_steps(_ancestry(graph, keys)))
@@ -189,19 +192,14 @@ def _ancestry(graph: Graph, keys: list[Key]) -> Mapping[Key, Iterable[Key]]:
     return inputs
 
 
-def _mixing_steps(ancestry: Mapping[Key, Iterable[Key]]) -> frozenset[Key]:
+def _mixing_steps(ancestry: Mapping[Key, Iterable[Key]]) -> frozenset[Hashable]:
     """The steps that read several partitions of another step, as a shuffle or a repartition does."""
     mixers = set()
     for key, inputs in ancestry.items():
-        steps = [_step_of(source) for source in inputs]
+        steps = [step_of(source) for source in inputs]
         if len(set(steps)) < len(steps):
-            mixers.add(_step_of(key))
+            mixers.add(step_of(key))
     return frozenset(mixers)
-
-
-def _step_of(key: Key) -> Key:
-    """A partition's key is (step, number)."""
-    return key[0] if isinstance(key, tuple) else key
 
 
 def _all_equal(values: Iterable[object]) -> bool:
