@@ -252,6 +252,8 @@ def _polars_codes(column: object, nullable: bool) -> Coded | list[object] | None
     if not isinstance(column, polars.Series):
         return None
     dtype = column.dtype
+    if dtype == polars.Time and (column.to_physical() % 1000).max():  # Python's times end at microseconds.
+        raise ValueError("Times of day that have nanoseconds would merge: cast the column to Duration('ns').")
     few_strings = dtype == polars.String and len(column) <= _FEW_ROWS
     if few_strings or dtype in (polars.Object, polars.Null) or is_polars_128(column):
         return column.to_list()

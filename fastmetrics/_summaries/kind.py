@@ -118,7 +118,7 @@ class Kind(ABC, Generic[C, S]):
         By default the rows are summarised again for each replicate. Most kinds know a much faster way.
         """
         return WeightedResampler(
-            lambda weights: self.cells(self.summarise(replace(columns, w=weights), design.bounds)), design
+            lambda weights, _: self.cells(self.summarise(replace(columns, w=weights), design.bounds)), design
         )  # type: ignore[return-value]
 
     @abstractmethod
@@ -203,6 +203,10 @@ class Total(ABC, Generic[S]):
     @abstractmethod
     def cells_per_group(self) -> int:
         """What one more group adds to the size of the summary."""
+
+    def latest_groups(self) -> S | None:
+        """The summary of the groups that ``plus`` has just changed, if it is at hand. The old total stays whole."""
+        return None
 
     def classes(self) -> list[Label] | None:
         """As ``Kind.classes``."""

@@ -83,6 +83,10 @@ class GroupTable:
             self._change = None
         return self._array
 
+    def held_aside(self) -> Array | None:
+        """The values of the changed slots, while they are not yet written."""
+        return None if self._change is None else self._change[1]
+
     def with_room(self, groups: int) -> GroupTable:
         array = self.cells()
         if len(array) < groups:
@@ -145,6 +149,10 @@ class MergedTotal(Total[S]):
 
     def by_group(self, slots: Array) -> S:
         return self.kind.take(self._all_slots(), slots)
+
+    def latest_groups(self) -> S | None:
+        cells = None if self.table is None else self.table.held_aside()
+        return None if cells is None or self.template is None else self.kind.with_cells(self.template, cells)
 
     def cells_per_group(self) -> int:
         assert self.template is not None

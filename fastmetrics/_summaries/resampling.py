@@ -121,7 +121,7 @@ class Resampler(Generic[Summary]):
 class WeightedResampler(Resampler[Array]):
     """Serves any summary that is an array, by building it again under each replicate's row weights."""
 
-    def __init__(self, summarise: Callable[[Array], Array], design: Design) -> None:
+    def __init__(self, summarise: Callable[[Array, Replicates], Array], design: Design) -> None:
         self._summarise, self._design = summarise, design
 
     def replicator(self) -> Callable[[Replicates], Array]:
@@ -130,8 +130,8 @@ class WeightedResampler(Resampler[Array]):
     def _replicate(self, replicates: Replicates) -> Array:
         summaries = []
         for key in replicates.keys[:, None]:
-            weights = self._design.row_weights(replicates._replace(keys=key))
-            summaries.append(self._summarise(weights[:, 0]))
+            replicate = replicates._replace(keys=key)
+            summaries.append(self._summarise(self._design.row_weights(replicate)[:, 0], replicate))
         return np.stack(summaries, axis=1).reshape(-1, *summaries[0].shape[1:])
 
 

@@ -26,7 +26,7 @@ def user_columns(batch: Batch, reads: Reads) -> Columns:
         return Columns(_as(y, np.float64), _as(p, np.float64), batch.weights, check, None)
     if reads == "scores":
         batch.check(None)
-        truth, scores = batch.two_classes() or (batch.truth, batch.scores)
+        truth, scores = batch.two_classes(only_ranked=True) or (batch.truth, batch.scores)
         return Columns(
             _as(truth, np.int64), _as(scores, np.float64), batch.weights, batch.checker(FINITE), None
         )
@@ -56,11 +56,13 @@ def call_user(name: str, function: Callable[..., object], *arrays: Array, **keyw
     except Exception as error:
         raise ValueError(f"The metric {name!r} raised {type(error).__name__}: {error}") from error
     try:
-        return np.asarray(result).astype(np.float64, casting="same_kind", copy=False)
+        values = np.asarray(result).astype(np.float64, casting="same_kind", copy=False)
     except (TypeError, ValueError):
         raise ValueError(
             f"The metric {name!r} must return real numbers, but returned {result!r:.60}."
         ) from None
+    # Behind a mask lies a number that means nothing.
+    return np.where(result.mask, np.nan, values) if isinstance(result, np.ma.MaskedArray) else values
 
 
 def wrong_shape(name: str, result: Array, expected: str) -> ValueError:

@@ -54,15 +54,23 @@ def _queries(plan: Plan, overall: Summaries) -> Groups:
 def _table(plan: Plan, context: Context, groups: GroupSummaries) -> Groups:
     columns = {"rows": groups.rows}
     for metric, values in zip(plan.metrics, plan.values(groups.summaries, context)):
-        columns[metric.key] = values
+        added = {metric.key: values}
         if metric.key in groups.intervals:
             interval = groups.intervals[metric.key]
-            columns[f"{metric.key}_low"], columns[f"{metric.key}_high"] = interval.low, interval.high
+            added[f"{metric.key}_low"], added[f"{metric.key}_high"] = interval.low, interval.high
+        if taken := added.keys() & columns.keys():
+            raise ValueError(f"A metric and the end of an interval are both named {min(taken)!r}: rename it.")
+        columns.update(added)
     return _keyed(groups.keys, columns)
 
 
 def _keyed(keys: list[Key], columns: dict[str, Array]) -> Groups:
-    named = {f"{key.name}_key" if key.name in columns else key.name: key.column() for key in keys}
+    named: dict[str, Array] = {}
+    for key in keys:
+        name = key.name
+        while name in columns or name in named:
+            name += "_key"
+        named[name] = key.column()
     return Groups(named | columns, tuple(named))
 
 

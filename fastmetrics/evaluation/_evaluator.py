@@ -156,6 +156,7 @@ class Evaluator:
                 batch = totals.read(y_true, y_pred, sample_weight)
                 rows = self._plan.rows_of(batch)
                 totals = totals.plus(totals.subtotal_of(batch, rows, by))
+                totals.try_formulas()
                 self._state = _State(totals, None if small is None else stage_after(small, rows, totals))
             return self
 
@@ -176,7 +177,9 @@ class Evaluator:
         with self._lock:
             totals = self._totals(may_spill=True)
             if subtotal is not None:
-                self._state = _State(totals.plus(subtotal))
+                totals = totals.plus(subtotal)
+                totals.try_formulas()
+                self._state = _State(totals)
         return self
 
     def result(self) -> Report:

@@ -61,7 +61,7 @@ class Totals(NamedTuple):
         return self.plus(self.subtotal_of(batch, self.plan.rows_of(batch), by), may_spill)
 
     def plus(self, subtotal: Subtotal, may_spill: bool = True) -> Totals:
-        """The totals with more rows. It refuses those after which a result could not be given."""
+        """The totals with more rows. It refuses those that do not go with the earlier ones."""
         schema = subtotal.schema
         if self.schema is not None:
             schema = self.schema if schema == self.schema else joined_schema(self.schema, schema)
@@ -81,10 +81,17 @@ class Totals(NamedTuple):
         totals = Totals(self.plan, of_kind, self.rows + subtotal.rows, schema, index, group_rows)
         if schema is not self.schema or (self.plan.binary_of_labels and not schema.layout.thresholded):
             self.plan.check_classes(schema, totals.counted_classes)
+        return totals
+
+    def try_formulas(self) -> None:
+        """Raise now what users' formulas would raise in a report, overall or in the groups of the latest rows."""
+        assert self.schema is not None
         for metric in self.plan.metrics:
             if metric.recipe.fallible:
-                metric.recipe.formula(of_kind[metric.recipe.kind.name].overall(), self.plan.context(schema))
-        return totals
+                total = self.of_kind[metric.recipe.kind.name]
+                for summary in (total.overall(), total.latest_groups()):
+                    if summary is not None:
+                        metric.recipe.formula(summary, self.plan.context(self.schema))
 
     def counted_classes(self) -> list[Label]:
         """The labels that the summaries have met, in sorted order."""

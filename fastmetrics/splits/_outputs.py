@@ -68,7 +68,7 @@ def class_scores(
     known = _classes_named_by(output, all_classes) or _classes_of(model, all_classes)
     if scores.ndim == 1 and (known is None or len(known) == 2):
         scores = scores if scores.dtype.kind == "f" else scores.astype(float)
-        other_class = 1 - scores if method == "predict_proba" else -scores
+        other_class = 1 - scores if method == "predict_proba" else np.zeros_like(scores)
         scores = np.column_stack([other_class, scores])
         if known is None:  # A vector scores the second of the model's classes, or else the positive class.
             known = all_classes[::-1] if all_classes[0] == pos_label else all_classes

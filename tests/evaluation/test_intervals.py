@@ -82,7 +82,7 @@ def test_replicates_and_influence_follow_the_metric_under_other_weights(case):
 def test_a_summary_needs_only_row_weights_to_be_resampled():
     values, replicates = np.arange(10.0), bootstrap_replicates(3)
     design = Design(np.arange(10) // 2, None, False, np.array([0, 4, 10]))
-    resampler = WeightedResampler(lambda w: np.add.reduceat(w * values, [0, 4]), design)
+    resampler = WeightedResampler(lambda w, _: np.add.reduceat(w * values, [0, 4]), design)
     weights = draws(5, replicates).repeat(2, axis=0)
     expected = [values[:4] @ weights[:4], values[4:] @ weights[4:]]
     np.testing.assert_array_equal(resampler.replicator()(replicates), np.ravel(expected))

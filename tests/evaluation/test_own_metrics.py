@@ -4,7 +4,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import sklearn.metrics
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 
 import fastmetrics as fm
 from tests.evaluation.cases import assert_same_reports
@@ -207,3 +207,75 @@ def test_names():
     assert all(fm.metric(name).built_in for name in fm.metric_names() if not name.startswith("fbeta"))
     with pytest.raises(ValueError, match=r"Unknown metric 'wombat'\. metric_names"):
         fm.metric("wombat")
+
+
+def strict_precision(tp, fp, fn, tn):
+    if not (tp + fp).all():
+        raise ZeroDivisionError
+    return tp / (tp + fp)
+
+
+ROOT_OF_BIAS = fm.row_metric("mine", lambda y, p: p - y, higher_is_better=False, finish=np.sqrt)
+
+
+@pytest.mark.parametrize(
+    "mine", [ROOT_OF_BIAS, fm.count_metric("mine", strict_precision, higher_is_better=True)]
+)
+def test_a_batch_is_refused_if_one_group_would_fail_the_result(mine):
+    evaluator = fm.Evaluator([mine]).update([0, 0, 1], [1, 1, 1], by=[1, 1, 1])
+    before = evaluator.result()
+    with pytest.raises(ValueError, match="The metric 'mine'"):
+        evaluator.update([0, 1], [1, 0], by=[1, 2])
+    assert_same_reports(evaluator.result(), before)
+    assert evaluator.update([1], [1], by=[2]).result().groups["rows"].tolist() == [3, 1]
+
+
+def test_a_formula_sees_no_partition_by_itself():
+    p = da.from_array(np.array([-1.0, -1, 9, 9]), chunks=2)
+    assert fm.evaluate(da.zeros(4, chunks=2), p, [ROOT_OF_BIAS])["mine"] == 2
+
+
+def test_a_masked_result_is_nan():
+    with pytest.raises(ValueError, match="'mine' gave NaN or infinity for row 1"):
+        fm.evaluate([1, -1], [1, 1], fm.row_metric("mine", lambda y, p: np.ma.log(y), higher_is_better=True))
+
+
+@pytest.mark.parametrize("pos_label", [0, 1])
+def test_cross_validation_passes_decision_values_as_they_are(pos_label):
+    hinge = fm.row_metric(
+        "hinge", lambda y, p: np.maximum(1 - (2 * y - 1) * p, 0), higher_is_better=False, reads="scores"
+    )
+    y, scores = sample("scores", ROWS)
+    X, train, test = scores[:, None], np.arange(200), np.arange(200, ROWS)
+    margins = RidgeClassifier().fit(X[train], y[train]).decision_function(X[test])
+    found = fm.cross_evaluate(RidgeClassifier(), X, y, hinge, cv=[(train, test)], pos_label=pos_label)
+    assert found.mean["hinge"] == pytest.approx(sklearn.metrics.hinge_loss(y[test], margins))
+
+
+@pytest.mark.parametrize("w", [None, BY], ids=["plain", "counts"])
+def test_the_interval_of_a_function_that_is_a_total(w):
+    def total_error(y, p, sample_weight=1):
+        assert np.all(sample_weight % 1 == 0)
+        return (abs(y - p) * sample_weight).sum()
+
+    total, (y, p) = fm.function_metric("total", total_error, higher_is_better=False), sample("real", ROWS)
+    report = fm.evaluate(y, p + 50, [total, "mae"], sample_weight=w, weights_are="counts", ci=0.95)
+    width = np.ptp(report.intervals["total"]) / (ROWS if w is None else w.sum())
+    assert width == pytest.approx(np.ptp(report.intervals["mae"]), rel=0.15)
+
+
+def test_extreme_weights_do_not_misplace_the_interval_of_a_total():
+    hits = fm.count_metric("hits", lambda tp, fp, fn, tn: tp, higher_is_better=True)
+    (y, p), options = sample("binary", ROWS), {"weights_are": "importance", "ci": 0.95}
+    with pytest.raises(ValueError, match="'hits' depends on the scale"):
+        fm.evaluate(y, p, hits, sample_weight=W * 1e-30, **options)
+    tiny, usual = (fm.evaluate(y, p, F1, sample_weight=w, **options) for w in (W * 1e-30, W))
+    assert tiny.intervals["mine"] == pytest.approx(usual.intervals["mine"])
+
+
+def test_no_column_of_the_groups_replaces_another():
+    low = fm.row_metric("mae_low", squared, higher_is_better=False)
+    with pytest.raises(ValueError, match="both named 'mae_low'"):
+        fm.evaluate(*sample("real", ROWS), ["mae", low], by=BY, ci=0.95)
+    groups = fm.evaluate([1, 2], [1, 2], "mae", by={"rows": [5, 6], "rows_key": [7, 8]}).groups
+    assert [groups[name].tolist() for name in groups.key_names] == [[5, 6], [7, 8]]

@@ -350,3 +350,11 @@ def test_a_null_in_a_chunked_dictionary_is_missing():
             with pytest.raises(ValueError, match="missing value at row 1"):
                 function(values, [1, 1, 3])
         assert fm.evaluate([0] * 3, [1, 2, 3], "mae", by=values).groups["mae"].tolist() == [1, 3, 2]
+
+
+def test_times_of_day_do_not_lose_their_nanoseconds():
+    times = pl.Series([1, 2, 1]).cast(pl.Time)
+    with pytest.raises(ValueError, match="cast the column to Duration"):
+        fm.evaluate([1, 2, 3], [1, 2, 3], "mae", by=times)
+    groups = fm.evaluate([1, 2, 3], [1, 2, 3], "mae", by=times.cast(pl.Duration("ns"))).groups
+    assert groups["rows"].tolist() == [2, 1]

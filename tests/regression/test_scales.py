@@ -72,3 +72,14 @@ def test_a_value_beyond_float64_says_so():
     report = fm.evaluate([1e160], [0], ["mse", "r2"])
     assert report["mse"] == math.inf and "beyond the range" in report.reasons["mse"]
     assert report.reasons["r2"] == "y_true is constant"
+
+
+@pytest.mark.parametrize(("scale", "weight"), [(1, 1e300), (1e100, 1e200), (1e-300, 1e300), (1e160, 1e-300)])
+def test_extreme_weights_change_nothing(scale, weight):
+    y, p, w = Y * scale, P * scale, W * weight
+    right = expected(fm.evaluate(Y, P, DEGREES, sample_weight=W), scale)
+    assert dict(fm.evaluate(y, p, DEGREES, sample_weight=w)) == right
+    evaluator = fm.Evaluator(DEGREES)
+    for rows in np.split(np.arange(300), [1, 2, 100]):
+        evaluator.merge(fm.Evaluator(DEGREES).update(y[rows], p[rows], sample_weight=w[rows]))
+    assert dict(evaluator.result()) == right

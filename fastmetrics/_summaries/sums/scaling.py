@@ -19,7 +19,9 @@ from fastmetrics._types import Array
 SMALLEST, LARGEST = 2.0**-800, 2.0**900
 """Sums between these have lost nothing to underflow, and have room for any number of merges."""
 TARGET_EXPONENT = 300
-"""A slot's largest value is brought to 2 to this power, which leaves room for weights and for small values."""
+"""A slot's largest value is brought to 2 to this power, which leaves room for sums and for small values."""
+LARGEST_TARGET = 450
+"""Heavy weights lower that power, and light ones raise it up to this, whose square is still in range."""
 
 
 class Scaling(ABC):
@@ -69,7 +71,9 @@ class Scaling(ABC):
                 truth[weights == 0] = pred[weights == 0] = 0
             truth, pred, magnitudes = self.relevant(truth, pred)
             largest = np.maximum.reduceat(magnitudes, local[:-1])
-            exponents = np.where(largest > 0, np.frexp(largest)[1] - TARGET_EXPONENT, 0)
+            heaviest = 1.0 if weights is None else np.maximum.reduceat(weights, local[:-1])
+            target = np.minimum(TARGET_EXPONENT - np.frexp(heaviest)[1] // self.degree, LARGEST_TARGET)
+            exponents = np.where(largest > 0, np.frexp(largest)[1] - target, 0)
             down = -exponents.repeat(sizes[slots])
             state[slots, output, :-1] = summarise(
                 np.ldexp(truth, down), np.ldexp(pred, down), weights, local

@@ -60,6 +60,7 @@ class Sample:
         self._resamplers: dict[str, Resampler[Summary]] = {}
         self._squared: dict[str, Summary] = {}
         self._block_of: tuple[Sample, slice] | None = None
+        self._before_scaling: Summaries | None = None
 
     @classmethod
     def of(
@@ -70,19 +71,18 @@ class Sample:
         context: Context,
     ) -> Sample:
         """The sample of summarised rows. ``clusters`` comes from the options, in the order of the rows."""
+        given = rows
         if rows.weights is not None and not options.independent:
             weights = rows.weights[:]
             largest = float(weights.max())
             if largest and not SAFE_WEIGHTS[0] < largest < SAFE_WEIGHTS[1]:
                 rows = rows.reweighted(np.ldexp(weights, -math.frexp(largest)[1]))
         repeats = rows.weights is not None and options.independent
-        return cls(
-            options,
-            rows,
-            Design(clusters, rows.weights, repeats, rows.slot_bounds()),
-            rows.summaries(),
-            context,
-        )
+        design = Design(clusters, rows.weights, repeats, rows.slot_bounds())
+        sample = cls(options, rows, design, rows.summaries(), context)
+        if rows is not given:
+            sample._before_scaling = given.summaries()
+        return sample
 
     def summary(self, metric: Metric) -> Summary:
         return self.summaries[metric.recipe.kind.name]
@@ -92,7 +92,16 @@ class Sample:
         return lambda summary: formula(summary, self.context)
 
     def value(self, metric: Metric) -> Array:
-        return metric.recipe.formula(self.summary(metric), self.context)
+        recipe = metric.recipe
+        value = recipe.formula(self.summary(metric), self.context)
+        if self._before_scaling is not None and not metric.built_in:  # Only a user's metric can be a total.
+            before = recipe.formula(self._before_scaling[recipe.kind.name], self.context)
+            if not np.allclose(value, before, rtol=1e-6, atol=0, equal_nan=True):
+                raise ValueError(
+                    f"The metric {metric.key!r} depends on the scale of the weights, so its interval needs "
+                    f"the largest weight to lie between {SAFE_WEIGHTS[0]:g} and {SAFE_WEIGHTS[1]:g}."
+                )
+        return value
 
     def truth(self, metric: Metric) -> Array:
         """The truth as the metric reads it."""
@@ -147,9 +156,8 @@ class Sample:
 
     def _with_squared_weights(self, name: str) -> Summary:
         if name not in self._squared:
-            if (
-                self._block_of is not None
-            ):  # By itself, a block might find fewer classes than its summary has.
+            # By itself, a block might find fewer classes than its summary has.
+            if self._block_of is not None:
                 whole, slots = self._block_of
                 self._squared[name] = self.rows.kinds[name].take(whole._with_squared_weights(name), slots)
             else:
