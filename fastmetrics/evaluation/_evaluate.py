@@ -100,7 +100,7 @@ def evaluate(
             raise ValueError("Intervals need the rows in memory: compute the Dask input first.")
         return evaluate_on_dask(plan, y_true, y_pred, sample_weight, by)
     if options is not None:
-        options.prepare(plan)
+        options.add_variances_to(plan)
     return _in_memory(plan, Batch(plan.settings, y_true, y_pred, sample_weight, query=query), by, options)
 
 

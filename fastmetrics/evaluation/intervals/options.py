@@ -97,7 +97,7 @@ class IntervalOptions:
                 "DeLong's method takes neither clusters nor importance weights: use method='auto'."
             )
 
-    def prepare(self, plan: Plan) -> None:
+    def add_variances_to(self, plan: Plan) -> None:
         """Have the plan's summaries include what DeLong's variance needs."""
         if self.independent and self.method != "bootstrap":
             plan.kinds = {name: kind.with_variances() for name, kind in plan.kinds.items()}
