@@ -6,75 +6,102 @@ positive and negative weight at or above each distinct score, from the highest s
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from fastmetrics._kernels.compile import In, Out, kernel, reorder
+from fastmetrics._kernels.keys import codes_of, flipped
 from fastmetrics._kernels.rows import ONE, rows
 
 POSITIVE, NEGATIVE, CONCORDANT, DISCORDANT, PRECISION, SPREAD_POSITIVE, SPREAD_NEGATIVE, PARTIAL = range(8)
 """Places in a record of rank sums. Partial areas, one for each limit, start at PARTIAL."""
+TP_ABOVE, FP_ABOVE, ALL_NEGATIVES = range(3)
+"""Places in the *context* of points that are one range of a longer curve. A whole curve's is all zeros."""
 KEEP_ALL, KEEP_CORNERS, KEEP_RECALL_STEPS = range(3)
 HALF = np.uint64(32)
-WITH_PRECISION = WITH_SPREAD = False
-"""What ``measure`` takes besides the pairs. ``kernel`` binds them, so that the rest is not compiled."""
+WITH_EXTRAS = False
+"""Whether ``measure`` can take more than the pairs. ``kernel`` binds it, so that a plain AUC compiles less."""
 
 
 def _count_cell(
-    keys: In, start: int, stop: int, lost: Any, at: Any, distinct: Out, tps: Out, fps: Out
-) -> Any:
+    keys: In,
+    start: int,
+    stop: int,
+    top_bit: np.uint64,
+    at: np.uint64,
+    with_keys: bool,
+    distinct: Out,
+    tps: Out,
+    fps: Out,
+) -> np.uint64:
     """Append a cell's points after point ``at``, and return the last one's place."""
-    first = at + ONE
-    previous, count = ~np.uint64(0), np.uint64(0)  # Rows so far in the high half, positives in the low.
+    if start == stop:
+        return at
+    # This loop cannot be vectorised, so it does little. One word counts rows in its high half and positives
+    # in its low half, and waits in ``tps`` for the vector loop below to turn it into two floats.
+    first = at = at + ONE
+    words, count, previous = tps.view(np.uint64), np.uint64(0), np.uint64(keys[start])
     for i in rows(start, stop):
         key = np.uint64(keys[i])
         count += (key & ONE) + (ONE << HALF)
-        at += np.uint64(key >> ONE != previous)  # A tie overwrites its point, so there is no branch.
-        previous = key >> ONE
-        distinct[at], tps[at] = previous, np.uint64(count).view(np.float64)
+        at += np.uint64((key ^ previous) > ONE)  # A tie overwrites its point, so there is no branch.
+        words[at], previous = count, key
+    if with_keys:
+        for j in rows(first, at + ONE):
+            distinct[j] = keys[np.uint64(start - 1) + (words[j] >> HALF)] >> ONE | top_bit
     tp, fp = tps[first - ONE], fps[first - ONE]
     for j in rows(first, at + ONE):
         count = np.float64(tps[j]).view(np.uint64)
-        positives, total = np.int32(count), np.int32(count >> HALF)
-        distinct[j] |= lost
+        positives, total = np.int32(count), np.int32(count >> HALF)  # AVX2 converts only 32-bit integers.
         tps[j], fps[j] = tp + positives, fp + np.int32(total - positives)
     return at
 
 
 def _weigh_cell(
-    keys: In, w: In, start: int, stop: int, lost: Any, at: Any, distinct: Out, tps: Out, fps: Out
-) -> Any:
+    keys: In,
+    w: In,
+    start: int,
+    stop: int,
+    top_bit: np.uint64,
+    at: np.uint64,
+    distinct: Out,
+    tps: Out,
+    fps: Out,
+) -> np.uint64:
     previous, tp, fp = ~np.uint64(0), tps[at], fps[at]
     for i in rows(start, stop):
         if w[i]:
             key = np.uint64(keys[i])
-            share = w[i] * np.int64(key & ONE)
-            tp, fp = tp + share, fp + (w[i] - share)
+            positive = w[i] * np.int64(key & ONE)  # A branch on the label would be random.
+            tp, fp = tp + positive, fp + (w[i] - positive)
             at += np.uint64(key >> ONE != previous)
             previous = key >> ONE
-            distinct[at], tps[at], fps[at] = previous | lost, tp, fp
+            distinct[at], tps[at], fps[at] = previous | top_bit, tp, fp
     return at
 
 
 @kernel
-def tally(keys: In, w: In | None, cells: In, distinct: Out, tps: Out, fps: Out, points: Out) -> None:
-    """Make each slot's points from its two ordered cells. Scores that carry no weight make none."""
+def tally(
+    keys: In, w: In | None, cells: In, with_keys: bool, distinct: Out, tps: Out, fps: Out, points: Out
+) -> None:
+    """Make each slot's points from its two ordered cells. Scores that carry no weight make none.
+
+    ``distinct`` gets each point's key, if ``with_keys`` asks for that.
+    """
     points[0] = 0
     for slot in range(points.size - 1):
         at = np.uint64(points[slot])
         tps[at] = fps[at] = 0.0
         for half in range(2):
             start, stop = cells[2 * slot + half], cells[2 * slot + half + 1]
-            lost = np.uint64(half) << np.uint64(8 * keys.itemsize - 1)
+            top_bit = np.uint64(half) << np.uint64(8 * keys.itemsize - 1)  # Packing pushed it out.
             if w is None:
-                at = _count_cell(keys, start, stop, lost, at, distinct, tps, fps)
+                at = _count_cell(keys, start, stop, top_bit, at, with_keys, distinct, tps, fps)
             else:
-                at = _weigh_cell(keys, w, start, stop, lost, at, distinct, tps, fps)
+                at = _weigh_cell(keys, w, start, stop, top_bit, at, distinct, tps, fps)
         points[slot + 1] = at + ONE
 
 
-def _step(values: In, i: Any) -> tuple[float, float]:
+def _step(values: In, i: int) -> tuple[float, float]:
     """The rise to point i and twice the mid-height. Apart from its callers, which may reorder sums."""
     return values[i] - values[i - ONE], values[i] + values[i - ONE]
 
@@ -100,7 +127,9 @@ def _precisions(tps: In, fps: In, start: int, stop: int, tp_above: float, fp_abo
 
 
 @reorder
-def _spreads(tps: In, fps: In, start: int, stop: int, tp_above: float, fp_above: float) -> Any:
+def _spreads(
+    tps: In, fps: In, start: int, stop: int, tp_above: float, fp_above: float
+) -> tuple[float, float]:
     """Over each class, the sum of squares of the other class's weight that outranks a row."""
     of_positives = of_negatives = 0.0
     for i in rows(start + 1, stop):
@@ -126,52 +155,75 @@ def _area_until(tps: In, fps: In, start: int, stop: int, tp_above: float, limit:
     return area
 
 
-def measure(tps: In, fps: In, points: In, limits: In | None, context: In, records: Out) -> None:
-    """A record of rank sums for each slot.
-
-    For points that are one range of a longer curve, ``context`` holds the positive and the negative
-    weight above them and the negative weight of the whole; otherwise zeros. Pairs are those inside.
-    """
-    tp_above, fp_above = context[0], context[1]
+def measure(
+    tps: In, fps: In, points: In, precision: bool, spread: bool, limits: In, context: In, records: Out
+) -> None:
+    """A record of rank sums for each slot. Of one range of a longer curve, only the pairs inside it count."""
     for slot in range(points.size - 1):
         start, stop, record = points[slot], points[slot + 1], records[slot]
         record[POSITIVE], record[NEGATIVE] = tps[stop - 1], fps[stop - 1]
         record[CONCORDANT], record[DISCORDANT] = _pairs(tps, fps, start, stop)
-        if WITH_PRECISION:
-            record[PRECISION] = _precisions(tps, fps, start, stop, tp_above, fp_above)
-        if WITH_SPREAD:
-            spreads = _spreads(tps, fps, start, stop, tp_above, fp_above)
-            record[SPREAD_POSITIVE], record[SPREAD_NEGATIVE] = spreads
-        if limits is not None:
+        if WITH_EXTRAS:
+            tp_above, fp_above = context[TP_ABOVE], context[FP_ABOVE]
+            if precision:
+                record[PRECISION] = _precisions(tps, fps, start, stop, tp_above, fp_above)
+            if spread:
+                spreads = _spreads(tps, fps, start, stop, tp_above, fp_above)
+                record[SPREAD_POSITIVE], record[SPREAD_NEGATIVE] = spreads
+            negatives = context[ALL_NEGATIVES] if context[ALL_NEGATIVES] else fps[stop - 1]
             for j in range(limits.size):
-                limit = limits[j] * (context[2] if context[2] else fps[stop - 1]) - fp_above
+                limit = limits[j] * negatives - fp_above
                 record[PARTIAL + j] = _area_until(tps, fps, start, stop, tp_above, limit)
 
 
-@kernel
-def extend(
-    distinct: In, tps: In, fps: In, keep: int, size: int, tail: Out, out: Out, out_tps: Out, out_fps: Out
-) -> int:
-    """Append one range's points to a curve of ``size`` points, and return its new size.
+def _is_kept(keep: int, rise: float, run: float, next_rise: float, next_run: float) -> bool:
+    """Whether a curve keeps the point between two steps."""
+    if keep == KEEP_CORNERS:
+        return (next_rise != rise) | (next_run != run)
+    return (keep == KEEP_ALL) | (rise != 0) | (next_rise != 0)
 
-    A point that ``keep`` does not want is overwritten by the next one. The first ``tail[2]``
-    points always stay. ``tail[:2]`` carries the curve's last step, in TP and FP, between calls.
+
+@kernel
+def choose(tps: In, fps: In, size: int, keep: int, fixed: int, rise: float, run: float, kept: Out) -> int:
+    """Mark which of ``size`` points a curve keeps, and count them. The first ``fixed`` and the last stay.
+
+    ``rise`` and ``run`` are the step to the first point, which ended the range before.
     """
-    at = np.uint64(size) - ONE
-    tp_above, fp_above, fixed = out_tps[at], out_fps[at], np.uint64(tail[2])
-    tp, fp, rise, run = tp_above, fp_above, tail[0], tail[1]
-    for i in rows(1, tps.size):
-        next_tp, next_fp = tp_above + tps[i], fp_above + fps[i]
-        next_rise, next_run = next_tp - tp, next_fp - fp
-        if keep == KEEP_CORNERS:
-            wanted = (next_rise != rise) | (next_run != run)
-        else:
-            wanted = (keep == KEEP_ALL) | (rise != 0) | (next_rise != 0)
-        at += np.uint64(wanted | (at < fixed))
-        tp, fp, rise, run = next_tp, next_fp, next_rise, next_run
-        out[at], out_tps[at], out_fps[at] = distinct[i], tp, fp
-    tail[0], tail[1] = rise, run
-    return int(at) + 1
+    kept[size - 1] = True
+    if size > 1:
+        kept[0] = _is_kept(keep, rise, run, tps[1] - tps[0], fps[1] - fps[0])
+    for i in rows(1, size - 1):
+        tp, fp = tps[i], fps[i]
+        kept[i] = _is_kept(keep, tp - tps[i - ONE], fp - fps[i - ONE], tps[i + ONE] - tp, fps[i + ONE] - fp)
+    for i in range(min(fixed, size)):
+        kept[i] = True
+    count = 0
+    for i in range(size):
+        count += kept[i]
+    return count
+
+
+@kernel
+def copy_kept(
+    keys: In,
+    tps: In,
+    fps: In,
+    kept: In,
+    tp_above: float,
+    fp_above: float,
+    coding: In,
+    start: int,
+    stop: int,
+    out_bits: Out,
+    out_tps: Out,
+    out_fps: Out,
+) -> None:
+    """Fill places ``start:stop`` of a curve with the first kept points of a range, their keys as scores."""
+    codes, i, at = codes_of(coding), np.uint64(0), np.uint64(start)
+    while at < np.uint64(stop):  # The next point overwrites one that is not kept, so there is no branch.
+        out_bits[at], out_tps[at], out_fps[at] = flipped(keys[i], codes), tp_above + tps[i], fp_above + fps[i]
+        at += np.uint64(kept[i])
+        i += ONE
 
 
 @kernel
@@ -185,10 +237,10 @@ def trapezoids(x: In, y: In) -> tuple[float, bool, bool]:
 
 
 @kernel
-def unpack(keys: In, payload: In, cells: In, order: Out, flags: Out, ends: Out) -> None:
+def unpack(keys: In, row_numbers: In, cells: In, order: Out, flags: Out, ends: Out) -> None:
     """From ordered cells whose weights are row numbers from 1: those rows, their labels, and where ties end."""
     for cell in range(cells.size - 1):
         stop = np.uint64(cells[cell + 1])
         for i in rows(cells[cell], stop):
-            order[i], flags[i] = payload[i] - 1, keys[i] & ONE
+            order[i], flags[i] = row_numbers[i] - 1, keys[i] & ONE
             ends[i] = i + ONE == stop or keys[i] >> ONE != keys[i + ONE] >> ONE

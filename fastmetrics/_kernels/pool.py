@@ -99,25 +99,38 @@ def serial() -> Iterator[None]:
         _local.serial = before
 
 
-def run(task: Callable[[int], T], count: int, then: Callable[[T], object] | None = None) -> list[T]:
+def run(
+    task: Callable[[int], T],
+    count: int,
+    then: Callable[[T], object] | None = None,
+    after: Callable[[T], object] | None = None,
+) -> list[T]:
     """``[task(0), ..., task(count - 1)]``, started in that order by this thread and the pool's.
 
-    With ``then``, results are not kept: each goes to ``then`` in order, on the thread that made it.
+    With ``then``, results are not kept: each goes to ``then`` in order, on the thread that made it. It
+    goes on to ``after``, while the next has its turn.
     """
     helpers = min(get_num_threads(), count) - 1
     if helpers > 0 and not _local.serial:
-        return _run_on_pool(task, count, then, helpers)
+        return _run_on_pool(task, count, then, after, helpers)
     results: list[T] = []
     deliver = then or results.append
     for index in range(count):
         if _local.errors:
             raise _Abandoned
-        deliver(task(index))
+        result = task(index)
+        deliver(result)
+        if after is not None:
+            after(result)
     return results
 
 
 def _run_on_pool(
-    task: Callable[[int], T], count: int, then: Callable[[T], object] | None, helpers: int
+    task: Callable[[int], T],
+    count: int,
+    then: Callable[[T], object] | None,
+    after: Callable[[T], object] | None,
+    helpers: int,
 ) -> list[T]:
     results: list[T | None] = [None] * count
     waiting = list(range(count - 1, -1, -1))  # Popping from a list is atomic, so it needs no lock.
@@ -144,6 +157,8 @@ def _run_on_pool(
                         return
                 then(result)
                 turns[index + 1].release()
+                if after is not None:
+                    after(result)
         except _Abandoned:
             pass
         except BaseException as error:  # After an error or Ctrl-C, the other threads stop too.
@@ -171,6 +186,31 @@ def run_chunks(task: Callable[[int, int], T], rows: int, step: int) -> list[T]:
         return [task(0, rows)]
     chunks = (rows + step - 1) // step
     return run(lambda index: task(index * step, min(rows, (index + 1) * step)), chunks)
+
+
+def run_apart(task: Callable[[int, int], T], rows: int, step: int) -> list[T]:
+    """``run_chunks`` for tasks that fill new memory. Those that run at the same time lie far apart.
+
+    Otherwise two threads often touch a new huge page together, and the system clears one for each.
+    """
+    chunks = (rows + step - 1) // step
+    share = -(-chunks // get_num_threads())
+    order = sorted(range(chunks), key=lambda chunk: chunk % share)
+    results = run(lambda turn: task(order[turn] * step, min(rows, (order[turn] + 1) * step)), chunks)
+    by_chunk = dict(zip(order, results))
+    return [by_chunk[chunk] for chunk in range(chunks)]
+
+
+def run_tapering(task: Callable[[int, int], object], count: int, most: int) -> None:
+    """``task(start, stop)`` for up to ``most`` of ``count`` items at a time, and fewer toward the end.
+
+    So there are few calls, and yet all threads end together. The cuts depend on the number of threads:
+    each item must have a result of its own.
+    """
+    cuts = [0]
+    while left := count - cuts[-1]:
+        cuts.append(cuts[-1] + min(max(left // (2 * get_num_threads()), 1), most))
+    run(lambda index: task(cuts[index], cuts[index + 1]), len(cuts) - 1)
 
 
 def _offer(work: Callable[[], None], claims: list[threading.Lock]) -> None:

@@ -1,11 +1,9 @@
-"""Order packed keys, with their weights, by recursive distribution into about one bucket for each key.
+"""Order packed keys, with their weights: a radix sort of their leading bits, and insertion for the rest.
 
-A key's lowest bit is its label, and is left in any order among equal scores.
+A key's lowest bit is its label, and takes no part. Keys with equal scores keep their order.
 """
 
 from __future__ import annotations
-
-from typing import Any
 
 import numpy as np
 
@@ -13,112 +11,121 @@ from fastmetrics._kernels.compile import In, Out, kernel
 from fastmetrics._kernels.rows import ONE, rows
 
 FEW = 24
-"""A bucket up to this size is left to the insertion pass."""
-MAX_BUCKET_BITS = 17
+"""Insertion moves a key at most this far. Keys that are more mixed up get a radix sort of their own."""
+SPARE_BITS = 6
+"""Leading bits to sort beyond those that number the keys, so that few keys agree in all of them."""
+MAX_DIGIT_BITS = 12
+COUNTS = 2 << MAX_DIGIT_BITS
+"""Places for the counts of both digits."""
 
 
-def _exponent(x: Any) -> Any:
-    """The number of bits in a positive ``x``; one more if it rounds up to a power of two."""
-    return (np.float64(x).view(np.int64) >> 52) - 1022
+def _bit_length(x: np.uint64) -> int:
+    """The number of bits in a positive ``x``, from its exponent as a float. One more if that rounds up."""
+    return int(np.float64(x).view(np.int64) >> 52) - 1022
 
 
-def _distribute(
-    keys: Out, w: Out | None, spare: Out, spare_w: Out, counts: Out, words: Out, stack: Out, depth: Any
-) -> Any:
-    """Spread the stretch on top of ``stack`` over buckets, and push those that are still crowded.
-
-    Returns the stack's depth, and whether each bucket holds a single score.
-    """
-    depth -= 1
-    start, stop = stack[2 * depth], stack[2 * depth + 1]
-    low = high = keys[start]
-    for i in rows(start, stop):
-        low, high = min(low, keys[i]), max(high, keys[i])
-    base = np.uint64(low) & ~ONE
-    if np.uint64(high) - base <= ONE:
-        return depth, True
-    bits = min(_exponent(np.uint64(stop - start)) + 1, MAX_BUCKET_BITS)
-    shift = np.uint64(max(1, _exponent(np.uint64(high) - base) - bits))
-    buckets = (np.uint64(high) - base >> shift) + ONE
-    for b in range(buckets):
-        counts[b] = 0
-    for i in rows(start, stop):
-        counts[keys[i] - base >> shift] += 1
-    fullest = counts[0]
-    for b in range(buckets):
-        fullest = max(fullest, counts[b])
-    if fullest > FEW and shift > ONE:
-        at = start
-        for b in range(buckets):
-            if counts[b] > FEW:
-                stack[2 * depth], stack[2 * depth + 1] = at, at + counts[b]
-                depth += 1
-            at += counts[b]
-    lane, before = np.uint64(8 * counts.itemsize), np.uint64(0)
-    ones = ~np.uint64(0) // ((ONE << lane) - ONE)
-    for i in range((buckets * lane >> np.uint64(6)) + ONE):  # From counts to their starts:
-        sums = words[i] * ones  # one multiplication sums all the counts in a word.
-        words[i] = (sums << lane) + before
-        before += (sums >> np.uint64(64) - lane) * ones
+def _scatter(
+    keys: In,
+    w: In | None,
+    base: np.uint64,
+    shift: np.uint64,
+    mask: np.uint64,
+    cursors: Out,
+    out: Out,
+    out_w: Out | None,
+    start: int,
+    stop: int,
+) -> None:
+    """One pass of a radix sort: write each key at the cursor of its digit."""
     for i in rows(start, stop):
         key = keys[i]
-        b = key - base >> shift
-        to = counts[b]
-        counts[b] = to + ONE
-        spare[to] = key
-        if w is not None:
-            spare_w[to] = w[i]
-    for i in range(np.uint64(stop - start)):
-        keys[np.uint64(start) + i] = spare[i]
-        if w is not None:
-            w[np.uint64(start) + i] = spare_w[i]
-    return depth, shift == ONE
+        digit = (key - base) >> shift & mask
+        to = cursors[digit]
+        cursors[digit] = to + ONE
+        out[to] = key
+        if w is not None and out_w is not None:
+            out_w[to] = w[i]
 
 
-def _swap_pairs(keys: Out) -> None:
-    """Order each pair of neighbours without a branch, which spares the insertion pass most of its moves."""
-    for i in range(keys.size // 2):
-        a, b = keys[2 * i], keys[2 * i + 1]
-        keys[2 * i], keys[2 * i + 1] = min(a, b), max(a, b)
+def _sort_leading_bits(
+    keys: Out, w: Out | None, start: int, stop: int, spare: Out, spare_w: Out, counts: Out
+) -> tuple[np.uint64, np.uint64]:
+    """Order some keys by ``(key - base) >> shift``, which has two digits. Returns that base and shift."""
+    least = greatest = keys[start]
+    for i in rows(start, stop):
+        least, greatest = min(least, keys[i]), max(greatest, keys[i])
+    base = np.uint64(least) & ~ONE
+    span = np.uint64(greatest) - base
+    if span <= ONE:  # All have the same score.
+        return base, ONE
+    score_bits = _bit_length(span) - 1
+    wanted_bits = min(_bit_length(np.uint64(stop - start)) + SPARE_BITS, score_bits + 1)
+    digit_bits = min(wanted_bits >> 1, MAX_DIGIT_BITS)
+    shift = np.uint64(max(score_bits - 2 * digit_bits, 0) + 1)
+    high_shift, digits = shift + np.uint64(digit_bits), ONE << np.uint64(digit_bits)
+    mask = digits - ONE
+
+    low_counts, high_counts = counts, counts[digits:]
+    for digit in range(digits + digits):
+        counts[digit] = 0
+    for i in rows(start, stop):
+        leading = (keys[i] - base) >> shift
+        low_counts[leading & mask] += ONE
+        high_counts[leading >> np.uint64(digit_bits)] += ONE
+    low_at = high_at = start
+    for digit in range(digits):  # Each count becomes the place of its digit's first key.
+        low_counts[digit], low_at = low_at, low_at + low_counts[digit]
+        high_counts[digit], high_at = high_at, high_at + high_counts[digit]
+    _scatter(keys, w, base, shift, mask, low_counts, spare, spare_w, start, stop)
+    _scatter(spare, spare_w, base, high_shift, mask, high_counts, keys, w, start, stop)
+    return base, shift
 
 
-def _insert(keys: Out, w: Out | None, start: int, stop: int) -> None:
-    for i in rows(start + 1, stop):
+def _insert(keys: Out, w: Out | None, start: int, first: int, stop: int) -> int:
+    """Go on with an insertion sort at ``first``. Returns ``stop``, or the place of a key that is far out."""
+    for i in rows(first, stop):
         key = keys[i]
-        if keys[i - ONE] > key | ONE:
-            share = 0.0 if w is None else w[i]
-            j = np.uint64(i)
-            while j > np.uint64(start) and keys[j - ONE] > key | ONE:
-                keys[j] = keys[j - ONE]
+        same_score = key | ONE  # The greatest key that has this score.
+        if keys[i - ONE] > same_score:
+            if np.int64(i) - FEW >= start and keys[np.int64(i) - FEW] > same_score:
+                return int(np.int64(i))
+            weight = 0.0 if w is None else w[i]
+            to = np.uint64(i)
+            while to > np.uint64(start) and keys[to - ONE] > same_score:
+                keys[to] = keys[to - ONE]
                 if w is not None:
-                    w[j] = w[j - ONE]
-                j -= ONE
-            keys[j] = key
+                    w[to] = w[to - ONE]
+                to -= ONE
+            keys[to] = key
             if w is not None:
-                w[j] = share
+                w[to] = weight
+    return stop
 
 
 @kernel
-def sort(
-    keys: Out, w: Out | None, cells: In, spare: Out, spare_w: Out, counts: Out, words: Out, stack: Out
-) -> None:
+def sort(keys: Out, w: Out | None, cells: In, spare: Out, spare_w: Out, counts: Out, stack: Out) -> None:
     """Order each of ``keys[cells[c]:cells[c + 1]]``.
 
-    For cells of up to n keys, ``spare`` needs n places, ``counts`` (of a dtype that holds n) 4 more
-    than the lesser of 4 n and ``2**MAX_BUCKET_BITS``, and ``stack`` 2 (n // FEW + 1).
-    ``words`` is the memory of ``counts`` as uint64.
+    For n keys in all, ``spare`` and ``spare_w`` need n places, ``counts`` needs ``COUNTS`` of uint32, and
+    ``stack``, which holds the bounds of the stretches that wait, 2 (n // FEW + 1).
     """
     for cell in range(cells.size - 1):
-        start, stop = cells[cell], cells[cell + 1]
-        stack[0], stack[1] = start, stop
-        depth = np.int64(stop - start > FEW // 2)
-        ordered = depth > 0
+        stack[0], stack[1] = cells[cell], cells[cell + 1]
+        depth = 2
         while depth:
-            depth, exact = _distribute(keys, w, spare, spare_w, counts, words, stack, depth)
-            ordered &= exact
-        if ordered:
-            continue
-        if w is None:
-            for parity in range(min(4, stop - start)):
-                _swap_pairs(keys[start + (parity & 1) : stop])
-        _insert(keys, w, start, stop)
+            depth -= 2
+            start, stop = stack[depth], stack[depth + 1]
+            base = shift = np.uint64(0)
+            if stop - start > FEW // 2:
+                base, shift = _sort_leading_bits(keys, w, start, stop, spare, spare_w, counts)
+            at = start + 1
+            while at < stop and shift != ONE:  # With a shift of 1, only the label was left out.
+                at = _insert(keys, w, start, at, stop)
+                if at < stop:  # Many keys share their leading bits with this one. They wait their turn.
+                    leading, first = (keys[at] - base) >> shift, at
+                    while first > start and (keys[first - 1] - base) >> shift == leading:
+                        first -= 1
+                    while at < stop and (keys[at] - base) >> shift == leading:
+                        at += 1
+                    stack[depth], stack[depth + 1] = first, at
+                    depth += 2

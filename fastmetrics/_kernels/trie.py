@@ -6,28 +6,40 @@ entry in the table is its range, or ``~node`` if edges lie inside it and that no
 
 from __future__ import annotations
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from fastmetrics._kernels.compile import In, Out, kernel
+from fastmetrics._kernels.keys import Word
 from fastmetrics._kernels.rows import ONE
 
 LOW, GAP_START, GAP_STOP, HIGH, SHIFT, OFFSET, FIRST, LAST, FIELDS = range(9)
-"""A node's bins cover LOW..HIGH without the gap, and start at OFFSET. Its edges are ``FIRST:LAST``."""
+"""A node's fields: its ``Layout``, where its bins start in the table, and its edges ``FIRST:LAST``."""
 BINS_PER_EDGE = 64
 
 
-def layout_of(node: In) -> Any:
-    return node[LOW], node[GAP_START], node[GAP_STOP], node[HIGH], node[SHIFT]
+class Layout(NamedTuple):
+    """Bins of ``2**shift`` keys that cover ``low..high`` without the gap. Other keys join the nearest."""
+
+    low: Word
+    gap_start: Word
+    gap_stop: Word
+    high: Word
+    shift: Word
 
 
-def bin_of(key: Any, layout: Any) -> Any:
-    low, gap_start, gap_stop, high, shift = layout
-    return (min(max(key, low), gap_start) - low) + (min(max(key, gap_stop), high) - gap_stop) >> shift
+def layout_of(node: In) -> Layout:
+    return Layout(node[LOW], node[GAP_START], node[GAP_STOP], node[HIGH], node[SHIFT])
 
 
-def descend(entry: Any, key: Any, nodes: In, table: In) -> Any:
+def bin_of(key: Word, layout: Layout) -> Word:
+    before_gap = min(max(key, layout.low), layout.gap_start) - layout.low
+    after_gap = min(max(key, layout.gap_stop), layout.high) - layout.gap_stop
+    return (before_gap + after_gap) >> layout.shift
+
+
+def descend(entry: int, key: Word, nodes: In, table: In) -> int:
     """The key's entry in the node that a negative ``entry`` names."""
     node = nodes[np.uint32(~entry)]
     return table[node[OFFSET] + bin_of(key, layout_of(node))]
@@ -42,15 +54,15 @@ def build(edges: In, count: int, laid_out: int, nodes: Out, table: Out) -> None:
     index = size = 0
     while index < count:
         node, first, last = nodes[index], np.int64(nodes[index, FIRST]), np.int64(nodes[index, LAST])
-        if index >= laid_out:
+        if index >= laid_out:  # Cover just the node's edges, with no gap.
             node[LOW], node[SHIFT] = edges[first] - ONE, 0
             node[GAP_START] = node[GAP_STOP] = node[HIGH] = edges[last - 1]
-            while node[HIGH] - node[LOW] >> node[SHIFT] >= np.uint64(BINS_PER_EDGE * (last - first)):
+            while (node[HIGH] - node[LOW]) >> node[SHIFT] >= np.uint64(BINS_PER_EDGE * (last - first)):
                 node[SHIFT] += ONE
         node[OFFSET], layout = size, layout_of(node)
         for b in range(np.int64(bin_of(node[HIGH], layout)) + 1):
             if first < last and bin_of(edges[first] - ONE, layout) < b == bin_of(edges[first], layout):
-                first += 1  # This edge is the bin's own start.
+                first += 1  # This edge is where the bin starts, so it does not cut it.
             stop = first
             while stop < last and bin_of(edges[stop], layout) == b:
                 stop += 1

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -45,26 +46,92 @@ def ranking_of(rows: Scored) -> Ranking:
     )
 
 
-def curve(rows: Scored, keep: int = loops.KEEP_ALL, fixed: int = 2) -> Iterable[Array]:
+def curve(rows: Scored, keep: int = loops.KEEP_ALL, fixed: int = 2) -> tuple[Array, Array, Array]:
     """Thresholds from the highest down, with TP and FP at each, after an origin whose threshold is unset.
 
     ``keep`` thins the points, except the first ``fixed`` and the last.
     """
     coding, room = CODINGS[rows.scores.dtype], len(rows.scores) + 1
-    keys, tps, fps = arrays = np.empty(room, coding.key_dtype), np.empty(room), np.empty(room)
-    keys[0] = tps[0] = fps[0] = 0
-    size, tail = 1, np.array([0.0, 0.0, fixed])
+    if len(rows.scores) <= DIRECT_ROWS:
+        keys, tps, fps, bounds = points_of(rows.part(0, DIRECT_ROWS))
+        keys[0], kept = 0, np.empty(room, bool)
+        size = loops.choose(tps, fps, bounds.item(1), keep, fixed, 0.0, 0.0, kept)
+        out = np.empty(size, coding.key_dtype), np.empty(size), np.empty(size)
+        loops.copy_kept(keys, tps, fps, kept, 0.0, 0.0, coding.codes, 0, size, *out)
+    else:
+        out = _LongCurve(rows, keep, fixed).collect()
+    bits, tps, fps = out
+    return bits.view(coding.dtype), tps, fps
 
-    def append(points: Points) -> None:
-        nonlocal size
-        size = loops.extend(
-            points.keys, points.tps[: points.bounds[1]], points.fps, keep, size, tail, *arrays
-        )
 
-    walk(rows, append)
-    for array in arrays:
-        array.resize(size, refcheck=False)
-    return coding.into_scores(keys), tps, fps
+@dataclass
+class _Piece:
+    """One range's points on their way into a curve, where the kept ones take the places ``start:stop``."""
+
+    points: Points
+    kept: Array
+    is_last: bool
+    start: int = 0
+    stop: int = 0
+    tp_above: float = 0.0
+    fp_above: float = 0.0
+
+
+class _LongCurve:
+    """Collects a curve from score ranges. Only finding each one's place is done in turn: threads do the rest.
+
+    Whether a range's last point stays depends on the step after it. So the next range writes it, as its origin.
+    """
+
+    def __init__(self, rows: Scored, keep: int, fixed: int) -> None:
+        self._ranges, self._coding = Ranges(rows), CODINGS[rows.scores.dtype]
+        self._keep, self._fixed = keep, fixed
+        room = len(rows.scores) + 1
+        self._out = np.empty(room, self._coding.key_dtype), np.empty(room), np.empty(room)
+        # The points placed so far, and the one that waits: its key, its TP and FP, and the step to it.
+        self._size = self._key = 0
+        self._tp = self._fp = self._rise = self._run = 0.0
+
+    def collect(self) -> tuple[Array, Array, Array]:
+        """The bits of the thresholds, TP and FP."""
+        for array in self._out:
+            array[0] = 0  # With no weight there is no range, and only the origin.
+        run(self._piece, len(self._ranges), then=self._place, after=self._copy)
+        for array in self._out:
+            array.resize(max(self._size, 1), refcheck=False)
+        return self._out
+
+    def _piece(self, index: int) -> _Piece:
+        points = self._ranges.points(index)
+        return _Piece(points, np.empty(points.bounds.item(1), bool), index == len(self._ranges) - 1)
+
+    def _place(self, piece: _Piece) -> None:
+        keys, tps, fps, _ = piece.points
+        last, fixed = len(piece.kept) - 1, self._fixed - self._size
+        count = loops.choose(tps, fps, last + 1, self._keep, fixed, self._rise, self._run, piece.kept)
+        piece.start, piece.tp_above, piece.fp_above = self._size, self._tp, self._fp
+        self._size += count if piece.is_last else count - 1
+        piece.stop = self._size
+        keys[0] = self._key
+        self._key = keys[last]
+        self._tp, self._fp = self._tp + tps.item(last), self._fp + fps.item(last)
+        self._rise, self._run = tps.item(last) - tps.item(last - 1), fps.item(last) - fps.item(last - 1)
+
+    def _copy(self, piece: _Piece) -> None:
+        keys, tps, fps, _ = piece.points
+        source = keys, tps, fps, piece.kept, piece.tp_above, piece.fp_above, self._coding.codes
+        loops.copy_kept(*source, piece.start, piece.stop, *self._out)
+
+
+class _Stretch(NamedTuple):
+    """Some points of a curve, counted from its origin."""
+
+    keys: Array
+    tps: Array
+    fps: Array
+
+    def at(self, places: slice | Array) -> _Stretch:
+        return _Stretch(self.keys[places], self.tps[places], self.fps[places])
 
 
 def sampled_curve(ranking: Ranking, max_points: float) -> tuple[Array, Array, Array]:
@@ -76,25 +143,31 @@ def sampled_curve(ranking: Ranking, max_points: float) -> tuple[Array, Array, Ar
     limit = int(min(max_points, 2**53))
     head = limit // 16
     per_tp, per_fp = (0.5 * (limit - head - 2) / total if total else 0.0 for total in ranking.totals)
-    last = (np.zeros(1, ranking.coding.key_dtype), np.zeros(1), np.zeros(1))
-    whole, spread, count = [last], [last], 1
-    last_kept = True
+    last = _Stretch(np.zeros(1, ranking.coding.key_dtype), np.zeros(1), np.zeros(1))
+    whole, spread = [last], [last]
+    count, last_kept = 1, True
 
     def visit(points: Points) -> None:
         nonlocal last, last_kept, count
         size = int(points.bounds[1])
-        keys, tps, fps = points.keys[:size].copy(), points.tps[:size] + last[1], points.fps[:size] + last[2]
-        keys[0], count = last[0][0], count + size - 1
+        if size == 1:
+            return
+        # The range's origin is the last point so far.
+        keys = np.concatenate([last.keys, points.keys[1:size]])
+        stretch = _Stretch(keys, points.tps[:size] + last.tps, points.fps[:size] + last.fps)
+        left_of_head = max(head + 1 - count, 0)
+        count += size - 1
         if count <= max_points:
-            whole.append((keys[1:], tps[1:], fps[1:]))
-        steps = np.diff((tps * per_tp + fps * per_fp).astype(np.int64))
+            whole.append(stretch.at(slice(1, None)))
+        steps = np.diff((stretch.tps * per_tp + stretch.fps * per_fp).astype(np.int64))
         keep = np.append(False, steps > 0) | np.append(steps > 1, False)
-        keep[1 : max(1, head - (count - size) + 1)] = True
-        keep[0], last_kept = keep[0] and not last_kept, bool(keep[-1]) if size > 1 else last_kept
-        spread.append((keys[keep], tps[keep], fps[keep]))
-        last = keys[-1:], tps[-1:], fps[-1:]
+        keep[1 : 1 + left_of_head] = True
+        keep[0] &= not last_kept
+        spread.append(stretch.at(keep))
+        last, last_kept = stretch.at(slice(-1, None)), bool(keep[-1])
 
     ranking.walk(visit)
-    parts = whole if count <= max_points else spread + [last] * (not last_kept)
-    keys, tps, fps = map(np.concatenate, zip(*parts))
+    if not last_kept:
+        spread.append(last)
+    keys, tps, fps = map(np.concatenate, zip(*(whole if count <= max_points else spread)))
     return ranking.coding.into_scores(keys), tps, fps

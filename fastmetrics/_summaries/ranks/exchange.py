@@ -13,7 +13,7 @@ import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK
 from fastmetrics._inputs.ordering import Ordering
-from fastmetrics._kernels import keys as loops
+from fastmetrics._kernels import ranges as loops
 from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._summaries.ranks.curves import walk
 from fastmetrics._summaries.ranks.points import Points

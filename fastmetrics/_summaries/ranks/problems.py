@@ -11,11 +11,11 @@ import numpy as np
 from fastmetrics._inputs.arrays import Column
 from fastmetrics._inputs.limits import refuse_size
 from fastmetrics._inputs.ordering import Ordering
-from fastmetrics._kernels.compile import Array
 from fastmetrics._summaries.ranks.batching import DIRECT_ROWS
 from fastmetrics._summaries.ranks.records import ExtraSums, rank_sums
 from fastmetrics._summaries.ranks.scores import Scored, as_scores
 from fastmetrics._summaries.slots import Check, slot_count
+from fastmetrics._types import Array
 
 Decomposition: TypeAlias = Literal["ovr", "ovo", "micro", "samples"]
 """A binary problem for each column, for each pair of columns, for all cells together, or for each row."""
@@ -53,14 +53,14 @@ def blocks(truth: Column, scores: Array, decomposition: Decomposition) -> Iterat
         yield Block(flags(0, columns).ravel(), as_scores(scores.ravel()), count, problems, spread)
     elif decomposition == "ovo":
         refuse_size(8 * columns * columns, f"One-vs-one problems among {columns:,} classes")
-        for j in range(columns):
+        for j in range(columns):  # Class j meets each rival in turn, so its rows are repeated.
             members, others = np.flatnonzero(truth == j), np.flatnonzero(truth != j)
             at = np.concatenate([others, np.tile(members, columns - 1)])
             rivals = np.concatenate([truth[others], np.delete(np.arange(columns), j).repeat(len(members))])
             positive = np.arange(len(at)) >= len(others)
             yield Block(positive, as_scores(scores[:, j][at]), columns, rivals, partial(np.take, indices=at))
     else:
-        width = max(1, DIRECT_ROWS // rows)
+        width = max(1, DIRECT_ROWS // rows)  # Short columns share a block, to save calls.
         for j in range(0, columns, width):
             count = min(width, columns - j)
             entries = flags(j, j + count).ravel("F"), as_scores(scores[:, j : j + count].ravel("F"))

@@ -5,29 +5,39 @@ from __future__ import annotations
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from fastmetrics._inputs.arrays import cut
-from fastmetrics._kernels import keys as loops
+from fastmetrics._kernels import ranges as loops
 from fastmetrics._kernels import trie
-from fastmetrics._kernels.compile import Array
-from fastmetrics._kernels.pool import run_chunks
-from fastmetrics._kernels.ranges import finish
+from fastmetrics._kernels.curves import NEGATIVE, PARTIAL, POSITIVE
+from fastmetrics._kernels.pool import run_apart, run_tapering
 from fastmetrics._summaries.ranks.points import Points, Workspace
 from fastmetrics._summaries.ranks.scores import CODINGS, Scored
 from fastmetrics._summaries.slots import unexplained
+from fastmetrics._types import Array, DType
+
+if TYPE_CHECKING:
+    from fastmetrics._summaries.ranks.records import ExtraSums
 
 RANGE_ROWS = 1 << 15
 MAX_RANGES = 1024
 SAMPLES_PER_RANGE = 32
-BINS_PER_RANGE = 256
+BINS_PER_RANGE = 128
+PIECE_ROWS = 128
+"""The rows that a range has in one block, on average: enough to be read back at the memory's full speed."""
+CALL_ROWS = 1 << 21
+"""About the most rows that one kernel call finishes. Ctrl-C waits for it."""
+_NO_RECORDS = np.empty((0, 0))
 
 
 @lru_cache(8)
 def _fractions(count: int) -> Array:
     """Fixed, scattered points in [0, 1): one in each of ``count`` equal parts."""
     steps = np.arange(count, dtype=np.uint64)
+    # The top 20 bits of a hash. With no jitter, periodic scores could be sampled at one phase only.
     jitter = (steps * steps * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(44)
     return (steps + jitter / 2**20) / count
 
@@ -37,13 +47,13 @@ def sample_rows(rows: int, count: int) -> Array:
     return (_fractions(count) * rows).astype(np.int64)
 
 
-def edges_from(sample: Array, step: int) -> Array:
-    """Every ``step``-th of some sorted keys, and the key after one that fills a range by itself."""
-    quantiles = sample[step::step]
+def edges_from(sample: Array, step: int, quantiles: Array | None = None) -> Array:
+    """Edges at ``quantiles``, or every ``step``-th of some sorted keys, and around each that fills a range."""
     halves = sample[:: step // 2]
     heavy = halves[2:][halves[2:] == halves[:-2]]
-    edges = np.unique(np.concatenate([quantiles, heavy, heavy + 1]))
-    return edges[edges > 0]
+    edges = np.concatenate([sample[step::step] if quantiles is None else quantiles, heavy, heavy + 1])
+    edges.sort()
+    return edges[edges > np.concatenate([np.zeros(1, edges.dtype), edges[:-1]])]  # Distinct, and above 0.
 
 
 def trie_of(
@@ -51,105 +61,179 @@ def trie_of(
 ) -> tuple[Array, Array]:
     """Nodes and table for roots that each have some of the edges. ``layout`` and ``bins`` are the first's."""
     nodes = np.zeros((len(roots) + 2 * len(edges), trie.FIELDS), edges.dtype)
-    nodes[: len(roots), trie.FIRST :], nodes[0, : len(layout)] = (
-        np.reshape(roots, (-1, 2)),
-        np.array(layout, edges.dtype),
-    )
+    nodes[: len(roots), trie.FIRST :] = np.reshape(roots, (-1, 2))
+    nodes[0, : len(layout)] = np.array(layout, edges.dtype)
     depth = 8 * edges.itemsize // 5 + 1  # Each level takes at least five bits off a stretch.
-    table = np.empty(
-        bins + depth * trie.BINS_PER_EDGE * len(edges), np.int16 if len(nodes) < 1 << 15 else np.int32
-    )
+    entry_dtype = np.int16 if len(nodes) < 1 << 15 else np.int32
+    table = np.empty(bins + depth * trie.BINS_PER_EDGE * len(edges), entry_dtype)
     trie.build(edges, len(roots), int(bins > 0), nodes, table)
     return nodes, table
 
 
-def _root(sample: Array) -> tuple[list[int], int]:
-    """A layout whose bins cover the sample but not its widest gap, such as that between the two signs."""
-    low, high = int(sample[1]), int(sample[-2])
-    widest = 1 + int(np.diff(sample[1:-1]).argmax())
-    gap_start, gap_stop = int(sample[widest]), int(sample[widest + 1])
+@lru_cache(8)
+def _quantile_places(ranges: int) -> Array:
+    """Where a sample is cut into ranges.
+
+    The steps are uneven on purpose. Periodic scores would fill equal ranges in lockstep, and writes that
+    are all the same power of two apart evict one another from the cache.
+    """
+    return ((_fractions(ranges)[1:] * ranges + np.arange(1, ranges) - 0.5) * SAMPLES_PER_RANGE / 2).astype(
+        np.int64
+    )
+
+
+def _edges_and_trie(sample: Array, top: int) -> tuple[Array, Array, Array]:
+    """Edges between ranges for a sorted sample of keys, with their trie's nodes and table."""
+    wanted = len(sample) // SAMPLES_PER_RANGE
+    # The root's bins cover the sample but for its two extremes and its widest gap, as between the two signs.
+    low, high = sample.item(1), sample.item(-2)
+    widest = 1 + int((sample[2:-1] - sample[1:-2]).argmax())
+    gap_start, gap_stop = sample.item(widest), sample.item(widest + 1)
     covered = high - low - (gap_stop - gap_start)
-    shift = (covered // (len(sample) // SAMPLES_PER_RANGE * BINS_PER_RANGE)).bit_length()
-    return [low, gap_start, gap_stop, high, shift], (covered >> shift) + 1
+    shift = (covered // (wanted * BINS_PER_RANGE)).bit_length()
+
+    # An edge moves to the start of its bin if that passes few rows. Then one look-up finds a row's range.
+    key, places = sample.dtype.type, _quantile_places(wanted)
+    quantiles = sample[places]
+    distances = quantiles - np.where(quantiles < key(gap_stop), key(low), key(low + gap_stop - gap_start))
+    bin_starts = quantiles - (distances & key((1 << shift) - 1))
+    passes_few = sample[places - SAMPLES_PER_RANGE // 2] < bin_starts
+    # The top bit is an edge too, so that all keys of a range lose the same bit when they are packed.
+    cuts = np.concatenate([np.where(passes_few, bin_starts, quantiles), np.array([top], key)])
+    edges = edges_from(sample, SAMPLES_PER_RANGE, cuts)
+    layout = low, gap_start, gap_stop, high, shift
+    return edges, *trie_of(edges, [(0, len(edges))], layout, (covered >> shift) + 1)
+
+
+class _Desk(NamedTuple):
+    """Where one thread finishes ranges."""
+
+    room: Workspace
+    for_sorting: tuple[Array, Array]
+    cells: Array
+    point_bounds: Array
 
 
 class Ranges:
-    """Rows dealt into ranges, from the highest scores down. ``totals`` has each one's class weights."""
+    """Rows dealt into ranges, from the highest scores down. Ranges that have no weight are left out.
+
+    ``totals`` has each one's class weights, and ``sizes`` its number of rows.
+    """
 
     def __init__(self, rows: Scored) -> None:
         size, coding = len(rows.scores), CODINGS[rows.scores.dtype]
         wanted = min(max(size // RANGE_ROWS, 8), MAX_RANGES)
-        sample = np.sort(coding.keys(rows.scores[sample_rows(size, wanted * SAMPLES_PER_RANGE)]))
-        edges = np.union1d(
-            edges_from(sample, SAMPLES_PER_RANGE), coding.codes[:1]
-        )  # A range has one top bit.
-        (nodes, table), count = trie_of(edges, [(0, len(edges))], *_root(sample)), len(edges) + 1
-        self._block = block = max(1 << 15, 128 * wanted)
+        sample = coding.keys(rows.scores[sample_rows(size, wanted * SAMPLES_PER_RANGE)])
+        sample.sort()
+        edges, nodes, table = _edges_and_trie(sample, coding.top)
+
+        self._block = max(RANGE_ROWS, PIECE_ROWS * wanted)
         self._keys = (
             rows.scores[:].view(coding.key_dtype) if rows.disposable else np.empty(size, coding.key_dtype)
         )
         self._weights = None if rows.weights is None else np.empty(size)
-        self._offsets = np.zeros((-(-size // block), count + 2), np.uint32)
+        self._offsets = np.empty((-(-size // self._block), len(edges) + 2), np.uint32)
+        totals = self._deal(rows, nodes, table, len(edges) + 1)
+
+        self._numbers = np.maximum(totals[:, POSITIVE], totals[:, NEGATIVE]).nonzero()[0]
+        totals = totals[self._numbers]
+        self.totals, self.sizes = totals[:, : loops.ROWS].copy(), totals[:, loops.ROWS].astype(np.int64)
+        zero = np.zeros(1, edges.dtype)  # It is also where the last range ends, as keys wrap around.
+        limits = np.concatenate([zero, edges, zero])
+        self._lowest = limits[self._numbers]
+        self._single = limits[self._numbers + 1] - self._lowest == 1
+        self._first_high = 1 + int(edges.searchsorted(edges.dtype.type(coding.top)))
+        self._room_size = int(self.sizes[~self._single].max(initial=1))
+        self._desks: dict[int, _Desk] = {}
+
+    def _deal(self, rows: Scored, nodes: Array, table: Array, count: int) -> Array:
+        """Group each block of rows by range, and return the totals of all ``count`` ranges."""
+        block, coding = self._block, CODINGS[rows.scores.dtype]
+        scratches: dict[int, tuple[Array, Array, Array, Array]] = {}
 
         def deal(first: int, last: int) -> Array:
-            work = np.empty(block, coding.key_dtype), np.empty(block, np.int32), np.empty(block, np.uint32)
-            totals = np.zeros((count, 2))
+            thread, totals = threading.get_ident(), np.zeros((count, loops.ROWS + 1))
+            if thread not in scratches:
+                scratches[thread] = (
+                    np.empty(block, coding.key_dtype),
+                    np.empty(block, np.int32),
+                    np.empty(block, np.uint32),
+                    np.empty(
+                        len(nodes) + count + 1024, np.uint32
+                    ),  # The slack keeps other threads' memory away.
+                )
             for start in range(first, last, block):
                 stop = start + block
                 bits = rows.scores[start:stop].view(coding.key_dtype)
                 source = bits, rows.flags[start:stop], cut(rows.weights, start, stop), coding.codes
-                out = self._keys[start:stop], cut(self._weights, start, stop)
-                if not loops.deal(*source, nodes, table, *work, *out, self._offsets[start // block], totals):
+                out = self._keys[start:stop], cut(self._weights, start, stop), self._offsets[start // block]
+                if not loops.deal(*source, nodes, table, *scratches[thread], *out, totals):
                     raise unexplained(rows.check)
             return totals
 
-        step = block * min(max(size // (16 * block), 1), 8)
-        totals = np.sum(run_chunks(deal, size, step), axis=0)
-        lowest = np.append(np.zeros(1, edges.dtype), edges)
-        self._ranges = np.flatnonzero(totals.any(axis=1))
-        self.totals = totals[self._ranges]
-        sizes = np.diff(self._offsets[:, :-1].sum(axis=0, dtype=np.int64))
-        self.sizes, self._lowest, self._top = sizes[self._ranges], lowest[self._ranges].tolist(), coding.top
-        self._single = np.append(np.diff(lowest) == 1, False)[self._ranges]
-        self._room_size = int(self.sizes[~self._single].max(initial=0))
-        self._rooms: dict[int, Workspace] = {}
+        blocks_per_task = min(max(len(self._offsets) // 32, 1), 8)
+        totals, *others = run_apart(deal, len(self._keys), block * blocks_per_task)
+        for other in others:
+            totals += other
+        return totals
 
     def __len__(self) -> int:
-        return len(self._ranges)
+        return len(self._numbers)
+
+    def records(self, extras: ExtraSums, contexts: Array) -> Array:
+        """A record of rank sums for each range, or one of zeros if there is none."""
+        records = np.zeros((max(len(self), 1), PARTIAL + len(extras.limits)))
+        measures = extras.precision, extras.spread, np.array(extras.limits, float), contexts, records
+
+        def measure(first: int, last: int) -> None:
+            self._finish(first, last, self._single, self._room_size, measures)
+
+        run_tapering(measure, len(self), max(CALL_ROWS // self._room_size, 1))
+        return records
 
     def points(self, index: int) -> Points:
-        """One range's points, counted from its own start. They last until this thread asks again."""
+        """One range's points, counted from its start. They last until this thread asks again."""
+        desk = self._finish(index, index + 1, self._single, self._room_size)
         if self._single[index]:
-            return single_score(self._lowest[index], self._keys.dtype, *self.totals[index])
-        room, _, bounds = self.finished(index)
-        return Points(room.spare, room.tps, room.fps, bounds)
+            desk.room.spare[1] = self._lowest[index]
+        return Points(desk.room.spare, desk.room.tps, desk.room.fps, desk.point_bounds)
 
-    def finished(self, index: int) -> tuple[Workspace, Array, Array]:
-        """A workspace with one range's keys in order and its points, their cells, and the points' bounds."""
-        size, room = self.sizes.item(index), self._rooms.get(threading.get_ident())
-        if room is None or size >= len(room.keys):
-            room = Workspace(max(size, self._room_size), 1, self._keys.dtype, self._weights is not None)
-            self._rooms[threading.get_ident()] = room
-        cells, bounds = (
-            np.array([0, size if self._lowest[index] < self._top else 0, size]),
-            np.empty(2, np.int64),
-        )
-        dealt = self._keys, self._weights, self._offsets, self._block, self._ranges.item(index)
-        finish(
-            *dealt,
-            cells,
-            room.keys,
-            room.weights,
-            room.spare,
-            *room.for_sorting(size),
-            room.tps,
-            room.fps,
-            bounds,
-        )
-        return room, cells, bounds
+    def ordered(self, index: int) -> tuple[Workspace, Array]:
+        """A workspace with one range's keys and weights in order, even if it has one score, and their cells."""
+        size = max(self.sizes.item(index), self._room_size)
+        desk = self._finish(index, index + 1, np.zeros(len(self), bool), size)
+        return desk.room, desk.cells
+
+    def _finish(
+        self,
+        first: int,
+        last: int,
+        only_counted: Array,
+        size: int,
+        measures: tuple[bool, bool, Array, Array, Array] = (
+            False,
+            False,
+            np.empty(0),
+            _NO_RECORDS,
+            _NO_RECORDS,
+        ),
+    ) -> _Desk:
+        """Finish some ranges of up to ``size`` rows. ``measures`` are the last arguments of that kernel."""
+        desk = self._desks.get(threading.get_ident())
+        if desk is None or size >= len(desk.room.keys):
+            room = Workspace(size, 1, self._keys.dtype, self._weights is not None)
+            desk = _Desk(room, room.for_sorting(), np.empty(3, np.int64), np.empty(2, np.int64))
+            self._desks[threading.get_ident()] = desk
+        room, (counts, stack) = desk.room, desk.for_sorting
+        dealt = self._keys, self._weights, self._offsets, self._block
+        ranges = self._numbers, self._first_high, only_counted, self.totals
+        workspace = room.keys, room.weights, room.spare, room.tps, room.fps, counts, stack
+        arguments = (*dealt, *ranges, *workspace, desk.cells, desk.point_bounds, *measures)
+        loops.finish(first, last, *arguments)
+        return desk
 
 
-def single_score(key: int, dtype: np.dtype[np.unsignedinteger], positive: float, negative: float) -> Points:
+def single_score(key: int, dtype: DType, positive: float, negative: float) -> Points:
     """The points of rows that all have the same score."""
     tps, fps = np.array([0.0, positive]), np.array([0.0, negative])
     return Points(np.full(2, key, dtype), tps, fps, np.array([0, 2 if positive or negative else 1]))

@@ -9,22 +9,21 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics._kernels import curves as loops
-from fastmetrics._kernels.compile import Array, kernel
-from fastmetrics._kernels.curves import CONCORDANT, DISCORDANT, NEGATIVE, PARTIAL, POSITIVE
-from fastmetrics._kernels.pool import run
+from fastmetrics._kernels.compile import kernel
+from fastmetrics._kernels.curves import ALL_NEGATIVES, CONCORDANT, DISCORDANT, NEGATIVE, PARTIAL, POSITIVE
 from fastmetrics._summaries.counts.counting import count_flags
 from fastmetrics._summaries.ranks.batching import DIRECT_ROWS, over_slots
 from fastmetrics._summaries.ranks.points import Points, points_of
 from fastmetrics._summaries.ranks.ranges import Ranges
 from fastmetrics._summaries.ranks.scores import Scored
 from fastmetrics._summaries.slots import unexplained
+from fastmetrics._types import Array
 
 WHOLE = np.zeros(3)
 """The context of points that are a whole curve, with nothing above them."""
-_MEASURES = [
-    [kernel(loops.measure, WITH_PRECISION=p, WITH_SPREAD=s) for s in (False, True)] for p in (False, True)
-]
-"""By precision and then by spread: each variant compiles only the sums that it takes."""
+_NO_LIMITS = np.empty(0)
+_measure_pairs = kernel(loops.measure, WITH_EXTRAS=False)
+_measure_all = kernel(loops.measure, WITH_EXTRAS=True)
 
 
 class ExtraSums(NamedTuple):
@@ -37,9 +36,10 @@ class ExtraSums(NamedTuple):
     def measure(self, points: Points, context: Array = WHOLE) -> Array:
         """A record for each slot; ``_kernels/curves.py`` gives the layout and the meaning of ``context``."""
         precision, spread, limits = self
-        _, tps, fps, bounds = points
-        records = np.zeros((len(bounds) - 1, PARTIAL + len(limits)))
-        _MEASURES[precision][spread](tps, fps, bounds, np.array(limits) if limits else None, context, records)
+        records = np.zeros((len(points.bounds) - 1, PARTIAL + len(limits)))
+        measure = _measure_all if precision or spread or limits else _measure_pairs
+        max_fprs = np.array(limits) if limits else _NO_LIMITS
+        measure(points.tps, points.fps, points.bounds, precision, spread, max_fprs, context, records)
         return records
 
 
@@ -58,16 +58,15 @@ def range_records(rows: Scored, extras: ExtraSums, context: Array = WHOLE) -> Ar
     if len(rows.scores) <= DIRECT_ROWS:
         return extras.measure(points_of(rows.part(0, DIRECT_ROWS)), context)
     ranges = Ranges(rows)
-    contexts = contexts_of(ranges.totals, context)
-    records = run(lambda r: extras.measure(ranges.points(r), contexts[r]), len(ranges))
-    return np.concatenate(records) if records else np.zeros((1, PARTIAL + len(extras.limits)))
+    return ranges.records(extras, contexts_of(ranges.totals, context))
 
 
 def contexts_of(totals: Array, outer: Array = WHOLE) -> Array:
-    """The context of each of some consecutive ranges, from their class weights and their own context."""
-    contexts = np.tile(outer, (len(totals), 1))
-    contexts[1:, :2] += totals[:-1].cumsum(axis=0)
-    contexts[:, 2] = outer[2] or totals[:, 1].sum()
+    """The context of each of some consecutive ranges, from their class weights and the context of them all."""
+    contexts = np.empty((len(totals), len(WHOLE)))
+    contexts[:] = outer[: len(WHOLE)]
+    contexts[1:, :ALL_NEGATIVES] += totals[:-1].cumsum(axis=0)
+    contexts[:, ALL_NEGATIVES] = outer[ALL_NEGATIVES] or totals[:, NEGATIVE].sum()
     return contexts
 
 
@@ -79,12 +78,13 @@ def join(records: Array, weighted: bool) -> Array:
         whole[CONCORDANT] += 2 * (positive.cumsum()[:-1] * negative[1:]).sum()
         whole[DISCORDANT] += 2 * (negative.cumsum()[:-1] * positive[1:]).sum()
         return whole
-    # Exact at any size: a range's two pair counts are either small or, for a single score, equal.
-    ps, ns = positive.astype(np.int64).tolist(), negative.astype(np.int64).tolist()
+    # Python's integers keep this exact at any size. The lead is the right pairs less the wrong ones. Within a
+    # range it is exact as a float: the two counts are either small or, for a single score, equal.
+    positives, negatives = positive.astype(np.int64).tolist(), negative.astype(np.int64).tolist()
     lead = sum(map(int, (records[:, CONCORDANT] - records[:, DISCORDANT]).tolist())) // 2
-    for p, n, p_so_far, n_so_far in zip(ps, ns, accumulate(ps), accumulate(ns)):
-        lead += p_so_far * n - n_so_far * p
-    pairs = sum(ps) * sum(ns)
+    for p, n, tp, fp in zip(positives, negatives, accumulate(positives), accumulate(negatives)):
+        lead += tp * n - fp * p
+    pairs = sum(positives) * sum(negatives)
     whole[CONCORDANT], whole[DISCORDANT] = float(pairs + lead), float(pairs - lead)
     return whole
 
@@ -95,7 +95,7 @@ def rank_sums(rows: Scored, extras: ExtraSums = NO_EXTRAS, bounds: Array | None 
         return _rank_sums(rows, extras, bounds)
     with np.errstate(all="ignore"):
         records = _rank_sums(rows, extras, bounds)
-    scale = safe_scale(records[:, :2].max())
+    scale = safe_scale(records[:, : NEGATIVE + 1].max())
     return records if scale == 1 else _rank_sums(rows.scaled(scale), extras, bounds)
 
 
@@ -109,12 +109,14 @@ def _rank_sums(rows: Scored, extras: ExtraSums, bounds: Array | None) -> Array:
         return np.concatenate(
             over_slots(
                 bounds,
-                lambda start, stop, local: extras.measure(points_of(rows.part(start, stop), local)),
+                lambda start, stop, local: extras.measure(
+                    points_of(rows.part(start, stop), local, with_keys=False)
+                ),
                 lambda start, stop: _rank_sums(rows.part(start, stop), extras, None),
             )
         )
     if len(rows.scores) <= DIRECT_ROWS:
-        return extras.measure(points_of(rows))
+        return extras.measure(points_of(rows, with_keys=False))
     return join(range_records(rows, extras), rows.weights is not None)[None]
 
 
@@ -123,4 +125,4 @@ def class_totals(rows: Scored, bounds: Array | None = None) -> Array:
     cells = count_flags(rows.flags, rows.flags, rows.weights, bounds)
     if cells is None:
         raise unexplained(rows.check)
-    return cells[:, [1, 0], [1, 0]].astype(float)
+    return cells[:, [1, 0], [1, 0]].astype(float)  # Flags against themselves fill only the diagonal.

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastmetrics._inputs.arrays import FLOAT32, FLOAT64, INT64, UINT64, Column, cut, derive, native
 from fastmetrics._inputs.precision import unmarked
 from fastmetrics._kernels import keys as loops
-from fastmetrics._kernels.compile import Array
 from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._summaries.slots import Check
+from fastmetrics._types import Array, DType
 
 STEP = 1 << 19
 
@@ -19,17 +19,17 @@ STEP = 1 << 19
 class Coding:
     """How the bits of one dtype become keys that rise as the scores fall."""
 
-    def __init__(self, dtype: np.dtype[Any]) -> None:
+    def __init__(self, dtype: DType) -> None:
         self.dtype, self.key_dtype = dtype, np.dtype(f"u{dtype.itemsize}")
         self.top = top = 1 << 8 * dtype.itemsize - 1
-        if dtype.kind == "f":
+        if dtype.kind == "f":  # A negative float's bits already rise as it falls.
             infinity = int(np.array(np.inf, dtype).view(self.key_dtype))
-            codes = [top, top - 1, 0, infinity, top]
-        else:
+            codes = {"flip_low": top - 1, "flip_high": 0, "infinity": infinity, "minus_zero": top}
+        else:  # No magnitude reaches the top bit, so every integer is finite.
             flip = top - 1 if dtype.kind == "i" else 2 * top - 1
-            codes = [top, flip, flip, top, 0]
-        self.codes = np.array(codes, self.key_dtype)
-        """The top bit; the bits to flip without and with it; the least bad magnitude; minus zero."""
+            codes = {"flip_low": flip, "flip_high": flip, "infinity": top, "minus_zero": 0}
+        codes["top"] = top
+        self.codes = np.array([codes[field] for field in loops.Codes._fields], self.key_dtype)
 
     def keys(self, scores: Array) -> Array:
         keys = np.empty(len(scores), self.key_dtype)
