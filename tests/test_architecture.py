@@ -47,7 +47,11 @@ def test_imports_point_down_and_only_the_compiler_imports_numba():
             if package == "fastmetrics" and part != layer:
                 assert DEPTH.get(part, DEPTH["__init__"]) > DEPTH[layer], f"{path} imports {part}"
             assert package != "sklearn"
-            assert package not in ("numba", "llvmlite") or path.name in ("compile.py", "target.py")
+            assert package not in ("numba", "llvmlite") or path.name in (
+                "compile.py",
+                "target.py",
+                "cache.py",
+            )
 
 
 def test_the_command_uses_public_names_only():

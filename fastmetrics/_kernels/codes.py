@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastmetrics._kernels.compile import In, Out, kernel
+from fastmetrics._kernels.compile import In, Out, interpretable, kernel
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 """2**64 over the golden ratio: a multiplier that spreads nearby keys far apart."""
@@ -12,6 +12,7 @@ INVALID = 2
 
 
 @kernel
+@interpretable(lambda *_: True)
 def span(values: In) -> tuple[int, int]:
     """The least and the greatest of some integers."""
     low = high = values[0]
@@ -22,6 +23,7 @@ def span(values: In) -> tuple[int, int]:
 
 
 @kernel
+@interpretable(lambda *_: True)
 def first_two(values: In) -> tuple[int, int]:
     """The first value, and the first that differs from it (or that value again)."""
     first = np.int64(values[0]).item()

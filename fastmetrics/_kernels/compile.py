@@ -12,7 +12,6 @@ that importing this package does not pay for it.
 from __future__ import annotations
 
 import os
-import sys
 import threading
 from collections.abc import Callable, Mapping
 from types import FunctionType, ModuleType
@@ -23,7 +22,6 @@ import numpy as np
 from fastmetrics._types import Array as Array
 
 if TYPE_CHECKING:
-    from numba.core.compiler import CompileResult
     from numba.core.dispatcher import Dispatcher
     from numba.core.types import Type
 
@@ -36,6 +34,9 @@ Bindings: TypeAlias = Mapping[str, object]
 """Values that replace global names in a kernel and in all that it calls."""
 
 _FLAGS = {"nogil": True, "error_model": "numpy"}
+
+_interpreted_size = 4096
+"""Up to this size of its first array, a kernel runs as Python in a small share of its compile time."""
 
 _helpers: dict[str, Dispatcher] = {}
 """The functions that kernels call, by their hashed names, so that each is compiled once."""
@@ -57,21 +58,49 @@ def fuse(function: Function) -> Function:
     return function
 
 
+def interpretable(when: Callable[..., bool]) -> Callable[[Function], Function]:
+    """Let a kernel's first call run as plain Python, if it is small and no cache has the kernel.
+
+    A short script then does not wait for the compiler. ``when`` takes the kernel's arguments, and
+    says whether Python gives the very same bits for them. That needs sums of whole numbers, whose order does
+    not matter, and a cast wherever NumPy would wrap a narrow integer that Numba widens.
+    tests/embedding/test_interpreted.py compares the two.
+    """
+
+    def mark(function: Function) -> Function:
+        function.__dict__["interpretable"] = when
+        return function
+
+    return mark
+
+
+def stop_interpreting() -> None:
+    """From now on, compile every kernel at its first call."""
+    global _interpreted_size
+    _interpreted_size = -1
+
+
 def kernel(function: Function, **bindings: object) -> Function:
     """Compile ``function`` when it is first called, with the plain functions that it calls inlined.
 
     ``bindings`` replace global names in all of them, which is how one loop serves many losses.
     """
     dispatcher: Dispatcher = _nothing_compiled
+    source = cast(FunctionType, function)
+    first_call = True
 
     def call(*args: object) -> object:
-        nonlocal dispatcher
+        nonlocal dispatcher, first_call
         try:
             return dispatcher(*args)
         except TypeError:  # No compiled signature takes these arguments yet.
             pass
         with _lock:
-            dispatcher = _add_signature(dispatcher, cast(FunctionType, function), bindings, args)
+            optional = first_call and not bindings and _can_interpret(source, args)
+            first_call = False
+            dispatcher = _add_signature(dispatcher, source, bindings, args, only_from_cache=optional)
+            if dispatcher is _nothing_compiled:
+                return _interpret(source, args)
         return dispatcher(*args)
 
     call.__dict__["__wrapped__"] = function
@@ -83,19 +112,49 @@ def _nothing_compiled(*args: object) -> None:
     raise TypeError
 
 
+def _can_interpret(function: FunctionType, args: tuple[object, ...]) -> bool:
+    when = function.__dict__.get("interpretable")
+    if when is None or np.__version__.startswith("1."):  # NumPy 1 makes a float of `uint64 + int`.
+        return False
+    return cast(Array, args[0]).size <= _interpreted_size and when(*args)
+
+
+def _interpret(function: FunctionType, args: tuple[object, ...]) -> object:
+    """Run a kernel as Python. It returns Python's own scalars, as compiled code does."""
+
+    def plain(value: object) -> object:
+        return value.item() if isinstance(value, np.generic) else value
+
+    with np.errstate(all="ignore"):  # Integers are meant to wrap around.
+        result = function(*args)
+    return tuple(map(plain, result)) if isinstance(result, tuple) else plain(result)
+
+
 def _add_signature(
-    dispatcher: Dispatcher, function: FunctionType, bindings: Bindings, args: tuple[object, ...]
+    dispatcher: Dispatcher,
+    function: FunctionType,
+    bindings: Bindings,
+    args: tuple[object, ...],
+    only_from_cache: bool,
 ) -> Dispatcher:
     """Add the signature of ``args`` to a dispatcher that only chooses, and never compiles by itself."""
     from fastmetrics._kernels import target
 
     annotations = [text for name, text in function.__annotations__.items() if name != "return"]
     signature = tuple(_type_of(text, arg) for text, arg in zip(annotations, args, strict=True))
+    if dispatcher is not _nothing_compiled and signature in dispatcher.overloads:
+        return dispatcher  # Another thread has added it meanwhile.
+    # Each signature has a cache file of its own, so that processes cannot mix them up.
+    linked = _link(function, bindings, salt=(str(signature), target.fingerprint()))
+    code = target.load(linked)
+    if code is None:
+        if only_from_cache:
+            return dispatcher
+        code = target.compile_and_save(linked, signature, _options(linked))
     if dispatcher is _nothing_compiled:
         dispatcher = target.Compiler(function)
-    if signature not in dispatcher.overloads:  # Another thread may have added it meanwhile.
-        dispatcher.add_overload(_compile(function, bindings, signature))
-        dispatcher.disable_compile()
+    dispatcher.add_overload(code)
+    dispatcher.disable_compile()
     return dispatcher
 
 
@@ -113,14 +172,6 @@ def _type_of(annotation: str, arg: object) -> Type:
     return numba.types.Array(numba.from_dtype(array.dtype), array.ndim, layout, readonly)
 
 
-def _compile(function: FunctionType, bindings: Bindings, signature: tuple[Type, ...]) -> CompileResult:
-    """Load or compile one signature. It has a cache file of its own, so processes cannot mix them up."""
-    from fastmetrics._kernels import target
-
-    linked = _link(function, bindings, salt=(str(signature), target.fingerprint()))
-    return target.load_or_compile(linked, signature, _options(linked))
-
-
 def _options(linked: FunctionType) -> dict[str, object]:
     return {**_FLAGS, "fastmath": set(linked.__dict__["fastmath"]) or False}
 
@@ -128,14 +179,14 @@ def _options(linked: FunctionType) -> dict[str, object]:
 def _link(function: FunctionType, bindings: Bindings, salt: object = None) -> FunctionType:
     """Copy ``function`` with its callees made compilable, under a name that hashes all it depends on.
 
-    Numba names a cache file after its function, so a change in any callee or constant starts a new file.
+    A cache file is named after its function, so a change in any callee or constant starts a new file.
     """
     import hashlib
 
     code = function.__code__
     scope = {**function.__globals__, **bindings}
     fastmath = function.__dict__.get("fastmath", ())
-    hashed: list[object] = [salt, sys.version, _FLAGS, fastmath, code.co_code, code.co_consts, code.co_names]
+    hashed: list[object] = [salt, _FLAGS, fastmath, code.co_code, code.co_consts, code.co_names]
     global_names = [name for name in code.co_names if name in scope]
     for name in global_names:
         value = scope[name]
@@ -146,7 +197,7 @@ def _link(function: FunctionType, bindings: Bindings, salt: object = None) -> Fu
         elif isinstance(value, np.ndarray):
             hashed.append(value.tobytes())  # Its repr would leave out the middle.
         elif not isinstance(value, ModuleType):
-            hashed.append(value)
+            hashed.append((value, getattr(value, "_fields", None)))  # A named tuple's repr omits them.
     linked = FunctionType(code, scope, function.__name__)
     linked.__qualname__ = f"{function.__name__}_{hashlib.sha256(repr(hashed).encode()).hexdigest()[:16]}"
     linked.__dict__["fastmath"] = fastmath

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastmetrics._kernels.compile import In, Out, kernel, reorder
+from fastmetrics._kernels.compile import In, Out, interpretable, kernel, reorder
 from fastmetrics._kernels.rows import BLOCK, Index, bad_weight, rows, slot_rows
 
 TP, FP, FN, SEEN = range(4)
@@ -48,6 +48,7 @@ def _weigh_ones(t: In, p: In, w: In, start: int, stop: int) -> tuple[float, floa
 
 
 @kernel
+@interpretable(lambda t, p, w, *_: w is None)
 def count_binary(t: In, p: In, w: In | None, bounds: In | None, cells: Out) -> bool:
     """The confusion matrix of labels 0 and 1, from three sums in place of a histogram."""
     block = 16 * BLOCK if w is None else BLOCK  # Counts must fit in 16 bits.
@@ -139,6 +140,7 @@ def count_margins(
 
 
 @kernel
+@interpretable(lambda *_: True)
 def margins_of(cells: In, out: Out) -> None:
     """From matrices to TP, FP and FN, by additions alone so that small counts survive huge ones."""
     for slot in range(cells.shape[0]):

@@ -14,6 +14,8 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import pickle
+import sys
 from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING
 
@@ -27,14 +29,16 @@ from numba.core import (
     dispatcher,
     fastmathpass,
     imputils,
+    serialize,
     target_extension,
     typed_passes,
     typing,
     untyped_passes,
 )
-from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import PassManager
+
+from fastmetrics._kernels import cache
 
 if TYPE_CHECKING:
     from llvmlite.ir import Module
@@ -199,35 +203,36 @@ def _no_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
+def _file_name(function: Callable[..., object]) -> str:
+    return f"{function.__module__.rpartition('.')[2]}.{function.__qualname__}.nbc"
+
+
 @global_compiler_lock
-def load_or_compile(
+def load(function: Callable[..., object]) -> compiler.CompileResult | None:
+    """A kernel's code, if the cache has it. The function's name stands for its source and its signature."""
+    for contents in cache.read(_file_name(function)):
+        with contextlib.suppress(Exception):  # A damaged file can raise anything. It will be replaced.
+            return compiler.CompileResult._rebuild(_Descriptor.target_context, *pickle.loads(contents))
+    return None
+
+
+@global_compiler_lock
+def compile_and_save(
     function: Callable[..., object], signature: tuple[Type, ...], options: dict[str, object]
 ) -> compiler.CompileResult:
-    """One signature of a kernel, from the cache on disk if it is there."""
-    cache = None
-    with contextlib.suppress(RuntimeError):  # There is no folder to keep a cache in.
-        cache = FunctionCache(function)
-    if cache is not None:
-        try:
-            # The public load_overload would first load all that compiling needs.
-            result = cache._load_overload(signature, _Descriptor.target_context)
-            if result is not None:
-                return result
-        except Exception:  # A damaged file can raise anything. Start it afresh.
-            with contextlib.suppress(OSError):
-                cache.flush()
+    """Compile one signature of a kernel, and put it in the cache."""
     kernel = Compiler(function, **options)
     with target_extension.target_override(NAME), _no_garbage_collection():
         kernel.compile(signature)
-    result = kernel.overloads[signature]
-    if cache is not None:
-        with contextlib.suppress(OSError):  # A full disk costs only the next process's time.
-            cache.save_overload(signature, result)
-    return result
+    code = kernel.overloads[signature]
+    if not code.library.has_dynamic_globals:  # Those are addresses in this process.
+        cache.write(_file_name(function), serialize.dumps(code._reduce()))
+    return code
 
 
 def fingerprint() -> tuple[object, ...]:
     """All that shapes a kernel's machine code, besides its source and signature."""
     # The platform, processor and features: the host's, unless NUMBA_CPU_NAME names others.
     processor = _Descriptor.target_context.codegen().magic_tuple()
-    return REVISION, numba.__version__, np.__version__, processor, numba.config.BOUNDSCHECK
+    versions = REVISION, sys.version, numba.__version__, llvm.llvm_version_info, np.__version__
+    return versions, processor, numba.config.BOUNDSCHECK, int(numba.config.OPT)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK
+from fastmetrics._kernels.compile import stop_interpreting
 from fastmetrics.classification import confusion_matrix
 from fastmetrics.evaluation._evaluate import evaluate
 from fastmetrics.evaluation._evaluator import Evaluator
@@ -23,6 +24,7 @@ def warmup() -> None:
     --------
     >>> fm.warmup()
     """
+    stop_interpreting()
     rows = np.arange(CHUNK + 1)
     classes = rows % 3
     for w in (None, np.ones(len(rows))):

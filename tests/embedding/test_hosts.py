@@ -22,23 +22,25 @@ _, test = next(fm.StratifiedKFold(5, shuffle=True, random_state=0).split(p, y))
 results = [dict(report), dict(report.intervals), test.tolist(), fm.fold_ids(20, 3).tolist()]
 """
 NEW_KERNEL = """
+import sys
 import numba
 from fastmetrics._kernels.compile import kernel
 
 def total(values: "In") -> float:  # No cache has it, and Numba compiles its own max and reshape on the way.
     return max(values.reshape(-1)[0], abs(values[1]))
 
+numba.config.CACHE_DIR = sys.argv[1]
 assert kernel(total)(np.array([1.0, -2.0])) == 2
 assert numba.njit(total) is total  # The user's own functions stay uncompiled.
 print(results)
 """
 
 
-def test_numba_switched_off_changes_no_result():
+def test_numba_switched_off_changes_no_result(tmp_path):
     expected = {}
     exec(RESULTS, expected)
     environment = {**os.environ, "NUMBA_DISABLE_JIT": "1", "PYTHONPATH": str(Path(fm.__file__).parents[1])}
-    command = [sys.executable, "-W", "error", "-c", RESULTS + NEW_KERNEL]
+    command = [sys.executable, "-W", "error", "-c", RESULTS + NEW_KERNEL, tmp_path]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert (done.stderr, done.stdout.strip()) == ("", str(expected["results"]))
 

@@ -134,14 +134,50 @@ def test_an_install_that_cannot_be_written_to_and_no_home(tmp_path):
     assert not list(tmp_path.rglob("*.nb?"))
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_a_truncated_cache_file_is_replaced(tmp_path, suffix):
+def test_a_truncated_cache_file_is_replaced(tmp_path):
     cache = tmp_path / "cache"
     run(tmp_path, "mse()", NUMBA_CACHE_DIR=cache)
-    [file] = cache.rglob(f"*.{suffix}")
+    [file] = cache.rglob("*.nbc")
     file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
     assert run(tmp_path, "print(mse())", NUMBA_CACHE_DIR=cache) == "0.5"
     assert run(tmp_path, NO_COMPILING + "print(mse())", NUMBA_CACHE_DIR=cache) == "0.5"
+
+
+def test_the_cache_of_an_image_serves_another_processor_and_a_user_who_cannot_write(tmp_path):
+    site = copy_of_the_package(tmp_path)
+    portable = {"NUMBA_CACHE_DIR": None, "NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    run(tmp_path, "mse()", site, **portable)
+    for file in site.rglob("*.py"):  # Packing an image changes the times of its files.
+        os.utime(file, (0, 0))
+    elsewhere = """
+    import os, sys
+    import llvmlite.binding as llvm
+
+    def refuse_writing(event, args):
+        if event == "os.mkdir" or (event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR)):
+            raise PermissionError
+
+    sys.addaudithook(refuse_writing)
+    llvm.get_host_cpu_name = lambda: "another"
+    llvm.get_host_cpu_features = lambda: llvm.FeatureMap(another=True)
+    """
+    code = textwrap.dedent(elsewhere) + NO_COMPILING + "print(mse())"
+    assert run(tmp_path, code, site, **portable) == "0.5"
+    run(tmp_path, "mse()", site, NUMBA_CACHE_DIR=None, NUMBA_CPU_NAME=None, NUMBA_CPU_FEATURES=None)
+    assert len(list(site.rglob("*.nbc"))) == 2  # Code for the host is kept apart.
+
+
+def test_a_users_own_numba_functions_compile_before_and_after_ours(tmp_path):
+    code = """
+    import numba
+
+    def total(values):  # It needs parts of Numba that kernels go without, and parts that they use too.
+        return max((values * 2).sum(), 1.0) + np.float64(0.0).view(np.int64)
+
+    before = numba.njit(total)(np.ones(3))
+    print(before, fm.log_loss([0, 1], [0.5, 0.5]) == np.log(2), numba.njit(total)(np.ones(3)))
+    """
+    assert run(tmp_path, code, NUMBA_CACHE_DIR=tmp_path / "cache") == "6.0 True 6.0"
 
 
 def test_several_processes_on_one_empty_cache(tmp_path):
@@ -223,8 +259,11 @@ def test_the_default_thread_count(tmp_path, numba, omp, capped):
 
 
 def test_warmup_leaves_nothing_common_to_compile(tmp_path):
-    run(tmp_path, "fm.warmup()", NUMBA_CACHE_DIR=tmp_path / "cache")
     code = """
+    from fastmetrics._kernels import compile
+
+    fm.warmup()
+    del compile._add_signature  # From here on, a kernel can be neither compiled nor loaded.
     scores = P / 2
     for rows in (100, len(Y)):
         y, p = Y[:rows], scores[:rows]
@@ -236,4 +275,4 @@ def test_warmup_leaves_nothing_common_to_compile(tmp_path):
             fm.f1_score(y, P[:rows], average="macro", sample_weight=weights)
     print(fm.f1_score(Y, Y))
     """
-    assert run(tmp_path, NO_COMPILING + textwrap.dedent(code), NUMBA_CACHE_DIR=tmp_path / "cache") == "1.0"
+    assert run(tmp_path, code) == "1.0"

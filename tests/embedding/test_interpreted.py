@@ -1,0 +1,83 @@
+"""A kernel that may run as plain Python gives the bits that its machine code gives."""
+
+import contextlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastmetrics as fm
+from fastmetrics._kernels import codes, compile, counts
+
+pytestmark = [
+    pytest.mark.skipif(np.__version__.startswith("1."), reason="kernels are always compiled with NumPy 1"),
+    pytest.mark.filterwarnings("ignore::UserWarning"),
+]
+
+KERNELS = [(codes, "span"), (codes, "first_two"), (counts, "count_binary"), (counts, "margins_of")]
+ROWS = 300
+
+
+def copies(args):
+    return tuple(arg.copy() if isinstance(arg, np.ndarray) else arg for arg in args)
+
+
+def contents(args):
+    return [arg.tobytes() for arg in args if isinstance(arg, np.ndarray)]
+
+
+@pytest.fixture(autouse=True)
+def interpreting(monkeypatch):
+    monkeypatch.setattr(compile, "_interpreted_size", 4096)  # Another test may have called warmup().
+
+
+@pytest.fixture
+def compared(monkeypatch):
+    """Run each call of those kernels both ways. The set holds the names of those that were compared."""
+    names = set()
+
+    def both_ways(name, kernel):
+        def call(*args):
+            if not compile._can_interpret(kernel.__wrapped__, args):
+                return kernel(*args)
+            kernel(*copies(args))  # After its first call, a kernel is sure to be compiled.
+            in_python = copies(args)
+            expected = compile._interpret(kernel.__wrapped__, in_python)
+            result = kernel(*args)
+            assert repr(result) == repr(expected), name
+            assert contents(args) == contents(in_python), name
+            names.add(name)
+            return result
+
+        return call
+
+    for module, name in KERNELS:
+        monkeypatch.setattr(module, name, both_ways(name, getattr(module, name)))
+    return names
+
+
+def test_every_such_kernel_is_listed():
+    sources = [path.read_text("utf-8") for path in Path(compile.__file__).parent.glob("*.py")]
+    assert sum(source.count("\n@interpretable") for source in sources) == len(KERNELS)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u1", "i4", "i8"])
+def test_labels(compared, dtype):
+    random = np.random.default_rng(0)
+    extremes = [0, 1] if dtype == "?" else [np.iinfo(dtype).min, np.iinfo(dtype).max]
+    for labels in ([0, 1], [1], [0, 1, 2], [-1, 1], extremes):
+        y, p = random.choice(labels, (2, ROWS)).astype(dtype)
+        fm.f1_score(y, p, average="macro")
+        fm.f1_score(y, p, average="macro", sample_weight=random.random(ROWS))
+        fm.evaluate(y, p, "accuracy", by=np.arange(ROWS) % 7)
+        with contextlib.suppress(ValueError):  # A third class.
+            fm.roc_auc_score(y, random.random(ROWS))
+    assert compared >= {"first_two", "count_binary", "margins_of"} | (set() if dtype == "?" else {"span"})
+
+
+def test_only_the_first_small_call_is_left_uncompiled(monkeypatch, tmp_path):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    span = compile.kernel(codes.span.__wrapped__)
+    for files in (0, 1):
+        assert span(np.arange(5)) == (0, 4)
+        assert len(list(tmp_path.rglob("*.nbc"))) == files
