@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# Neighbouring tests share kernels, and work stealing keeps them in one process.
+PARALLEL = --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 .PHONY: demo test test-oldest lint bench clean
 
@@ -9,11 +11,11 @@ demo: .venv-demo/ready
 	.venv-demo/bin/python examples/demo.py
 
 test: .venv/ready
-	.venv/bin/pytest
+	.venv/bin/pytest $(PARALLEL)
 
 # The oldest version of each library that pyproject.toml allows, with every array access in kernels checked.
 test-oldest: .venv-oldest/ready
-	NUMBA_BOUNDSCHECK=1 .venv-oldest/bin/pytest
+	NUMBA_BOUNDSCHECK=1 .venv-oldest/bin/pytest $(PARALLEL)
 
 lint: .venv/ready
 	.venv/bin/ruff check .
