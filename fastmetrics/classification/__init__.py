@@ -1,5 +1,7 @@
 """Metrics of predicted labels and probabilities, under scikit-learn's names, and ``binary_confusion``."""
 
+import sys
+
 from fastmetrics.classification._agreement import (
     accuracy_score,
     balanced_accuracy_score,
@@ -12,8 +14,8 @@ from fastmetrics.classification._agreement import (
 from fastmetrics.classification._binary import BinaryConfusion, binary_confusion
 from fastmetrics.classification._f_scores import f1_score, fbeta_score, precision_recall_fscore_support
 from fastmetrics.classification._matrices import confusion_matrix, multilabel_confusion_matrix
+from fastmetrics.classification._precision_recall import jaccard_score, precision_score, recall_score
 from fastmetrics.classification._probabilities import brier_score_loss, calibration_curve, log_loss
-from fastmetrics.classification._rates import jaccard_score, precision_score, recall_score
 from fastmetrics.classification._report import classification_report
 
 __all__ = [
@@ -39,3 +41,6 @@ __all__ = [
     "recall_score",
     "zero_one_loss",
 ]
+
+# Pickles from 0.1.0, such as those of scorers, look for some of these names in a module that is gone.
+sys.modules[f"{__name__}._rates"] = sys.modules[__name__]

@@ -1,5 +1,7 @@
 """Several metrics at once: in one call, in batches or on a cluster, with groups and intervals."""
 
+import sys
+
 from fastmetrics._formulas.metrics import Metric, metric, metric_names
 from fastmetrics._formulas.user_metrics import count_metric, function_metric, row_metric
 from fastmetrics.evaluation._evaluate import evaluate
@@ -30,3 +32,6 @@ __all__ = [
     "row_metric",
     "warmup",
 ]
+
+# Pickles from 0.1.0, such as those of scorers, look for some of these names in a module that is gone.
+sys.modules[f"{__name__}._compare"] = sys.modules[__name__]

@@ -115,6 +115,8 @@ class Report(Mapping[str, float]):
     'y_true has only one class...'
     """
 
+    _queries: Groups | None = None  # A report that 0.1.0 pickled has no such attribute.
+
     def __init__(
         self,
         values: Mapping[str, float],

@@ -1,5 +1,7 @@
 """Regression metrics under scikit-learn's names."""
 
+import sys
+
 from fastmetrics.regression._absolute import (
     max_error,
     mean_absolute_error,
@@ -36,3 +38,6 @@ __all__ = [
     "root_mean_squared_error",
     "root_mean_squared_log_error",
 ]
+
+# Pickles from 0.1.0, such as those of scorers, look for some of these names in a module that is gone.
+sys.modules[f"{__name__}._errors"] = sys.modules[__name__]

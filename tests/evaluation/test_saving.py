@@ -1,4 +1,5 @@
 import json
+import pickle
 import zipfile
 from pathlib import Path
 
@@ -88,3 +89,11 @@ def test_a_newer_file_is_refused(tmp_path):
         archive.writestr("fastmetrics.json", json.dumps({"format": "fastmetrics-evaluator", "version": 3}))
     with pytest.raises(ValueError, match="new has format version 3"):
         fm.Evaluator.load(tmp_path / "new")
+
+
+def test_pickles_of_the_first_release_open():
+    saved = pickle.loads(FIXTURE.with_name("release-0.1.0.pickle").read_bytes())
+    assert saved["names"] == {name: getattr(fm, name) for name in saved["names"]}
+    assert saved["report"].to_dict()["metrics"] == {"recall": 0.5} and "recall" in repr(saved["report"])
+    assert saved["comparison"]["f1"].p_value == 1
+    assert [test.tolist() for _, test in saved["splitter"].split(P)] == [[0, 1, 2], [3, 4, 5]]
