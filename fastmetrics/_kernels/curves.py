@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastmetrics._kernels.compile import In, Out, kernel, reorder
+from fastmetrics._kernels.compile import In, Out, interpretable, kernel, reorder
 from fastmetrics._kernels.keys import codes_of, flipped
 from fastmetrics._kernels.rows import ONE, rows
 
@@ -80,6 +80,7 @@ def _weigh_cell(
 
 
 @kernel
+@interpretable(lambda keys, w, *_: w is None)
 def tally(
     keys: In, w: In | None, cells: In, with_keys: bool, distinct: Out, tps: Out, fps: Out, points: Out
 ) -> None:
@@ -155,6 +156,16 @@ def _area_until(tps: In, fps: In, start: int, stop: int, tp_above: float, limit:
     return area
 
 
+def _only_counts_pairs(
+    tps: In, fps: In, points: In, precision: bool, spread: bool, limits: In, *_: object
+) -> bool:
+    """Whether all that ``measure`` adds are whole numbers below 2**53, which any order sums exactly."""
+    heights = np.concatenate([tps[: points[-1]], fps[: points[-1]]])
+    whole = (heights == np.floor(heights)) & (heights < 2**25)
+    return bool(whole.all()) and not (precision or spread or limits.size)
+
+
+@interpretable(_only_counts_pairs)
 def measure(
     tps: In, fps: In, points: In, precision: bool, spread: bool, limits: In, context: In, records: Out
 ) -> None:

@@ -7,14 +7,23 @@ import numpy as np
 import pytest
 
 import fastmetrics as fm
-from fastmetrics._kernels import codes, compile, counts
+from fastmetrics._kernels import codes, compile, counts, curves, keys
+from fastmetrics._summaries.ranks import records
 
 pytestmark = [
     pytest.mark.skipif(np.__version__.startswith("1."), reason="kernels are always compiled with NumPy 1"),
     pytest.mark.filterwarnings("ignore::UserWarning"),
 ]
 
-KERNELS = [(codes, "span"), (codes, "first_two"), (counts, "count_binary"), (counts, "margins_of")]
+KERNELS = [
+    (codes, "span"),
+    (codes, "first_two"),
+    (counts, "count_binary"),
+    (counts, "margins_of"),
+    (keys, "pack"),
+    (curves, "tally"),
+    (records, "_measure_pairs"),
+]
 ROWS = 300
 
 
@@ -73,6 +82,30 @@ def test_labels(compared, dtype):
         with contextlib.suppress(ValueError):  # A third class.
             fm.roc_auc_score(y, random.random(ROWS))
     assert compared >= {"first_two", "count_binary", "margins_of"} | (set() if dtype == "?" else {"span"})
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "u8"])
+def test_scores(compared, dtype):
+    random = np.random.default_rng(0)
+    y = random.integers(0, 2, ROWS)
+    limits = np.finfo(dtype) if dtype[0] == "f" else np.iinfo(dtype)
+    extremes = np.array([limits.min, limits.max, 0.0, -0.0, 1], object).astype(dtype)
+    for scores in (random.random(ROWS) * 50, random.integers(-9, 9, ROWS), random.choice(extremes, ROWS)):
+        scores = scores.astype(dtype)
+        fm.roc_auc_score(y, scores)
+        fm.evaluate(y == 1, scores, "roc_auc", by=np.arange(ROWS) % 7)
+    assert compared >= {"pack", "tally", "_measure_pairs"}
+
+
+def test_weighted_and_bad_scores(compared):
+    random = np.random.default_rng(0)
+    y, scores = random.integers(0, 2, ROWS), random.random(ROWS)
+    for weights in (random.random(ROWS), random.integers(0, 9, ROWS), random.integers(0, 2**40, ROWS)):
+        fm.roc_auc_score(y, scores, sample_weight=weights)
+    for bad in (np.nan, -np.inf):
+        with pytest.raises(ValueError, match="y_score"):
+            fm.roc_auc_score(y, np.append(scores[1:], bad))
+    assert compared >= {"pack", "_measure_pairs"}
 
 
 def test_only_the_first_small_call_is_left_uncompiled(monkeypatch, tmp_path):

@@ -22,7 +22,7 @@ from fastmetrics._types import Array
 WHOLE = np.zeros(3)
 """The context of points that are a whole curve, with nothing above them."""
 _NO_LIMITS = np.empty(0)
-_measure_pairs = kernel(loops.measure, WITH_EXTRAS=False)
+_measure_pairs = kernel(loops.measure)
 _measure_all = kernel(loops.measure, WITH_EXTRAS=True)
 
 
