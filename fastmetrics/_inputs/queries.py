@@ -101,6 +101,12 @@ class Queries:
         differs = column != of_queries[self.codes]
         return int(differs.argmax()) if differs.any() else None
 
+    def refuse_split(self, codes: Array, name: str) -> None:
+        """Refuse a key, given as codes, that varies within a query."""
+        row = self.first_varying(codes, codes[self.first_rows()])
+        if row is not None:
+            raise bad_value(name, "a second value for one query", row, "it must keep each query whole")
+
     def weights(self, column: Column | None) -> Array | None:
         """Each query's weight, from those of its rows, which are checked."""
         if column is None:

@@ -66,6 +66,17 @@ C = TypeVar("C", bound=Columns)
 S = TypeVar("S")
 
 
+class Observations(NamedTuple):
+    """Sets of rows, such as queries, as the rows of another kind that gives the same summary."""
+
+    kind: AnyKind
+    columns: Columns
+    bounds: Array
+    """The slots' bounds among them."""
+    first_rows: Callable[[], Array]
+    """Gives the first of each one's rows."""
+
+
 class Kind(ABC, Generic[C, S]):
     """One kind of summary, which is an ``S`` made from columns of the type ``C``.
 
@@ -111,6 +122,10 @@ class Kind(ABC, Generic[C, S]):
     def with_variances(self) -> Self:
         """This kind with any further sums from which a metric's variance follows in closed form."""
         return self
+
+    def observations(self, columns: C, summary: S, bounds: Array | None) -> Observations | None:
+        """What intervals count and resample, if that is not the rows themselves."""
+        return None
 
     def resampler(self, columns: C, summary: S, design: Design) -> Resampler[S]:
         """How the summary changes when its rows are weighted anew, from which intervals follow.

@@ -88,11 +88,11 @@ def evaluate(
     [1.0, 0.5]
     """
     plan = Plan(metrics, threshold, pos_label, labels, y_pred_is)
-    options = interval_options(ci, cluster, method, weights_are, n_resamples, random_state, sample_weight)
+    options = interval_options(
+        ci, cluster, method, weights_are, n_resamples, random_state, sample_weight, query
+    )
     if query is not None:
         plan.refuse_unused_query()
-    if options is not None and "queries" in plan.settings.reads:
-        raise ValueError("Metrics of queries have no intervals.")
     if not (type(y_true) is type(y_pred) is np.ndarray) and "dask" in (library(y_true), library(y_pred)):
         from fastmetrics.evaluation.distributed._graph import evaluate_on_dask
 
@@ -108,7 +108,7 @@ def _in_memory(plan: Plan, batch: Batch, by: KeyColumns | None, options: Interva
     """Summarise all rows in one slot, and then with a slot for each group. Intervals take the same two steps."""
     grouping = None if by is None else Grouping(by, batch)
     rows = plan.summarise(batch)
-    clusters = None if options is None else options.clusters(batch.size)
+    clusters = None if options is None else options.clusters(batch.size, batch.queries)
 
     groups = None
     if grouping is not None:

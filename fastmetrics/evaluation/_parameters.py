@@ -67,7 +67,8 @@ documented = filled_from(
             """,
         "cluster": """
             cluster : array-like of shape (rows,), optional
-                A key, such as the user, whose rows were drawn together. By default rows are independent.
+                A key, such as the user, whose rows were drawn together. By default rows are independent, or
+                with ``query`` whole queries are. It must keep each query whole.
             """,
         "method": """
             method : {"auto", "bootstrap", "delong"}, default "auto"

@@ -55,17 +55,26 @@ def wrapped(model: object) -> object | None:
 
 
 def fitted(
-    model: Model, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None, groups: ArrayLike | None
+    model: Model,
+    X: ArrayLike,
+    y: ArrayLike,
+    weights: ArrayLike | None,
+    groups: ArrayLike | None,
+    extra: Mapping[str, object] | None = None,
 ) -> Model:
-    """A fitted copy. It gets the weights if it can take them, and the groups if it splits by them."""
+    """A fitted copy. It gets the weights if it can take them, and the groups if it splits by them.
+
+    ``extra`` holds more arguments for ``fit``.
+    """
+    extra = dict(extra or {})
     given = {"sample_weight": weights, "groups": groups}
     metadata = {name: column for name, column in given.items() if column is not None}
     requested = _requested(model, metadata) if metadata else {}
     if requested is not None:
-        return _fit_copy(model, X, y, requested)
+        return _fit_copy(model, X, y, requested | extra)
 
     groups_keyword = None if groups is None else _groups_keyword(model)
-    options = {} if groups_keyword is None else {groups_keyword: groups}
+    options = extra if groups_keyword is None else extra | {groups_keyword: groups}
     attempts = [] if weights is None else _weight_keywords(model)
     last_step = _last_step(model)
     for keywords in attempts:
@@ -140,6 +149,16 @@ def _groups_keyword(model: object) -> str | None:
     if inner is not None and _fit_signature(model).takes_any_keyword:
         return _groups_keyword(inner)
     return None
+
+
+def query_keyword(model: object) -> str | None:
+    """The keyword under which a ranker's ``fit`` takes queries: that of XGBoost, CatBoost or LightGBM."""
+    if steps := pipeline_steps(model):
+        name, last_step = steps[-1]
+        keyword = query_keyword(last_step)
+        return None if keyword is None else f"{name}__{keyword}"
+    parameters = inspect.signature(model.fit).parameters if hasattr(model, "fit") else {}
+    return next((keyword for keyword in ("qid", "group_id", "group") if keyword in parameters), None)
 
 
 def _splits_by_group(cv: object) -> bool:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from fastmetrics._formulas.metrics import Metric
 from fastmetrics._inputs.arrays import is_sparse, numeric, to_numpy
-from fastmetrics._inputs.labels import label_list
-from fastmetrics._inputs.matrices import column_names
+from fastmetrics._inputs.labels import as_labels, label_list
+from fastmetrics._inputs.matrices import column_names, is_matrix
 from fastmetrics._types import Array, ArrayLike, DType, Label
 from fastmetrics.splits._models import pipeline_steps, wrapped
 
@@ -18,8 +19,14 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
 
+RANKING = "ranking"
+"""Stands for a method, where ``ranking_scores`` chooses one."""
+
+
 def method_for(metric: Metric, model: object) -> str:
     """The name of the model's method whose output the metric reads."""
+    if metric.reads == "queries":
+        return RANKING
     if metric.reads != "scores":
         methods = ["predict"]
     elif metric.needs_probabilities:
@@ -54,6 +61,18 @@ def label_scores(model: object, method: str, X: ArrayLike, trained_on: ArrayLike
         known = np.asarray(values).tolist() if matrix.shape[1] == len(values) else [0, 1]
         columns.append(_placed(matrix, known, [0, 1], method)[:, 1])
     return np.column_stack(columns)
+
+
+def ranking_scores(model: object, X: ArrayLike, trained_on: ArrayLike, pos_label: Label | None) -> ArrayLike:
+    """Scores that rise with relevance. A classifier's labels would tie, so it gives its expected relevance."""
+    method = next(filter(partial(hasattr, model), ["predict_proba", "decision_function"]), "predict")
+    if method == "predict" or is_matrix(trained_on):
+        return label_scores(model, method, X, trained_on)
+    classes = as_labels(trained_on, "y").present()
+    if method == "decision_function" and len(classes) > 2:
+        return label_scores(model, "predict", X, trained_on)
+    grades = classes if pos_label is None else classes == pos_label
+    return class_scores(model, method, X, trained_on, classes, pos_label) @ numeric(grades, "y")
 
 
 def class_scores(

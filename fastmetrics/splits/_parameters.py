@@ -59,6 +59,10 @@ documented = filled_from(
             groups : array-like of shape (rows,), optional
                 Rows with equal values never meet across a split. A search inside a model gets the groups
                 too, if its own ``cv`` splits by them.
+            query : array-like of shape (rows,), optional
+                Each row's query, for metrics such as ``"ndcg"``. Queries are kept whole: they are the default
+                ``groups``, and other groups must not split them. A ranker gets them in ``fit``, under its keyword
+                ``qid``, ``group`` or ``group_id``.
             sample_weight : array-like of shape (rows,), optional
                 How much each row counts in the metrics, and in ``fit`` if the model takes weights. With
                 scikit-learn's metadata routing on, the model's requests decide.

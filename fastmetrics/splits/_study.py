@@ -16,10 +16,11 @@ from fastmetrics._inputs.errors import InputError
 from fastmetrics._inputs.factorize import factorize
 from fastmetrics._inputs.labels import as_labels
 from fastmetrics._inputs.matrices import is_matrix
+from fastmetrics._inputs.queries import Queries
 from fastmetrics._types import Array, ArrayLike, Label
 from fastmetrics.evaluation import evaluate
-from fastmetrics.splits._models import Model, fitted, holds_pairwise, is_pairwise
-from fastmetrics.splits._outputs import class_scores, dense, label_scores, method_for
+from fastmetrics.splits._models import Model, fitted, holds_pairwise, is_pairwise, query_keyword
+from fastmetrics.splits._outputs import RANKING, class_scores, dense, label_scores, method_for, ranking_scores
 from fastmetrics.splits._random import Seed
 from fastmetrics.splits._rows import common_rows, take_columns, take_rows
 from fastmetrics.splits.fixed import LeaveOneOut
@@ -42,6 +43,7 @@ class Data(NamedTuple):
     y: ArrayLike
     weights: ArrayLike | None
     groups: ArrayLike | None
+    query: ArrayLike | None = None
 
 
 class Fold(NamedTuple):
@@ -65,6 +67,7 @@ class Predictions(NamedTuple):
     weights: ArrayLike | None
     outputs: dict[str, ArrayLike]
     methods: dict[Metric, str]
+    query: ArrayLike | None = None
 
 
 class Study:
@@ -79,14 +82,18 @@ class Study:
         origin: Origin | None = None,
     ) -> None:
         named = {"X": data.X, "y": data.y, "sample_weight": data.weights, "groups": data.groups}
-        self.rows = common_rows(named)
+        self.rows = common_rows(named | {"query": data.query})
         WEIGHT.check(weights(data.weights, self.rows), "sample_weight")
+        if data.query is not None:
+            data = _with_whole_queries(data)
+        elif any(metric.reads == "queries" for metric in metrics) and not is_matrix(data.y):
+            raise ValueError("Metrics of queries need query, or else a matrix y with one query in each row.")
         self.data = data
         self.metrics = metrics
         self.pos_label = pos_label
         self.random_state = random_state
         self._origin = origin or Origin(np.arange(self.rows, dtype=np.int64), self.rows)
-        classifies = any(metric.reads != "numbers" for metric in metrics) and not is_matrix(data.y)
+        classifies = any(metric.reads in ("labels", "scores") for metric in metrics) and not is_matrix(data.y)
         self.classes = as_labels(data.y, "y").present() if classifies else None
 
     def within(self, rows: Array) -> Study:
@@ -138,7 +145,7 @@ class Study:
 
     def _refuse_ranking(self) -> None:
         for metric in self.metrics:
-            if metric.compares_rows:
+            if metric.compares_rows and metric.reads != "queries":  # Those compare within a fold.
                 raise ValueError(
                     f"{metric} cannot come from folds of one row: pooled over them, a model without skill "
                     "gets an AUC of 0. Use stratified folds, such as cv=5."
@@ -146,11 +153,26 @@ class Study:
 
     def fit(self, model: Model, train: Array | None = None) -> Model:
         """A copy of ``model`` that is fitted on the rows ``train``, or on all."""
+        X, y, weights, groups, query = self.data
+        if query is not None and (keyword := query_keyword(model)):
+            return self._fit_ranker(model, np.arange(self.rows) if train is None else train, keyword)
         if train is None:
-            return fitted(model, *self.data)
-        _, y, weights, groups = self.data
+            return fitted(model, X, y, weights, groups)
         X = self._features(model, train, train)
         return fitted(model, X, take_rows(y, train), take_rows(weights, train), take_rows(groups, train))
+
+    def _fit_ranker(self, model: Model, train: Array, keyword: str) -> Model:
+        """Rankers need each query's rows together, and the queries in order."""
+        codes = cast(Array, self.data.query)
+        X, y, row_weights, groups, query = (
+            take_rows(column, train[codes[train].argsort(kind="stable")]) for column in self.data
+        )
+        _, firsts, sizes = np.unique(cast(Array, query), return_index=True, return_counts=True)
+        if keyword.endswith("qid"):  # XGBoost takes one weight for each query.
+            row_weights = take_rows(row_weights, firsts)
+        return fitted(
+            model, X, y, row_weights, groups, {keyword: sizes if keyword.endswith("group") else query}
+        )
 
     def predict(self, model: Model, fold: Fold) -> Predictions:
         """What the metrics need from a model that was fitted on the fold's training rows."""
@@ -161,12 +183,14 @@ class Study:
         for method in dict.fromkeys(methods.values()):
             if method == "predict":
                 outputs[method] = getattr(model, method)(X)
+            elif method == RANKING:
+                outputs[method] = ranking_scores(model, X, trained_on, self.pos_label)
             elif self.classes is None:
                 outputs[method] = label_scores(model, method, X, trained_on)
             else:
                 outputs[method] = class_scores(model, method, X, trained_on, self.classes, self.pos_label)
         y, weights = take_rows(self.data.y, fold.test), take_rows(self.data.weights, fold.test)
-        return Predictions(y, weights, outputs, methods)
+        return Predictions(y, weights, outputs, methods, take_rows(self.data.query, fold.test))
 
     def _features(self, model: Model, rows: Array, train: Array) -> ArrayLike:
         X = self.data.X
@@ -184,6 +208,16 @@ class Study:
                 f"{type(model).__name__} takes precomputed distances or a kernel, so X must be square, "
                 f"but its shape is {shape}."
             )
+
+
+def _with_whole_queries(data: Data) -> Data:
+    """The data with its queries as codes, and with groups that keep them whole."""
+    assert data.query is not None
+    queries = Queries(data.query)
+    if data.groups is None:
+        return data._replace(groups=queries.codes, query=queries.codes)
+    queries.refuse_split(factorize(data.groups, "groups")[0], "groups")
+    return data._replace(query=queries.codes)
 
 
 class FoldValues:
@@ -235,7 +269,8 @@ class FoldValues:
                 metrics,
                 sample_weight=predictions.weights,
                 pos_label=self._study.pos_label,
-                labels=None if method == "predict" else self._study.classes,
+                query=predictions.query if method == RANKING else None,
+                labels=None if method in ("predict", RANKING) else self._study.classes,
             )
         except InputError as error:  # A model that has diverged must lose, not end the whole search.
             if error.argument != "y_pred" or error.problem not in ("missing", "infinite"):
@@ -251,9 +286,14 @@ def _pooled(folds: list[Predictions]) -> Predictions:
 
     methods = folds[0].methods
     weights = [fold.weights for fold in folds if fold.weights is not None]
+    queries = [fold.query for fold in folds if fold.query is not None]
     outputs: dict[str, ArrayLike] = {}
     for method in folds[0].outputs:
         outputs[method] = joined(fold.outputs[method] for fold in folds)
     return Predictions(
-        joined(fold.y for fold in folds), joined(weights) if weights else None, outputs, methods
+        joined(fold.y for fold in folds),
+        joined(weights) if weights else None,
+        outputs,
+        methods,
+        joined(queries) if queries else None,
     )

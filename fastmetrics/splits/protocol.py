@@ -115,6 +115,7 @@ def cross_evaluate(
     *,
     cv: Folds = 5,
     groups: ArrayLike | None = None,
+    query: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     pos_label: Label | None = None,
     random_state: Seed = 0,
@@ -149,7 +150,7 @@ def cross_evaluate(
     >>> result.mean["log_loss"] < 0.1
     True
     """
-    study = Study(Data(X, y, sample_weight, groups), resolve(metrics), pos_label, random_state)
+    study = Study(Data(X, y, sample_weight, groups, query), resolve(metrics), pos_label, random_state)
     study.check(model)
     (result,) = _validate([model], study, cv)
     return result
@@ -164,6 +165,7 @@ def select_model(
     *,
     cv: Folds = 5,
     groups: ArrayLike | None = None,
+    query: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     pos_label: Label | None = None,
     random_state: Seed = 0,
@@ -195,7 +197,7 @@ def select_model(
     >>> best.name, best.scores[best.name]
     (2, 1.0)
     """
-    study = Study(Data(X, y, sample_weight, groups), _one_metric(metric), pos_label, random_state)
+    study = Study(Data(X, y, sample_weight, groups, query), _one_metric(metric), pos_label, random_state)
     _check_candidates(candidates, study)
     name, scores = _best(candidates, study, cv)
     return Selection(name, study.fit(candidates[name]), scores)
@@ -211,6 +213,7 @@ def nested_cross_evaluate(
     outer: Folds = 5,
     inner: int | SplitsRows = 5,
     groups: ArrayLike | None = None,
+    query: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     pos_label: Label | None = None,
     random_state: Seed = 0,
@@ -246,7 +249,7 @@ def nested_cross_evaluate(
         raise ValueError(
             "inner must be a number of folds or a splitter, since it splits each outer training set."
         )
-    study = Study(Data(X, y, sample_weight, groups), _one_metric(metric), pos_label, random_state)
+    study = Study(Data(X, y, sample_weight, groups, query), _one_metric(metric), pos_label, random_state)
     _check_candidates(candidates, study)
     values = FoldValues(study)
     chosen = []

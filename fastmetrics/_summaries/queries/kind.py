@@ -15,11 +15,12 @@ from fastmetrics._inputs.domains import LARGEST, WEIGHT, Domain
 from fastmetrics._inputs.factorize import INTEGERS, span
 from fastmetrics._inputs.groups import Key
 from fastmetrics._inputs.queries import Queries
-from fastmetrics._summaries.kind import Archive, Columns, Json, Kind, Partial
+from fastmetrics._summaries.kind import Archive, Columns, Json, Kind, Observations, Partial
 from fastmetrics._summaries.queries.lists import measured
-from fastmetrics._summaries.queries.means import QuerySums, Scored, sums_of
+from fastmetrics._summaries.queries.means import QueryResampler, QuerySums, Scored, sums_of
 from fastmetrics._summaries.queries.measures import RELEVANCE, QueryMeasure
 from fastmetrics._summaries.ranks.scores import as_scores
+from fastmetrics._summaries.resampling import Design, Resampler
 from fastmetrics._types import Array
 
 if TYPE_CHECKING:
@@ -113,6 +114,17 @@ class QueryMeans(Kind[QueryColumns, QuerySums]):
     def with_cells(self, summary: QuerySums, cells: Array) -> QuerySums:
         return QuerySums(cells, self.measures)
 
+    def observations(self, columns: QueryColumns, summary: QuerySums, bounds: Array | None) -> Observations:
+        assert summary.scored is not None and summary.bounds is not None
+        values, rows, weights = summary.scored
+
+        def first_rows() -> Array:
+            queries, _ = columns.in_slots(bounds)
+            return np.arange(len(rows)) if queries is None else queries.first_rows()
+
+        as_rows = QueryColumns(rows, values.T, weights, columns.check, None, None)
+        return Observations(_ScoredQueries(*self.measures), as_rows, summary.bounds, first_rows)
+
     def start(self, settings: Settings, store: RowStore) -> NoReturn:
         raise NotImplementedError
 
@@ -121,6 +133,21 @@ class QueryMeans(Kind[QueryColumns, QuerySums]):
 
     def load(self, entry: Json, archive: Archive, layout: Layout, groups: int | None) -> NoReturn:
         raise NotImplementedError
+
+
+class _ScoredQueries(QueryMeans):
+    """The same summary from a row for each query, which has its size in ``y`` and its values in ``p``."""
+
+    def summarise(self, columns: QueryColumns, bounds: Array | None) -> QuerySums:
+        return sums_of(_as_scored(columns), self.measures, bounds)
+
+    def resampler(self, columns: QueryColumns, summary: QuerySums, design: Design) -> Resampler[QuerySums]:
+        return QueryResampler(_as_scored(columns), self.measures, design)
+
+
+def _as_scored(columns: Columns) -> Scored:
+    weights = None if columns.w is None else columns.w[:]
+    return Scored(np.ascontiguousarray(columns.p[:].T), columns.y[:], weights)
 
 
 def row_numbers(rows: int) -> Key:

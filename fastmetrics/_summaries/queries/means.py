@@ -9,6 +9,7 @@ import numpy as np
 from fastmetrics._inputs.groups import Key
 from fastmetrics._kernels.queries import weighted_sums
 from fastmetrics._summaries.queries.measures import QueryMeasure
+from fastmetrics._summaries.resampling import AdditiveResampler, Design, Terms
 from fastmetrics._types import Array
 
 TOTAL, WEIGHT, QUERIES = range(3)
@@ -34,6 +35,8 @@ class QuerySums(NamedTuple):
     measures: tuple[QueryMeasure, ...]
     scored: Scored | None = None
     """The queries behind the sums, slot by slot. A replicate has none."""
+    bounds: Array | None = None
+    """The slots' bounds among those queries."""
     key: Key | None = None
     """Their keys, if all rows are in one slot."""
 
@@ -49,7 +52,7 @@ def sums_of(scored: Scored, measures: tuple[QueryMeasure, ...], bounds: Array | 
         if measure.by_rows:
             weighted_sums(values, _by_rows(scored), bounds, pairs)
         sums[:, index, :QUERIES] = pairs
-    return QuerySums(sums, measures, scored)
+    return QuerySums(sums, measures, scored, bounds)
 
 
 def _by_rows(scored: Scored) -> Array:
@@ -57,3 +60,27 @@ def _by_rows(scored: Scored) -> Array:
     if scored.weights is None:
         return scored.rows.astype(float)
     return scored.weights * (2.0**-64 if scored.weights.max() > 1e280 else 1.0) * scored.rows
+
+
+class QueryResampler(AdditiveResampler[QuerySums]):
+    """Its design has a row for each query, so no list is ranked again."""
+
+    def __init__(self, scored: Scored, measures: tuple[QueryMeasure, ...], design: Design) -> None:
+        super().__init__(design, 3 * len(measures), 3 * len(measures))
+        self._scored, self._measures = scored, measures
+
+    def terms(self, rows: slice) -> Terms:
+        values = self._scored.values[:, rows].T
+        used = ~np.isnan(values)
+        by_rows = [measure.by_rows for measure in self._measures]
+        shares = used * np.where(by_rows, self._scored.rows[rows, None], 1.0)
+        terms = np.empty((*values.shape, 3))
+        terms[..., TOTAL], terms[..., WEIGHT], terms[..., QUERIES] = (
+            np.nan_to_num(values) * shares,
+            shares,
+            used,
+        )
+        return Terms(terms.reshape(-1, self.width))
+
+    def from_sums(self, sums: Array) -> QuerySums:
+        return QuerySums(sums.reshape(len(sums), -1, 3), self._measures)

@@ -35,6 +35,7 @@ def compare(
     *,
     ci: float = 0.95,
     sample_weight: ArrayLike | None = None,
+    query: ArrayLike | None = None,
     threshold: float | None = None,
     pos_label: Label | None = None,
     labels: ArrayLike | None = None,
@@ -60,6 +61,7 @@ def compare(
     ci : float, default 0.95
         The level of the intervals, between 0 and 1.
     {sample_weight}
+    {query}
     {threshold}
     {pos_label}
     {labels}
@@ -86,10 +88,14 @@ def compare(
     (0.02, 0.125, True)
     """
     plan = Plan(metrics, threshold, pos_label, labels, y_pred_is)
-    options = IntervalOptions(ci, cluster, method, weights_are, n_resamples, random_state, sample_weight)
-    batch_a, rows_a = _read(plan, y_true, pred_a, "pred_a", sample_weight)
-    batch_b, rows_b = _read(plan, y_true, pred_b, "pred_b", sample_weight)
-    clusters = options.clusters(batch_a.size)
+    options = IntervalOptions(
+        ci, cluster, method, weights_are, n_resamples, random_state, sample_weight, query
+    )
+    if query is not None:
+        plan.refuse_unused_query()
+    batch_a, rows_a = _read(plan, y_true, pred_a, "pred_a", sample_weight, query)
+    batch_b, rows_b = _read(plan, y_true, pred_b, "pred_b", sample_weight, query)
+    clusters = options.clusters(batch_a.size, batch_a.queries)
     a = Sample.of(options, rows_a, clusters, plan.context(batch_a.schema))
     b = Sample.of(options, rows_b, clusters, plan.context(batch_b.schema))
     results = ByMetric(differences(a, b, plan.metrics))
@@ -101,11 +107,16 @@ def compare(
 
 
 def _read(
-    plan: Plan, y_true: ArrayLike, pred: ArrayLike, name: str, sample_weight: ArrayLike | None
+    plan: Plan,
+    y_true: ArrayLike,
+    pred: ArrayLike,
+    name: str,
+    sample_weight: ArrayLike | None,
+    query: ArrayLike | None,
 ) -> tuple[Batch, Rows]:
     """One model's rows and their summaries, with errors that call its prediction ``name``."""
     try:
-        batch = Batch(plan.settings, y_true, pred, sample_weight)
+        batch = Batch(plan.settings, y_true, pred, sample_weight, query=query)
         return batch, plan.summarise(batch)
     except ValueError as error:
         error.args = (str(error).replace("y_pred", name),)

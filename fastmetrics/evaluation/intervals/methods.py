@@ -41,6 +41,13 @@ class Interval(NamedTuple):
 def intervals_of(sample: Sample, metrics: Sequence[Metric]) -> dict[str, Interval]:
     """The interval of each metric that can have one, by its key."""
     metrics = [metric for metric in metrics if metric.recipe.has_interval]
+    found: dict[str, Interval] = {}
+    for part, of_part in sample.parts(metrics):
+        found |= _intervals_of_part(part, of_part)
+    return {metric.key: found[metric.key] for metric in metrics}
+
+
+def _intervals_of_part(sample: Sample, metrics: list[Metric]) -> dict[str, Interval]:
     with np.errstate(all="ignore"):
         found = {metric: _without_resampling(sample, metric) for metric in metrics}
         resampled = [metric for metric in metrics if found[metric] is None]

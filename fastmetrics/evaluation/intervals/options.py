@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -13,6 +14,7 @@ from fastmetrics._inputs.arrays import numeric, same_length
 from fastmetrics._inputs.domains import LARGEST, WEIGHT, Domain
 from fastmetrics._inputs.factorize import factorize
 from fastmetrics._inputs.options import integer, one_of, real
+from fastmetrics._inputs.queries import Queries
 from fastmetrics._types import Array, ArrayLike
 from fastmetrics.evaluation._plan import Plan
 
@@ -35,10 +37,13 @@ def interval_options(
     n_resamples: int,
     random_state: int | None,
     sample_weight: ArrayLike | None,
+    query: ArrayLike | None = None,
 ) -> IntervalOptions | None:
     """The options of a call; None without ``ci``. Bad ones are refused either way."""
     if ci is not None:
-        return IntervalOptions(ci, cluster, method, weights_are, n_resamples, random_state, sample_weight)
+        return IntervalOptions(
+            ci, cluster, method, weights_are, n_resamples, random_state, sample_weight, query
+        )
     if cluster is not None:
         raise ValueError("cluster only affects intervals: pass ci too, or use by for a value in each group.")
     # The checks would add a tenth to a small call, so one that has the defaults themselves skips them.
@@ -72,6 +77,7 @@ class IntervalOptions:
         n_resamples: int,
         random_state: int | None,
         sample_weight: ArrayLike | None,
+        query: ArrayLike | None = None,
     ) -> None:
         self.level = real(ci, "ci")
         if not 0 < self.level < 1:
@@ -90,11 +96,14 @@ class IntervalOptions:
         self.z, self.method, self.weights_are = normal_quantile(self.level), method, weights_are
         self._cluster, self._resamples = cluster, int(n_resamples)
         self._seed = None if random_state is None else int(random_state)
-        self.independent = cluster is None and weights_are != "importance"
+        self.independent = cluster is None and query is None and weights_are != "importance"
         """Whether each unit of weight is an observation of its own."""
+        self.has_cluster = cluster is not None
+        self.unit = "cluster" if self.has_cluster else "row" if query is None else "query"
+        """What messages call that which is drawn."""
         if method == "delong" and not self.independent:
             raise ValueError(
-                "DeLong's method takes neither clusters nor importance weights: use method='auto'."
+                "DeLong's method takes neither clusters nor importance weights, and no queries: use method='auto'."
             )
 
     def add_variances_to(self, plan: Plan) -> None:
@@ -102,12 +111,21 @@ class IntervalOptions:
         if self.independent and self.method != "bootstrap":
             plan.kinds = {name: kind.with_variances() for name, kind in plan.kinds.items()}
 
-    def clusters(self, rows: int) -> Array | None:
-        """Each row's cluster, as a number from 0 up."""
+    @cached_property
+    def of_queries(self) -> IntervalOptions:
+        """These options for a sample that has one row for each query, so that queries are no clusters."""
+        options = copy.copy(self)
+        options.independent = not self.has_cluster and self.weights_are != "importance"
+        return options
+
+    def clusters(self, rows: int, queries: Queries | None = None) -> Array | None:
+        """Each row's cluster, as a number from 0 up. By default that is its query, if it has one."""
         if self._cluster is None:
-            return None
+            return None if queries is None else queries.codes.astype(np.int64)
         codes = factorize(self._cluster, "cluster")[0]
         same_length(rows, len(codes), "cluster")
+        if queries is not None:
+            queries.refuse_split(codes, "cluster")
         return codes.astype(np.int64)
 
     @cached_property

@@ -82,6 +82,13 @@ class _Estimate(NamedTuple):
 def differences(a: Sample, b: Sample, metrics: Sequence[Metric]) -> dict[str, Difference]:
     """Each metric's difference between two models on the same rows, by its key."""
     found: dict[Metric, Difference] = {}
+    for (part_a, of_part), (part_b, _) in zip(a.parts(metrics), b.parts(metrics)):
+        found |= _differences_of_part(part_a, part_b, of_part)
+    return {metric.key: found[metric] for metric in metrics}
+
+
+def _differences_of_part(a: Sample, b: Sample, metrics: list[Metric]) -> dict[Metric, Difference]:
+    found: dict[Metric, Difference] = {}
     with np.errstate(all="ignore"):
         for metric in metrics:
             result = _without_resampling(a, b, metric)
@@ -91,7 +98,7 @@ def differences(a: Sample, b: Sample, metrics: Sequence[Metric]) -> dict[str, Di
         of_a, of_b = bootstrap(a, resampled), bootstrap(b, resampled)
         for metric in resampled:
             found[metric] = _by_bootstrap(a, b, metric, of_a[metric], of_b[metric])
-    return {metric.key: found[metric] for metric in metrics}
+    return found
 
 
 def _difference(a: Sample, b: Sample, metric: Metric) -> float:
@@ -252,8 +259,7 @@ def _conclude(a: Sample, b: Sample, metric: Metric, estimate: _Estimate) -> Diff
     if not (difference or deviation) and metric.reads != "labels" and value not in recipe.bounds:
         return Difference(0.0, 0.0, 0.0, 1.0, estimate.method)  # Such as scores in the same order.
     if not estimate.df > ROUNDING:
-        noun = "row" if a.design.clusters is None else "cluster"
-        return _no_test(difference, f"there is no interval, because it rests on one {noun}")
+        return _no_test(difference, f"there is no interval, because it rests on one {options.unit}")
 
     step = _unseen_step(a, b, metric, deviation)
     if deviation:

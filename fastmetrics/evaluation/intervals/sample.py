@@ -84,6 +84,25 @@ class Sample:
             sample._before_scaling = given.summaries()
         return sample
 
+    def parts(self, metrics: Sequence[Metric]) -> list[tuple[Sample, list[Metric]]]:
+        """Each metric with the sample of what it is a mean over: this one, or one with a row for each query."""
+        parts: dict[Sample, list[Metric]] = {}
+        for metric in metrics:
+            parts.setdefault(self._observed.get(metric.recipe.kind.name, self), []).append(metric)
+        return list(parts.items())
+
+    @cached_property
+    def _observed(self) -> dict[str, Sample]:
+        samples, rows = {}, self.rows
+        for name, kind in rows.kinds.items():
+            found = kind.observations(rows.columns[name], self.summaries[name], rows.bounds)
+            if found is not None:
+                columns, clusters = found.columns, self.design.clusters if self.options.has_cluster else None
+                as_rows = Rows({name: found.kind}, {name: columns}, columns.w, len(columns.y), found.bounds)
+                clusters = None if clusters is None else clusters[found.first_rows()]
+                samples[name] = Sample.of(self.options.of_queries, as_rows, clusters, self.context)
+        return samples
+
     def summary(self, metric: Metric) -> Summary:
         return self.summaries[metric.recipe.kind.name]
 
