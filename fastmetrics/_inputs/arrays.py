@@ -54,6 +54,17 @@ def derive(compute: Callable[..., Array], *sources: Column) -> Column:
     return compute(*sources)
 
 
+def step_for(rows: int, *columns: Column | None) -> int:
+    """The rows of one task that only reads these columns.
+
+    Each task holds the GIL for a few microseconds, so a very long column is cut into no more than 64 to 128
+    of them, which is what lets many threads work at once. A lazy column keeps to slices that fit in the cache.
+    """
+    if rows <= 128 * CHUNK or any(isinstance(column, Lazy) for column in columns):
+        return CHUNK
+    return CHUNK * min(16, rows // (64 * CHUNK))
+
+
 def native(array: Array, accepted: Collection[DType], otherwise: DType) -> Column:
     """``array`` itself if kernels can read it, or else a column in an accepted dtype."""
     dtype = array.dtype

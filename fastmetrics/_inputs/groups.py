@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import same_length
+from fastmetrics._inputs.arrays import CHUNK, same_length
 from fastmetrics._inputs.containers import as_array, as_arrow_if_offered, is_tensor, library
-from fastmetrics._inputs.dictionaries import declared_order
-from fastmetrics._inputs.factorize import factorize
+from fastmetrics._inputs.dictionaries import declared_order, read_keys
+from fastmetrics._inputs.factorize import RowCodes, distinct_values
 from fastmetrics._inputs.values import in_common_dtype, sorted_distinct
+from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._types import Array, ArrayLike
 
 if TYPE_CHECKING:
@@ -101,31 +102,45 @@ def series_name(column: ArrayLike) -> str | None:
     return None if hasattr(column, "chunks") else getattr(column, "name", None)
 
 
-def groups_of(by: KeyColumns, rows: int) -> tuple[Array, list[Key]]:
+def groups_of(by: KeyColumns, rows: int) -> tuple[RowCodes, list[Key]]:
     """Each row's group, and the groups' keys. Groups are in the order of their keys, missing ones last."""
-    groups, keys = np.empty(0, np.int32), list[Key]()
-    for name, column in key_columns(by).items():
-        key, size = _read_key(name, column, rows)
-        if keys:  # Split the groups so far by this column, keeping the combinations that occur.
-            groups, pairs = factorize(groups.astype(np.int64) * size + key.codes, "by")
-            earlier_groups, group_codes = np.divmod(pairs, size)
-            keys = [earlier._replace(codes=earlier.codes[earlier_groups]) for earlier in keys]
-        else:
-            groups, group_codes = key.codes, np.arange(size)
-        keys.append(Key(name, key.values, group_codes, key.categories))
+    first, *others = (_read_key(name, column, rows) for name, column in key_columns(by).items())
+    groups, keys = first[0], [first[1]]
+    for codes, key in others:  # Split the groups so far by this column, keeping the combinations that occur.
+        groups, pairs = distinct_values(_pairs(groups, codes), "by")
+        earlier_groups, key_codes = np.divmod(pairs, len(codes.sizes))
+        keys = [earlier._replace(codes=earlier.codes[earlier_groups]) for earlier in keys]
+        keys.append(key._replace(codes=key_codes))
     return groups, keys
 
 
-def _read_key(name: str, column: ArrayLike, rows: int) -> tuple[Key, int]:
-    """A key with a code for each row, and the number of codes in use."""
+def _pairs(first: RowCodes, second: RowCodes) -> Array:
+    """One integer for each row's two codes, which sorts as they do."""
+    a, b, size = first.column(), second.column(), len(second.sizes)
+    pairs = np.empty(len(a), np.int32 if len(first.sizes) * size < 2**31 else np.int64)
+
+    def combine(start: int, stop: int) -> None:
+        firsts = np.multiply(a[start:stop], size, dtype=pairs.dtype)
+        np.add(firsts, b[start:stop], out=pairs[start:stop])
+
+    run_chunks(combine, len(pairs), CHUNK)
+    return pairs
+
+
+def _read_key(name: str, column: ArrayLike, rows: int) -> tuple[RowCodes, Key]:
+    """The rows' codes in one key column, and the key with each of those codes once."""
     column = as_arrow_if_offered(column)
-    codes, values = factorize(column, "by", keep_missing=True)
-    same_length(rows, len(codes), "by")
-    size = len(values)
-    if codes.min() < 0:
-        codes[codes < 0] = size
-        size += 1
+    codes, values = distinct_values(read_keys(column, "by", nullable=True), "by")
+    same_length(rows, len(codes.source), "by")
+    missing = rows - codes.sizes.sum()
+    if missing:
+        table = np.where(codes.table < 0, np.int32(len(values)), codes.table)
+        codes = codes._replace(table=table, sizes=np.append(codes.sizes, missing))
+    key = Key(name, values, np.arange(len(codes.sizes)))
     categories = None if type(column) is np.ndarray else declared_order(column, "by")
-    if categories is not None and (categories[:-1] < categories[1:]).all():
-        categories = None  # Sorting gives this order anyway.
-    return Key(name, values, codes).in_order_of(categories), size
+    if categories is None or (categories[:-1] < categories[1:]).all():  # Sorting gives this order anyway.
+        return codes, key
+    ordered = key.in_order_of(categories)
+    table = ordered.codes.astype(np.int32)[codes.table]
+    codes = codes._replace(table=table, sizes=codes.sizes[ordered.codes.argsort()])
+    return codes, ordered._replace(codes=key.codes)

@@ -104,6 +104,13 @@ class Kind(ABC, Generic[C, S]):
     def summarise(self, columns: C, bounds: Array | None) -> S:
         """A summary with a slot for the rows ``bounds[i]:bounds[i + 1]``, or with one for all. It checks them."""
 
+    def summarise_groups(self, columns: C, overall: S, grouping: Grouping) -> S:
+        """A summary with a slot for each group, of rows that have been checked and gave ``overall``.
+
+        By default each group's rows are brought together first. A kind that can take them in any order is faster.
+        """
+        return self.summarise(columns.moved(grouping.move), grouping.bounds)
+
     def cells(self, summary: S) -> Array:
         """The summary's numbers, with the slots along the first axis. By default it is just that array."""
         return cast(Array, summary)

@@ -109,12 +109,12 @@ class MergedTotal(Total[S]):
 
     def partial_of(self, rows: Rows, grouping: Grouping | None) -> Partial:
         overall = rows.summary(self.kind.name)
-        return Summarised(overall, self._groups_of(rows, grouping))
+        return Summarised(overall, self._groups_of(rows, overall, grouping))
 
-    def _groups_of(self, rows: Rows, grouping: Grouping | None) -> S | None:
+    def _groups_of(self, rows: Rows, overall: S, grouping: Grouping | None) -> S | None:
         if grouping is None:
             return None
-        return self.kind.summarise(rows.columns[self.kind.name].moved(grouping.move), grouping.bounds)
+        return self.kind.summarise_groups(rows.columns[self.kind.name], overall, grouping)
 
     def plus(self, partial: Partial, placement: Placement | None, may_spill: bool) -> Self:
         assert isinstance(partial, Summarised)

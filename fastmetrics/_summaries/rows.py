@@ -10,6 +10,7 @@ import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK, Column, derive
 from fastmetrics._inputs.batch import Batch
+from fastmetrics._inputs.factorize import look_up
 from fastmetrics._inputs.groups import Key, KeyColumns, groups_of
 from fastmetrics._inputs.ordering import Ordering
 from fastmetrics._kernels.pool import run_chunks
@@ -19,14 +20,24 @@ from fastmetrics._types import Array
 
 
 class Grouping:
-    """The groups of a batch's rows: each row's group in ``codes``, and the groups' ``keys``, which are sorted."""
+    """The groups of a batch's rows: each row's group in ``column``, and the groups' ``keys``, which are sorted."""
 
     def __init__(self, by: KeyColumns, batch: Batch) -> None:
         self.keys: list[Key]
-        self.codes, self.keys = groups_of(by, batch.size)
+        self._rows, self.keys = groups_of(by, batch.size)
         self.count = len(self.keys[0].codes)
         self._flags = None if batch.flags is None else batch.flags.column
         self._moved: dict[int, tuple[Column, Array]] = {}
+
+    @cached_property
+    def column(self) -> Column:
+        """Each row's group. It may be the caller's own array, or be computed as it is read."""
+        return self._rows.column()
+
+    @cached_property
+    def codes(self) -> Array:
+        """``column`` as an int32 array that may be kept."""
+        return self._rows.array()
 
     @cached_property
     def _ordering(self) -> Ordering:
@@ -39,7 +50,14 @@ class Grouping:
 
     def sizes(self) -> Array:
         """The number of rows in each group."""
-        return np.diff(self.bounds) if self._moved else np.bincount(self.codes).astype(np.int64)
+        return self._rows.sizes
+
+    def rows_of(self, chosen: Array) -> tuple[Array, Array]:
+        """The rows of the groups that a mask chooses, group by group, and their bounds among those."""
+        rows = np.flatnonzero(look_up(self.column, 0, chosen))
+        places = chosen.cumsum(dtype=np.int32) - 1
+        ordering = Ordering(places[self.column[rows]], int(chosen.sum()))
+        return ordering.apply(rows), ordering.bounds
 
     def move(self, column: Column) -> Array:
         """A checked column with each group's rows together. One that several kinds share is moved once."""
@@ -115,5 +133,28 @@ class Rows:
         return np.array([0, self.size], np.int64) if self.bounds is None else self.bounds
 
     def grouped(self, grouping: Grouping) -> Rows:
-        """The rows with a slot for each group. Summarise them whole first, so that errors name the right row."""
-        return self.moved(grouping.move, grouping.bounds)
+        """The rows with a slot for each group."""
+        return _GroupedRows(self, grouping)
+
+
+class _GroupedRows(Rows):
+    """Rows whose columns are reordered only if they are asked for. Many kinds summarise groups without that."""
+
+    def __init__(self, whole: Rows, grouping: Grouping) -> None:
+        self.kinds, self.size = whole.kinds, whole.size
+        self.bounds = np.append(0, grouping.sizes().cumsum())
+        self._whole, self._grouping, self._summaries = whole, grouping, {}
+
+    @cached_property
+    def columns(self) -> Mapping[str, Columns]:  # type: ignore[override]
+        return {name: columns.moved(self._grouping.move) for name, columns in self._whole.columns.items()}
+
+    @cached_property
+    def weights(self) -> Column | None:  # type: ignore[override]
+        return None if self._whole.weights is None else self._grouping.move(self._whole.weights)
+
+    def summary(self, name: str) -> Summary:
+        if name not in self._summaries:
+            columns, overall = self._whole.columns[name], self._whole.summary(name)
+            self._summaries[name] = self.kinds[name].summarise_groups(columns, overall, self._grouping)
+        return self._summaries[name]

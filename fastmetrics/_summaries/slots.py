@@ -14,6 +14,7 @@ from fastmetrics._types import Array
 Merge: TypeAlias = Callable[[Array, Array], Array]
 Check: TypeAlias = Callable[[], None]
 """Called when a kernel has met a bad value, to find it and raise the error."""
+INPUT_CHANGED = "The input changed while it was being read."
 
 
 def slot_count(bounds: Array | None) -> int:
@@ -50,4 +51,4 @@ def fold_chunks(
 def unexplained(check: Check) -> RuntimeError:
     """Raise the error for the bad value that a kernel met. If it is gone, return an error for that."""
     check()
-    return RuntimeError("The input changed while it was being read.")
+    return RuntimeError(INPUT_CHANGED)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import CHUNK, INT64, Column, cut, native, numeric, weights
+from fastmetrics._inputs.arrays import CHUNK, INT64, Column, cut, native, numeric, step_for, weights
 from fastmetrics._inputs.factorize import span
 from fastmetrics._inputs.labels import Labels, common_dtype, locate, share_names, union
 from fastmetrics._inputs.limits import refuse_size
 from fastmetrics._kernels import counts as loops
 from fastmetrics._summaries.slots import Check, fold_chunks, slot_count, unexplained
-from fastmetrics._types import Array, ArrayLike
+from fastmetrics._types import Array, ArrayLike, DType
 
 SMALL_MATRIX = 4096
 """Up to this many cells, one update of a matrix is cheaper than two of the margins."""
@@ -84,6 +84,17 @@ def _what(classes: int, has_matrix: bool) -> str:
     return f"{'A confusion matrix' if has_matrix else 'Counts'} of {classes:,} classes"
 
 
+def is_small_matrix(classes: int, slots: int) -> bool:
+    return classes * (classes + 1) * min(slots, 256) <= SMALL_MATRIX
+
+
+def cells_for(slots: int, classes: int, has_matrix: bool, dtype: DType) -> Array:
+    """Cells of zeros, unless they would be too many."""
+    width = classes + 1 if has_matrix else 4
+    refuse_size(slots * classes * width, _what(classes, has_matrix))
+    return np.zeros((slots, classes, width), dtype)
+
+
 def count_weights(value: ArrayLike | None, rows: int) -> Column | None:
     """``sample_weight``, as int64 if it holds integers whose sum fits, so that counts stay exact."""
     if value is None:
@@ -109,7 +120,7 @@ def count_flags(t: Column, p: Column, w: Column | None, bounds: Array | None = N
         return cells
 
     in_place = w is None and type(t) is type(p) is np.ndarray
-    step = CHUNK * 16 // (t.dtype.itemsize + p.dtype.itemsize) if in_place else CHUNK
+    step = step_for(rows, t, p, w) * (16 // (t.dtype.itemsize + p.dtype.itemsize) if in_place else 1)
     try:
         return fold_chunks(build, rows, bounds, step, np.add)
     except _Outside:
@@ -134,7 +145,7 @@ def _count_span(
         return cells
 
     try:
-        return fold_chunks(build, len(t), bounds, max(CHUNK, 4 * size * width), np.add)
+        return fold_chunks(build, len(t), bounds, max(step_for(len(t), t, p, w), 4 * size * width), np.add)
     except _Outside:
         return None
 
@@ -165,7 +176,7 @@ def count(
         else:
             low, high = 0, len(names) - 1
         size = high - low + 1
-        small = size * (size + 1) * min(slots, 256) <= SMALL_MATRIX
+        small = is_small_matrix(size, slots)
         if (
             slots * size * (size if matrix_classes else 4) > max(16 * SMALL_MATRIX, len(t) // 2)
             or 0 < matrix_classes < size

@@ -11,6 +11,7 @@ import numpy as np
 from fastmetrics._inputs.batch import Batch, Settings
 from fastmetrics._inputs.labels import Labels, same_family, union
 from fastmetrics._inputs.saved_values import dump_values, load_values
+from fastmetrics._summaries.counts.by_group import count_by_group
 from fastmetrics._summaries.counts.counting import Counts, count, count_weights
 from fastmetrics._summaries.counts.indicators import count_dense
 from fastmetrics._summaries.counts.resampler import CountResampler, FixedTotalResampler, IndicatorResampler
@@ -87,6 +88,18 @@ class ConfusionCounts(Mergeable[Columns, Counts]):
             columns.check()
         return counts
 
+    def summarise_groups(self, columns: Columns, overall: Counts, grouping: Grouping) -> Counts:
+        if not isinstance(columns, LabelColumns):
+            return super().summarise_groups(columns, overall, grouping)
+        return count_by_group(
+            *columns.labels(),
+            columns.w,
+            overall.classes,
+            grouping.column,
+            grouping.count,
+            self.matrix_classes,
+        )
+
     def cells(self, summary: Counts) -> Array:
         return summary.cells
 
@@ -149,7 +162,7 @@ class _CountsTotal(MergedTotal[Counts]):
         overall = self.kind.summarise(
             rows.columns[self.kind.name], None, self.matrix_classes if still_fits else 0
         )
-        return Summarised(overall, self._groups_of(rows, grouping))
+        return Summarised(overall, self._groups_of(rows, overall, grouping))
 
     def plus(self, partial: Partial, placement: Placement | None, may_spill: bool) -> Self:
         assert isinstance(partial, Summarised)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import CHUNK, FLOAT64, NUMBERS, Column, cut, native
+from fastmetrics._inputs.arrays import CHUNK, FLOAT64, NUMBERS, Column, cut, native, step_for
 from fastmetrics._inputs.domains import FINITE, WEIGHT, Domain
 from fastmetrics._inputs.limits import refuse_size
 from fastmetrics._kernels import losses
@@ -27,19 +27,23 @@ class _Kernels(NamedTuple):
     over_columns: Callable[..., None]
 
 
+def bindings_to_try(loss: Callable[..., float] | None) -> list[dict[str, object]]:
+    """The ways to compile a loss. Where there are two, the first is quicker but gives up on extreme values."""
+    if loss in (losses.squared_log, losses.poisson, losses.gamma):
+        return [{"log_ratio": quick_log_ratio}, {}]
+    return [{}]
+
+
 @cache
 def _attempts(step: Callable[..., None], loss: Callable[..., float] | None) -> list[_Kernels]:
-    """The kernels to try in turn. Where there are two, the first is quicker but gives up on extreme values."""
+    """The kernels to try in turn."""
     over_columns: Callable[..., None] = loops.over_columns if loss is None else loops.losses_over_columns
-    variants: list[dict[str, object]] = [{}]
-    if loss in (losses.squared_log, losses.poisson, losses.gamma):
-        variants.insert(0, {"log_ratio": quick_log_ratio})
     return [
         _Kernels(
             kernel(loops.over_rows, step=step, loss=loss, **names),
             kernel(over_columns, step=step, loss=loss, **names),
         )
-        for names in variants
+        for names in bindings_to_try(loss)
     ]
 
 
@@ -63,7 +67,7 @@ class Sum:
         self.name = ":".join([(loss or step).__name__, *map(repr, params[:1])])
         self.truth, self.pred, self.width, self.scaling = truth, pred, width, scaling
         self.params = np.array(params or [0.0])
-        self._merge, self._has_loss = merge, loss is not None
+        self.loss, self._merge = loss, merge
         self._attempts = _attempts(step, loss)
 
     def of(self, y: Column, p: Column, w: Column | None, bounds: Array | None = None) -> Array:
@@ -130,8 +134,9 @@ class Sum:
             with np.errstate(all="ignore"):  # Each thread has its own setting.
                 return state_of(y[start:stop], p[start:stop], cut(w, start, stop), bounds)
 
+        step = max(256, step_for(len(y) * outputs, y, p, w) // outputs)
         with np.errstate(all="ignore"):
-            return fold_chunks(build, len(y), bounds, max(256, CHUNK // outputs), merge)
+            return fold_chunks(build, len(y), bounds, step, merge)
 
     def _state(self, y: Column, p: Column, w: Column | None, bounds: Array | None) -> Array:
         slots = 1 if bounds is None else len(bounds) - 1
@@ -142,7 +147,7 @@ class Sum:
             else:
                 outputs = y.shape[1]
                 state = np.zeros((slots, outputs, self.width))
-                work = [np.empty((2, max(1, 512 // outputs) * outputs))] if self._has_loss else []
+                work = [np.empty((2, max(1, 512 // outputs) * outputs))] if self.loss else []
                 kernels.over_columns(y, p, w, bounds, self.params, state, *work)
             if kernels is self._attempts[-1] or not is_spoiled(state):
                 break

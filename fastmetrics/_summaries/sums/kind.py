@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -18,9 +18,13 @@ from fastmetrics._summaries.mergeable import Mergeable
 from fastmetrics._summaries.resampling import Design, Resampler
 from fastmetrics._summaries.sums import losses
 from fastmetrics._summaries.sums.adding import Sum, is_spoiled
+from fastmetrics._summaries.sums.by_group import losses_by_group, needs_more_care
 from fastmetrics._summaries.sums.class_scores import forecast_losses, top_hits
 from fastmetrics._summaries.sums.resampler import MomentResampler, ScaledResampler, SumResampler, means_of
 from fastmetrics._types import Array
+
+if TYPE_CHECKING:
+    from fastmetrics._summaries.rows import Grouping
 
 _PROBABILITIES = Accepted(pred=PROBABILITY, rows_sum_to_one=True)
 
@@ -38,6 +42,24 @@ class Sums(Mergeable[SumColumns, Array]):
         if is_spoiled(state):
             columns.check()
         return state
+
+    def summarise_groups(self, columns: SumColumns, overall: Array, grouping: Grouping) -> Array:
+        if columns.sum.loss is None or columns.y.ndim > 1:
+            return super().summarise_groups(columns, overall, grouping)
+        y, p = self._native(columns)
+        state = losses_by_group(columns.sum, y, p, columns.w, grouping.column, grouping.sizes())
+        extreme = needs_more_care(columns.sum, state)
+        if extreme.any():
+            rows, bounds = grouping.rows_of(extreme)
+            state, again = self.aligned(
+                state, self.summarise(columns.moved(lambda column: column[rows]), bounds)
+            )
+            state[extreme] = again
+        return state
+
+    def _native(self, columns: SumColumns) -> tuple[Column, Column]:
+        """The truth and the prediction as kernels read them."""
+        return columns.y, columns.p
 
     def add(self, a: Array, b: Array) -> Array:
         return a + b
@@ -66,6 +88,10 @@ class RegressionSums(Sums):
     def summarise(self, columns: SumColumns, bounds: Array | None) -> Array:
         y, p = cast(Array, columns.y), cast(Array, columns.p)
         return self.sum.checked(y, p, columns.w, bounds, columns.check)
+
+    def _native(self, columns: SumColumns) -> tuple[Column, Column]:
+        y, p = cast(Array, columns.y), cast(Array, columns.p)
+        return native(y, NUMBERS, FLOAT64), native(p, NUMBERS, FLOAT64)
 
     def aligned(self, a: Array, b: Array) -> tuple[Array, Array]:
         return self.sum.aligned(a, b)
