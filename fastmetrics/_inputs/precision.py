@@ -66,3 +66,9 @@ def named_dtype(name: str) -> DType:
 def common_dtype_name(first: str, second: str) -> str:
     """The name of a dtype that holds the scores of both."""
     return first if first == second else np.result_type(named_dtype(first), named_dtype(second)).str
+
+
+def has_huge_integers(scores: Array) -> bool:
+    """Whether scores are integers of which some lie past 2**53, so that float64 would round them."""
+    wide_integers = scores.dtype.kind in "iu" and scores.itemsize == 8
+    return wide_integers and max(-int(scores.min()), int(scores.max())) > 2**53

@@ -120,6 +120,20 @@ class Queries:
         return self.by_number(least)
 
 
+def within_slots(codes: Array, slots: Array) -> tuple[Queries, Array, Array]:
+    """Queries that are the rows of one query in one slot, slot by slot; and each one's slot and query."""
+    least = int(codes.min())
+    stride = int(codes.max()) - least + 1
+    pairs = Queries(slots.astype(np.int64) * stride + (codes - least))
+    return pairs, pairs.values // stride, pairs.values % stride + least
+
+
+def row_numbers(rows: int) -> Key:
+    """The keys of queries that are the rows of matrices."""
+    numbers = np.arange(rows, dtype=np.int64)
+    return Key("query", numbers, numbers)
+
+
 def _run_bounds(keys: Array) -> Array:
     """Where each run of equal keys starts, and where the last one ends."""
 

@@ -186,6 +186,10 @@ class Partial:
         """What is left for merging when those rows stay on a worker."""
         return self
 
+    def numbered_as(self, whole: Partial) -> Partial:
+        """This part of ``whole``, with any slots of its own as a total of just ``whole`` numbers them."""
+        return self
+
 
 class Placement(NamedTuple):
     """Where a partial's groups go in a total."""

@@ -87,10 +87,10 @@ class GroupTable:
         """The values of the changed slots, while they are not yet written."""
         return None if self._change is None else self._change[1]
 
-    def with_room(self, groups: int) -> GroupTable:
+    def with_room(self, groups: int, noun: str = "groups") -> GroupTable:
         array = self.cells()
         if len(array) < groups:
-            refuse_size(groups * math.prod(array.shape[1:]), f"A summary for each of {groups:,} groups")
+            refuse_size(groups * math.prod(array.shape[1:]), f"A summary for each of {groups:,} {noun}")
             array = np.zeros((max(groups, len(array) * 3 // 2), *array.shape[1:]), array.dtype)
             array[: len(self._array)] = self._array
         return GroupTable(array, groups)

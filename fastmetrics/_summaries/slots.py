@@ -52,3 +52,11 @@ def unexplained(check: Check) -> RuntimeError:
     """Raise the error for the bad value that a kernel met. If it is gone, return an error for that."""
     check()
     return RuntimeError(INPUT_CHANGED)
+
+
+def cuts_near(bounds: Array, rows: int) -> list[int]:
+    """The first slot of each run of whole slots with about so many rows, and then the number of slots."""
+    if bounds[-1] <= rows:
+        return [0, len(bounds) - 1]
+    firsts = bounds.searchsorted(np.arange(0, bounds[-1], rows), "right") - 1
+    return [*np.unique(firsts).tolist(), len(bounds) - 1]

@@ -98,7 +98,7 @@ def evaluate(
 
         if options is not None:
             raise ValueError("Intervals need the rows in memory: compute the Dask input first.")
-        return evaluate_on_dask(plan, y_true, y_pred, sample_weight, by)
+        return evaluate_on_dask(plan, y_true, y_pred, sample_weight, by, query)
     if options is not None:
         options.add_variances_to(plan)
     return _in_memory(plan, Batch(plan.settings, y_true, y_pred, sample_weight, query=query), by, options)

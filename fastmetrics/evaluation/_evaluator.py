@@ -55,6 +55,7 @@ class Evaluator:
 
     Counts and sums take constant memory. Ranking metrics keep each score: in memory within ``memory_limit``,
     and past it in a private, nameless file. A change is made wholly or not at all, even after Ctrl-C.
+    A query's rows may come in any batches.
 
     Parameters
     ----------
@@ -125,6 +126,7 @@ class Evaluator:
         *,
         sample_weight: ArrayLike | None = None,
         by: KeyColumns | None = None,
+        query: ArrayLike | None = None,
     ) -> Evaluator:
         """Add a batch, whose arrays may be reused afterwards. A batch that is refused changes nothing.
 
@@ -134,12 +136,15 @@ class Evaluator:
         {y_pred}
         {sample_weight}
         {by}
+        {query}
 
         Returns
         -------
         Evaluator
             This one, so that calls can be chained.
         """
+        if query is not None:
+            self._plan.refuse_unused_query()
         if by is not None and type(by) is not np.ndarray:
             by = key_columns(by)  # An Arrow stream can be read only once.
         with self._lock:
@@ -153,7 +158,7 @@ class Evaluator:
                 return self
             totals = self._totals(may_spill=True)
             if not (_is_empty(y_true) and _is_empty(y_pred)):
-                batch = totals.read(y_true, y_pred, sample_weight)
+                batch = totals.read(y_true, y_pred, sample_weight, query)
                 rows = self._plan.rows_of(batch)
                 totals = totals.plus(totals.subtotal_of(batch, rows, by))
                 totals.try_formulas()

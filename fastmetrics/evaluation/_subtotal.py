@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from fastmetrics._inputs.batch import Layout, Schema
+from fastmetrics._inputs.batch import ANY_WIDTH, Layout, Schema
 from fastmetrics._inputs.groups import Key
 from fastmetrics._inputs.labels import show
 from fastmetrics._inputs.matrices import column_order
@@ -48,4 +48,6 @@ def joined_schema(earlier: Schema, new: Schema) -> Schema:
 
 
 def _columns(layout: Layout) -> str:
+    if layout.truth_columns == ANY_WIDTH:
+        return "a query in each row"
     return f"{layout.truth_columns or 1} in y_true and {layout.pred_columns or 1} in y_pred"

@@ -36,10 +36,14 @@ class Totals(NamedTuple):
     group_index: GroupIndex | None = None
     group_rows: GroupTable | None = None
 
-    def read(self, y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None) -> Batch:
+    def read(
+        self, y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None, query: ArrayLike | None
+    ) -> Batch:
         """The next batch, with named columns in the order of the earlier ones."""
         names = None if self.schema is None else self.schema.column_names
-        return Batch(self.plan.settings, y_true, y_pred, sample_weight, streaming=True, column_names=names)
+        return Batch(
+            self.plan.settings, y_true, y_pred, sample_weight, streaming=True, column_names=names, query=query
+        )
 
     def subtotal_of(self, batch: Batch, rows: Rows, by: KeyColumns | None) -> Subtotal:
         """Check and summarise one batch. Rows that are to be stored still point into the caller's arrays."""
@@ -56,8 +60,9 @@ class Totals(NamedTuple):
         sample_weight: ArrayLike | None,
         by: KeyColumns | None,
         may_spill: bool = True,
+        query: ArrayLike | None = None,
     ) -> Totals:
-        batch = self.read(y_true, y_pred, sample_weight)
+        batch = self.read(y_true, y_pred, sample_weight, query)
         return self.plus(self.subtotal_of(batch, self.plan.rows_of(batch), by), may_spill)
 
     def plus(self, subtotal: Subtotal, may_spill: bool = True) -> Totals:

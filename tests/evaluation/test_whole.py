@@ -21,6 +21,8 @@ FILES = (
     "store.py",
     "stored.py",
     "_group_index.py",
+    "numbering.py",
+    "stream.py",
 )
 
 

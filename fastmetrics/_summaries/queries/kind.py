@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, NoReturn, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -13,12 +13,14 @@ from fastmetrics._inputs.arrays import INT64, Column, derive, native
 from fastmetrics._inputs.batch import Batch, Layout, Settings
 from fastmetrics._inputs.domains import LARGEST, WEIGHT, Domain
 from fastmetrics._inputs.factorize import INTEGERS, span
-from fastmetrics._inputs.groups import Key
-from fastmetrics._inputs.queries import Queries
-from fastmetrics._summaries.kind import Archive, Columns, Json, Kind, Observations, Partial
+from fastmetrics._inputs.queries import Queries, row_numbers, within_slots
+from fastmetrics._inputs.saved_values import dump_key, load_key
+from fastmetrics._summaries.kind import Archive, Columns, Json, Kind, Observations, Partial, Total
 from fastmetrics._summaries.queries.lists import measured
 from fastmetrics._summaries.queries.means import QueryResampler, QuerySums, Scored, sums_of
 from fastmetrics._summaries.queries.measures import RELEVANCE, QueryMeasure
+from fastmetrics._summaries.queries.stream import VALUES, Finished, QueryTotal, Unfinished
+from fastmetrics._summaries.ranks.kind import ScoreType, dump_chunks, load_chunks
 from fastmetrics._summaries.ranks.scores import as_scores
 from fastmetrics._summaries.resampling import Design, Resampler
 from fastmetrics._types import Array
@@ -53,24 +55,18 @@ class QueryColumns(Columns):
         if bounds is None:
             return Queries(codes), None
         slots = np.arange(len(bounds) - 1).repeat(np.diff(bounds))
-        return within_slots(codes, slots, len(bounds) - 1)
-
-
-def within_slots(codes: Array, slots: Array, count: int) -> tuple[Queries, Array]:
-    """The pairs of a slot and a query that rows have, slot by slot, and the bounds of ``count`` slots among them."""
-    stride = int(codes.max()) + 1
-    pairs = Queries(slots.astype(np.int64) * stride + codes)
-    return pairs, pairs.values.searchsorted(np.arange(count + 1, dtype=np.int64) * stride)
+        pairs, slot_of_pairs, _ = within_slots(codes, slots)
+        return pairs, slot_of_pairs.searchsorted(np.arange(len(bounds))).astype(np.int64)
 
 
 class QueryMeans(Kind[QueryColumns, QuerySums]):
     """The means of some measures over queries. All of them share one grouping and one ordering of the rows."""
 
-    name, reads, compares_rows, needs_all_rows = "queries", "queries", True, True
+    name, reads, compares_rows, stores_rows = "queries", "queries", True, True
 
     def __init__(self, *measures: QueryMeasure) -> None:
         # The order is fixed, so that evaluators merge however they list their metrics.
-        self.measures = tuple(sorted(set(measures), key=repr))
+        self.measures = tuple(sorted(set(measures), key=lambda measure: str(measure.described())))
         self.domain = min((measure.domain for measure in measures), key=lambda domain: domain.high)
 
     def joined(self, other: Self) -> Self:
@@ -125,14 +121,33 @@ class QueryMeans(Kind[QueryColumns, QuerySums]):
         as_rows = QueryColumns(rows, values.T, weights, columns.check, None, None)
         return Observations(_ScoredQueries(*self.measures), as_rows, summary.bounds, first_rows)
 
-    def start(self, settings: Settings, store: RowStore) -> NoReturn:
-        raise NotImplementedError
+    def start(self, settings: Settings, store: RowStore) -> Total[QuerySums]:
+        return QueryTotal(self, store)
 
-    def dump(self, partial: Partial, archive: Archive) -> NoReturn:
-        raise NotImplementedError
+    def _described(self) -> Json:
+        return [measure.described() for measure in self.measures]
 
-    def load(self, entry: Json, archive: Archive, layout: Layout, groups: int | None) -> NoReturn:
-        raise NotImplementedError
+    def dump(self, partial: Partial, archive: Archive) -> Json:
+        if isinstance(partial, Finished):
+            return {"measures": self._described(), "table": archive.put(partial.table)}
+        assert isinstance(partial, Unfinished)
+        return {
+            "key": dump_key(partial.key, archive.put),
+            "sizes": archive.put(partial.sizes),
+            "weights": None if partial.weights is None else archive.put(partial.weights),
+            **dump_chunks(partial.chunks, partial.scores, archive),
+        }
+
+    def load(self, entry: Json, archive: Archive, layout: Layout, groups: int | None) -> Partial:
+        if "table" in entry:
+            table = archive.get(entry["table"])
+            if entry["measures"] != self._described() or table.shape[1:] != (VALUES + len(self.measures),):
+                raise ValueError("its table of queries is not that of its metrics")
+            return Finished(table)
+        key, sizes = load_key(entry["key"], archive.get), archive.get(entry["sizes"])
+        weights = entry["weights"] and archive.get(entry["weights"])
+        chunks = load_chunks(entry, archive, len(key.codes), groups or 0)
+        return Unfinished(key, sizes, weights, chunks, ScoreType(entry["score_dtype"], entry["huge_scores"]))
 
 
 class _ScoredQueries(QueryMeans):
@@ -148,12 +163,6 @@ class _ScoredQueries(QueryMeans):
 def _as_scored(columns: Columns) -> Scored:
     weights = None if columns.w is None else columns.w[:]
     return Scored(np.ascontiguousarray(columns.p[:].T), columns.y[:], weights)
-
-
-def row_numbers(rows: int) -> Key:
-    """The keys of queries that are the rows of matrices."""
-    numbers = np.arange(rows, dtype=np.int64)
-    return Key("query", numbers, numbers)
 
 
 def flattened(matrix: Column) -> Column:

@@ -12,9 +12,10 @@ import numpy as np
 from fastmetrics._inputs.arrays import FLOAT64, Column
 from fastmetrics._inputs.domains import Domain
 from fastmetrics._inputs.factorize import factorize
+from fastmetrics._inputs.precision import has_huge_integers
 from fastmetrics._kernels import queries_order as loops
 from fastmetrics._kernels.pool import run
-from fastmetrics._summaries.slots import Check, unexplained
+from fastmetrics._summaries.slots import Check, cuts_near, unexplained
 from fastmetrics._types import Array
 
 WHOLE_LIST = 1 << 62
@@ -109,14 +110,6 @@ def measured(
     return values
 
 
-def cuts_near(bounds: Array, rows: int) -> list[int]:
-    """The first query of each run of whole queries with about so many rows, and then the number of queries."""
-    if bounds[-1] <= rows:
-        return [0, len(bounds) - 1]
-    firsts = bounds.searchsorted(np.arange(0, bounds[-1], rows), "right") - 1
-    return [*np.unique(firsts).tolist(), len(bounds) - 1]
-
-
 class _Ranker:
     """The memory for ranking pieces of up to ``size`` rows, one after another. Only the part in use is touched."""
 
@@ -164,7 +157,4 @@ def _as_floats(values: Array, room: Array) -> Array:
 
 def _exact_as_floats(scores: Array) -> Array:
     """Integers that float64 would round, such as times in nanoseconds, are replaced by their ranks."""
-    wide_integers = scores.dtype.kind in "iu" and scores.itemsize == 8
-    if wide_integers and max(-int(scores.min()), int(scores.max())) > 2**53:
-        return factorize(scores, "y_pred")[0]
-    return scores
+    return factorize(scores, "y_pred")[0] if has_huge_integers(scores) else scores

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -22,6 +23,7 @@ _EXPONENTIAL_GAINS = Domain(0.0, 960.0, "above 960, sums of exponential gains co
 class QueryMeasure(ABC):
     """A value from 0 to 1 for each query, from the first ``k`` places of its list."""
 
+    name: ClassVar[str]
     k: int = WHOLE_LIST
     empty: float | None = None
     """The value of a query for which it is undefined. None leaves that query out."""
@@ -37,6 +39,10 @@ class QueryMeasure(ABC):
         """The relevance that it accepts."""
         return RELEVANCE
 
+    def described(self) -> dict[str, object]:
+        """Plain data, by which a saved file knows it."""
+        return {"name": self.name, **asdict(self)}
+
     def of(self, lists: Lists, out: Array) -> None:
         self._measure(lists, out)
         np.minimum(out, 1.0, out=out)  # Rounding could take it a little above.
@@ -51,6 +57,7 @@ class QueryMeasure(ABC):
 
 @dataclass(frozen=True)
 class NormalisedGain(QueryMeasure):
+    name = "ndcg"
     exponential: bool = False
 
     @property
@@ -70,6 +77,7 @@ class NormalisedGain(QueryMeasure):
 
 @dataclass(frozen=True)
 class AveragePrecision(QueryMeasure):
+    name = "map"
     capped: bool = False
     """Whether it divides by no more than ``k``."""
 
@@ -79,16 +87,22 @@ class AveragePrecision(QueryMeasure):
 
 
 class ReciprocalRank(QueryMeasure):
+    name = "mrr"
+
     def _measure(self, lists: Lists, out: Array) -> None:
         loops.first_hit(*lists.ranked, self.k, True, out)
 
 
 class AnyHit(QueryMeasure):
+    name = "hit_rate"
+
     def _measure(self, lists: Lists, out: Array) -> None:
         loops.first_hit(*lists.ranked, self.k, False, out)
 
 
 class Precision(QueryMeasure):
+    name = "precision_at"
+
     def _measure(self, lists: Lists, out: Array) -> None:
         ranked = lists.ranked
         loops.hit_count(*ranked, self.k, out)
@@ -96,12 +110,16 @@ class Precision(QueryMeasure):
 
 
 class Recall(QueryMeasure):
+    name = "recall_at"
+
     def _measure(self, lists: Lists, out: Array) -> None:
         loops.hit_count(*lists.ranked, self.k, out)
         out /= lists.relevant
 
 
 class OrderedPairs(QueryMeasure):
+    name = "query_auc"
+
     def _measure(self, lists: Lists, out: Array) -> None:
         loops.ordered_pairs(*lists.ranked, lists.relevant, out)
 

@@ -109,9 +109,7 @@ class Routes:
 
         run_chunks(route, rows.size, CHUNK)
         order = Ordering(out, len(self.ranges))
-        ordered = StoredRows._make(
-            c if c is None else order.apply(c, r) for c, r in zip(rows, room or [None] * len(rows))
-        )
+        ordered = rows.ordered(order, room)
         return Split(ordered, order.bounds, class_totals(ordered.scored(), order.bounds))
 
     def contexts(self, totals: Array) -> Array:

@@ -14,7 +14,7 @@ from fastmetrics._inputs.batch import Batch, Layout, Settings
 from fastmetrics._inputs.domains import FINITE, Domain
 from fastmetrics._inputs.factorize import look_up
 from fastmetrics._inputs.limits import refuse_size
-from fastmetrics._inputs.precision import common_dtype_name, dtype_name, named_dtype
+from fastmetrics._inputs.precision import common_dtype_name, dtype_name, has_huge_integers, named_dtype
 from fastmetrics._kernels.curves import PARTIAL
 from fastmetrics._summaries.counts.counting import count_flags
 from fastmetrics._summaries.kind import Accepted, Archive, Columns, Json, Kind, Partial, Placement, Total
@@ -109,46 +109,54 @@ class Ranks(Kind[RankColumns, RankSums]):
 
     def dump(self, partial: Partial, archive: Archive) -> Json:
         assert isinstance(partial, _ScoredRows)
-        chunks = [
-            {
-                field: None if column is None else archive.put(column)
-                for field, column in span.rows()._asdict().items()
-            }
-            for span in spans_of(partial.chunks)
-        ]
-        return {
-            "chunks": chunks,
-            "score_dtype": partial.scores.dtype_name,
-            "huge_scores": partial.scores.huge,
-        }
+        return dump_chunks(partial.chunks, partial.scores, archive)
 
     def load(self, entry: Json, archive: Archive, layout: Layout, groups: int | None) -> Partial:
         problems = self.problems(layout)
-
-        def chunks() -> Iterator[StoredRows]:  # One at a time, so that a large file can spill as it is read.
-            for names in entry["chunks"]:
-                rows = StoredRows._make(
-                    names[field] and archive.get(names[field]) for field in StoredRows._fields
-                )
-                sizes = {column.shape for column in rows if column is not None}
-                inside = rows.slots is None or 0 <= rows.slots.min() <= rows.slots.max() < problems * (
-                    groups or 1
-                )
-                if sizes != {(rows.size,)} or rows.scores.dtype not in CODINGS or not inside:
-                    raise ValueError("its scored rows do not fit together")
-                yield rows
-
-        return _ScoredRows(chunks(), problems, _ScoreType(entry["score_dtype"], entry["huge_scores"]))
+        chunks = load_chunks(entry, archive, problems * (groups or 1))
+        return _ScoredRows(chunks, problems, ScoreType(entry["score_dtype"], entry["huge_scores"]))
 
 
-class _ScoreType(NamedTuple):
+def dump_chunks(chunks: Iterable[Chunk], scores: ScoreType, archive: Archive) -> Json:
+    """The saved form of stored rows."""
+    names = [
+        {
+            field: None if column is None else archive.put(column)
+            for field, column in span.rows()._asdict().items()
+        }
+        for span in spans_of(chunks)
+    ]
+    return {"chunks": names, "score_dtype": scores.dtype_name, "huge_scores": scores.huge}
+
+
+def load_chunks(entry: Json, archive: Archive, slots: int, groups: int = 0) -> Iterator[StoredRows]:
+    """Saved rows of so many slots and groups, a chunk at a time, so that a large file can spill as it is read."""
+    for names in entry["chunks"]:
+        rows = StoredRows._make(
+            names.get(field) and archive.get(names[field]) for field in StoredRows._fields
+        )
+        sizes = {column.shape for column in rows if column is not None}
+        inside = all(
+            codes is None or 0 <= codes.min() <= codes.max() < count
+            for codes, count in ((rows.slots, slots), (rows.groups, groups))
+        )
+        if sizes != {(rows.size,)} or rows.scores.dtype not in CODINGS or not inside:
+            raise ValueError("its scored rows do not fit together")
+        yield rows
+
+
+class ScoreType(NamedTuple):
     """What scores were before they were stored. A threshold is given in that dtype."""
 
     dtype_name: str
     huge: bool
     """Whether they are integers past 2**53, which cannot be ranked among floats."""
 
-    def joined(self, other: _ScoreType) -> _ScoreType:
+    @classmethod
+    def of(cls, scores: Array) -> ScoreType:
+        return cls(dtype_name(scores.dtype), has_huge_integers(scores))
+
+    def joined(self, other: ScoreType) -> ScoreType:
         if other == self:
             return self
         huge = self.huge or other.huge
@@ -156,14 +164,14 @@ class _ScoreType(NamedTuple):
             raise ValueError(
                 "Integer scores beyond 2**53 cannot be ranked exactly among scores of another dtype."
             )
-        return _ScoreType(common_dtype_name(self.dtype_name, other.dtype_name), huge)
+        return ScoreType(common_dtype_name(self.dtype_name, other.dtype_name), huge)
 
 
 @dataclass
 class _ScoredRows(Partial):
     chunks: Iterable[Chunk]
     problems: int
-    scores: _ScoreType
+    scores: ScoreType
     borrowed: bool = False
     """Whether the chunks point into the caller's arrays."""
 
@@ -188,7 +196,7 @@ class _StoredTotal(Total[RankSums]):
     store: RowStore
     problems: int = 1
     groups: int = 0
-    scores: _ScoreType | None = None
+    scores: ScoreType | None = None
 
     def partial_of(self, rows: Rows, grouping: Grouping | None) -> Partial:
         columns = cast(RankColumns, rows.columns[self.kind.name])
@@ -245,7 +253,7 @@ class _StoredTotal(Total[RankSums]):
         return self.store.ranking()._replace(score_dtype=named_dtype(self.scores.dtype_name))
 
 
-def _checked_scores(columns: RankColumns) -> _ScoreType:
+def _checked_scores(columns: RankColumns) -> ScoreType:
     """Check rows that no kernel is going to read yet."""
     scores = cast(Array, columns.p)
     if scores.itemsize > 8:
@@ -254,6 +262,4 @@ def _checked_scores(columns: RankColumns) -> _ScoreType:
         raise unexplained(columns.check)
     if scores.ndim > 1 or is_spoiled(GIVEN.of_numbers(scores, scores, None)):
         columns.check()
-    wide_integers = scores.dtype.kind in "iu" and scores.itemsize == 8
-    huge = wide_integers and max(-int(scores.min()), int(scores.max())) > 2**53
-    return _ScoreType(dtype_name(scores.dtype), huge)
+    return ScoreType.of(scores)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
@@ -10,7 +11,12 @@ import numpy as np
 
 from fastmetrics._summaries.ranks.curves import Ranking, ranking_of
 from fastmetrics._summaries.ranks.exchange import slot_sums
-from fastmetrics._summaries.ranks.on_disk import FEWEST_RANGE_ROWS, DiskExchange
+from fastmetrics._summaries.ranks.on_disk import (
+    FEWEST_RANGE_ROWS,
+    DiskExchange,
+    by_whole_slots,
+    rows_per_range,
+)
 from fastmetrics._summaries.ranks.records import ExtraSums
 from fastmetrics._summaries.ranks.stored import (
     Chunk,
@@ -22,6 +28,7 @@ from fastmetrics._summaries.ranks.stored import (
     row_bytes,
     spans_of,
 )
+from fastmetrics._summaries.ranks.whole_slots import Finish, T
 from fastmetrics._types import Array
 
 HELD_SHARE = 0.4
@@ -44,6 +51,9 @@ class RowStore(Protocol):
 
     def ranking(self) -> Ranking:
         """All rows as one slot."""
+
+    def by_whole_slots(self, sizes: Array, finish: Finish[T]) -> list[T]:
+        """``finish`` of each run of consecutive slots, in order. ``sizes`` has each slot's number of rows."""
 
 
 class _Chain(NamedTuple):
@@ -160,3 +170,11 @@ class Store:
         return (
             self._exchange(SlotView(1, pooled=True)).ranking() if rows is None else ranking_of(rows.scored())
         )
+
+    def by_whole_slots(self, sizes: Array, finish: Finish[T]) -> list[T]:
+        chunks = self.chunks()
+        memory = min(self._limit - self._contents.held, sys.maxsize)
+        range_rows = rows_per_range(memory, common_dtypes(chunks))
+        if sizes.sum() <= range_rows:
+            return [finish(self._in_one_piece() or _as_one(chunks))]
+        return by_whole_slots(chunks, sizes, finish, range_rows, self._folder)

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK
+from fastmetrics._inputs.ordering import Ordering
 from fastmetrics._kernels.pool import run
 from fastmetrics._summaries.ranks.scores import Scored
 from fastmetrics._types import Array, DType
@@ -24,15 +25,20 @@ class DTypes(NamedTuple):
     scores: DType | None
     weights: DType | None
     slots: DType | None
+    groups: DType | None = None
 
 
 class StoredRows(NamedTuple):
-    """Checked rows: uint8 flags, scores that have a coding, float64 weights, and int32 slots."""
+    """Checked rows: uint8 flags, scores that have a coding, float64 weights, and int32 slots.
+
+    Rows of queries have their relevance as flags, their queries as slots, and any int32 groups beside those.
+    """
 
     flags: Array
     scores: Array
     weights: Array | None
     slots: Array | None
+    groups: Array | None = None
 
     @property
     def size(self) -> int:
@@ -51,6 +57,13 @@ class StoredRows(NamedTuple):
 
     def part(self, start: int, stop: int) -> StoredRows:
         return self.apply(lambda column: column[start:stop])
+
+    def ordered(self, order: Ordering, room: StoredRows | None) -> StoredRows:
+        """A reordered copy, in ``room`` if that is given."""
+        rooms = room or [None] * len(self)
+        return StoredRows._make(
+            None if column is None else order.apply(column, out) for column, out in zip(self, rooms)
+        )
 
     def scored(self, disposable: bool = False) -> Scored:
         return Scored(self.flags, self.scores, self.weights, lambda: None, disposable)

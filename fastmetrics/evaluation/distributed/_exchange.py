@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import dask
@@ -22,6 +22,7 @@ from fastmetrics._summaries.ranks.stored import (
     joined,
     spans_of,
 )
+from fastmetrics._summaries.ranks.whole_slots import Finish, SlotRanges, T
 from fastmetrics._types import Array
 from fastmetrics.evaluation._group_index import GroupIndex
 from fastmetrics.evaluation._subtotal import Subtotal
@@ -63,6 +64,8 @@ class WorkersStore:
         self._holders = [
             (subtotal, found[name]) for subtotal, found in zip(subtotals, described) if name in found
         ]
+        self._starts = [0, *accumulate(found.size for _, found in self._holders)]
+        self._range_rows = max(1024, min(RANGE_ROWS, self._starts[-1] // FEWEST_RANGES))
 
     def extended(self, chunks: Iterable[Chunk], borrowed: bool, may_spill: bool) -> WorkersStore:
         assert not list(chunks), "All rows are on the workers already."
@@ -73,46 +76,56 @@ class WorkersStore:
 
     ranking = chunks
 
-    def rank_sums(self, extras: ExtraSums, view: SlotView) -> Array:
-        subtotals = [subtotal for subtotal, _ in self._holders]
-        starts = [0, *accumulate(found.size for _, found in self._holders)]
+    def _reader(self, view: SlotView | None) -> Delayed:
         dtypes = common_dtypes([empty(0, found.dtypes) for _, found in self._holders])
-        range_rows = max(1024, min(RANGE_ROWS, starts[-1] // FEWEST_RANGES))
-        reader = task(_Reader, self._name, opaque(view), opaque(dtypes), self._merged)
+        return task(_Reader, self._name, opaque(view), opaque(dtypes), self._merged)
 
+    def _batches(self) -> list[list[Delayed]]:
+        """Small partitions are split together, which keeps the graph small."""
+        together: dict[int, list[Delayed]] = {}
+        for (subtotal, _), start in zip(self._holders, self._starts):
+            together.setdefault(start // self._range_rows, []).append(subtotal)
+        return list(together.values())
+
+    def by_whole_slots(self, sizes: Array, finish: Finish[T]) -> list[T]:
+        ranges, reader = SlotRanges(sizes, self._range_rows), self._reader(None)
+        shared_ranges, shared_finish = opaque(ranges), opaque(finish)
+        splits = [task(_split_by_slot, reader, shared_ranges, *batch) for batch in self._batches()]
+        finished = [
+            task(_finish_slots, shared_finish, *_of_each(splits, index)) for index in range(ranges.count)
+        ]
+        return list(dask.compute(*finished))
+
+    def rank_sums(self, extras: ExtraSums, view: SlotView) -> Array:
+        reader = self._reader(view)
         samples = dask.compute(
             *(
-                task(_sample, reader, subtotal, range_rows, start)
-                for subtotal, start in zip(subtotals, starts)
+                task(_sample, reader, subtotal, self._range_rows, start)
+                for (subtotal, _), start in zip(self._holders, self._starts)
             )
         )
         routes = Routes(joined(spans_of(samples), samples[0].dtypes), view.slots)
-
-        together: dict[
-            int, list[Delayed]
-        ] = {}  # Small partitions are split together, which keeps the graph small.
-        for subtotal, start in zip(subtotals, starts):
-            together.setdefault(start // range_rows, []).append(subtotal)
         shared_routes, shared_extras = opaque(routes), opaque(extras)
-        splits = [task(_split, reader, shared_routes, *batch) for batch in together.values()]
-
-        def of_each_split(index: int) -> list[Delayed]:
-            return [task(operator.getitem, split, index) for split in splits]
-
-        contexts = task(_contexts, shared_routes, *of_each_split(-1))
+        splits = [task(_split, reader, shared_routes, *batch) for batch in self._batches()]
+        contexts = task(_contexts, shared_routes, *_of_each(splits, -1))
         records = [
-            task(_finish, shared_routes, index, contexts, shared_extras, *of_each_split(index))
+            task(_finish, shared_routes, index, contexts, shared_extras, *_of_each(splits, index))
             for index in range(len(routes.ranges))
         ]
         return routes.assemble(dask.compute(*records))
 
 
-class _Reader:
-    """Reads subtotals' stored rows in one view, with groups in the slots that the client's totals give them."""
+def _of_each(splits: list[Delayed], index: int) -> list[Delayed]:
+    return [task(operator.getitem, split, index) for split in splits]
 
-    def __init__(self, name: str, view: SlotView, dtypes: DTypes, merged: Subtotal) -> None:
+
+class _Reader:
+    """Reads subtotals' stored rows in one view, or in none, with the slots that the client's totals give them."""
+
+    def __init__(self, name: str, view: SlotView | None, dtypes: DTypes, merged: Subtotal) -> None:
         self._name, self._view, self._dtypes, self._index = name, view, dtypes, None
-        if merged.keys is not None and not view.pooled:
+        self._whole = merged.partials[name]
+        if merged.keys is not None and not (view and view.pooled):
             self._index = GroupIndex([key.name for key in merged.keys])
             self._index.slots(merged.keys)
 
@@ -124,8 +137,9 @@ class _Reader:
                 if self._index is None or subtotal.keys is None
                 else self._index.copy().slots(subtotal.keys)
             )
-            chunks += subtotal.partials[self._name].stored_rows(slots)
-        return self._view.of(joined(spans_of(chunks), self._dtypes))
+            chunks += subtotal.partials[self._name].numbered_as(self._whole).stored_rows(slots)
+        rows = joined(spans_of(chunks), self._dtypes)
+        return rows if self._view is None else self._view.of(rows)
 
 
 def _sample(reader: _Reader, subtotal: Subtotal, range_rows: int, skipped: int) -> StoredRows:
@@ -148,3 +162,12 @@ def _contexts(routes: Routes, *totals: Array) -> Array:
 
 def _finish(routes: Routes, index: int, contexts: Array, extras: ExtraSums, *pieces: StoredRows) -> Array:
     return routes.records(index, lambda: joined(spans_of(pieces), pieces[0].dtypes), contexts[index], extras)
+
+
+def _split_by_slot(reader: _Reader, ranges: SlotRanges, *subtotals: Subtotal) -> list[StoredRows]:
+    rows, bounds, _ = ranges.split(reader.rows(*subtotals))
+    return [rows.part(start, stop).apply(np.copy) for start, stop in pairwise(bounds)]
+
+
+def _finish_slots(finish: Finish[T], *pieces: StoredRows) -> T:
+    return finish(joined(spans_of(pieces), pieces[0].dtypes))

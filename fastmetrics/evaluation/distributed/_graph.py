@@ -23,15 +23,22 @@ FAN_IN = 8
 
 
 def evaluate_on_dask(
-    plan: Plan, y_true: ArrayLike, y_pred: ArrayLike, w: ArrayLike | None, by: KeyColumns | None
+    plan: Plan,
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    w: ArrayLike | None,
+    by: KeyColumns | None,
+    query: ArrayLike | None,
 ) -> Report:
     local_totals(plan)  # Refuses a metric that cannot be merged before any work is sent.
     keys = {} if by is None else key_columns(by)
-    optional = [*keys.values()] if w is None else [*keys.values(), w]
+    optional = {
+        name: column for name, column in (("sample_weight", w), ("query", query)) if column is not None
+    }
     shared = opaque(plan)
     subtotals = [
-        task(_summarise, shared, number, list(keys), *columns)
-        for number, columns in enumerate(partitions([y_true, y_pred, *optional]))
+        task(_summarise, shared, number, list(keys), list(optional), *columns)
+        for number, columns in enumerate(partitions([y_true, y_pred, *keys.values(), *optional.values()]))
     ]
     report = report_of_subtotals(plan, subtotals)
     if not report.rows:
@@ -43,17 +50,19 @@ def _summarise(
     plan: Plan,
     number: int,
     key_names: list[str],
+    optional_names: list[str],
     y: Sequence[object],
     p: Sequence[object],
-    *optional: ArrayLike,
+    *columns: ArrayLike,
 ) -> Subtotal | None:
-    """One partition's subtotal; None if it is empty. ``optional`` has the key columns, and then any weights."""
+    """One partition's subtotal; None if it is empty. ``columns`` has the keys, and then the optional arguments."""
     if not len(y) and not len(p):
         return None
-    by = dict(zip(key_names, optional)) or None
-    w = optional[-1] if len(optional) > len(key_names) else None
+    by = dict(zip(key_names, columns)) or None
+    optional = dict(zip(optional_names, columns[len(key_names) :]))
+    w, query = optional.get("sample_weight"), optional.get("query")
     try:
-        return local_totals(plan).plus_batch(y, p, w, by).snapshot()
+        return local_totals(plan).plus_batch(y, p, w, by, query=query).snapshot()
     except ValueError as error:
         raise ValueError(f"In partition {number}: {error}") from None
 
