@@ -16,27 +16,30 @@ import contextlib
 import gc
 import pickle
 import sys
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numba
 import numpy as np
 from llvmlite import binding as llvm
 from numba.core import (
+    analysis,
     codegen,
     compiler,
     cpu,
     dispatcher,
     fastmathpass,
     imputils,
+    ir_utils,
     serialize,
+    ssa,
     target_extension,
     typed_passes,
     typing,
     untyped_passes,
 )
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.compiler_machinery import PassManager
+from numba.core.compiler_machinery import LoweringPass, PassManager, register_pass
 
 from fastmetrics._kernels import cache
 
@@ -46,7 +49,7 @@ if TYPE_CHECKING:
     from numba.core.types import Type
 
 NAME = "fastmetrics"
-REVISION = 2
+REVISION = 3
 """Part of each cache file's name. Raise it with any change here that alters the machine code."""
 
 
@@ -95,6 +98,20 @@ class _Codegen(codegen.JITCPUCodegen):
 
 
 class _TypingContext(typing.BaseContext):
+    def init(self) -> None:
+        self._signatures: dict[Hashable, typing.Signature] = {}
+
+    def resolve_function_type(
+        self, function: Hashable, args: Sequence[Type], keywords: Mapping[str, Type]
+    ) -> typing.Signature | None:
+        # Numba would search all meanings of `+`, say, each time that it meets two integers.
+        if keywords:
+            return super().resolve_function_type(function, args, keywords)
+        key = function, tuple(args)
+        if self._signatures.get(key) is None:
+            self._signatures[key] = super().resolve_function_type(function, args, keywords)
+        return self._signatures[key]
+
     def load_additional_registries(self) -> None:
         from numba.core.typing import mathdecl, npydecl
 
@@ -135,23 +152,36 @@ class _TargetContext(cpu.CPUContext):
         return function  # For a helper, Numba needs only a key by which its callers find it.
 
 
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _AllPasses(LoweringPass):
+    """The steps that plain loops need.
+
+    Between its passes, Numba works out where each variable dies. Only reference counts need that.
+    """
+
+    _name = NAME
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: compiler.StateDict) -> bool:
+        untyped_passes.TranslateByteCode().run_pass(state)
+        untyped_passes.FixupArgs().run_pass(state)
+        analysis.dead_branch_prune(state.func_ir, state.args)  # One side of `w is None` cannot be typed.
+        untyped_passes.GenericRewrites().run_pass(state)  # Finds the constant indices of tuples.
+        state.func_ir = ssa.reconstruct_ssa(state.func_ir)  # Lets a variable change its type.
+        state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+        typed_passes.NopythonTypeInference().run_pass(state)
+        state.func_ir = typed_passes.PreLowerStripPhis()._strip_phi_nodes(state.func_ir)
+        state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+        typed_passes.NativeLowering().run_pass(state)
+        return typed_passes.NoPythonBackend().run_pass(state)
+
+
 class _Pipeline(compiler.CompilerBase):
     def define_pipelines(self) -> list[PassManager]:
         passes = PassManager(NAME)
-        for step in (
-            untyped_passes.TranslateByteCode,
-            untyped_passes.FixupArgs,
-            untyped_passes.IRProcessing,
-            untyped_passes.DeadBranchPrune,  # Drops the side of `w is None` that could not be typed.
-            untyped_passes.GenericRewrites,  # Finds the constant indices of tuples.
-            untyped_passes.ReconstructSSA,
-            typed_passes.NopythonTypeInference,
-            typed_passes.PreLowerStripPhis,
-            typed_passes.IRLegalization,
-            typed_passes.NativeLowering,
-            typed_passes.NoPythonBackend,
-        ):
-            passes.add_pass(step)
+        passes.add_pass(_AllPasses)
         passes.finalize()
         return [passes]
 
