@@ -58,6 +58,7 @@ def is_bad(bits: In, flags: In, w: In | None, i: int, codes: Codes) -> bool:
 
 
 @kernel
+@interpretable(lambda *_: True)
 def to_keys(bits: In, coding: In, keys: Out) -> None:
     codes = codes_of(coding)
     for i in range(bits.size):

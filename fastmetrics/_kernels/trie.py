@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics._kernels.compile import In, Out, kernel
+from fastmetrics._kernels.compile import In, Out, interpretable, kernel
 from fastmetrics._kernels.keys import Word
 from fastmetrics._kernels.rows import ONE
 
@@ -46,6 +46,7 @@ def descend(entry: int, key: Word, nodes: In, table: In) -> int:
 
 
 @kernel
+@interpretable(lambda edges, *_: edges.size <= 32)  # Each edge brings a hundred bins.
 def build(edges: In, count: int, laid_out: int, nodes: Out, table: Out) -> None:
     """Fill the table of the first ``count`` nodes, whose edges are set, and add the nodes that they need.
 

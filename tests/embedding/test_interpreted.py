@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import fastmetrics as fm
-from fastmetrics._kernels import codes, compile, counts, curves, keys
+from fastmetrics._kernels import codes, compile, counts, curves, keys, trie
 from fastmetrics._summaries.ranks import records
 
 pytestmark = [
@@ -21,6 +21,8 @@ KERNELS = [
     (counts, "count_binary"),
     (counts, "margins_of"),
     (keys, "pack"),
+    (keys, "to_keys"),
+    (trie, "build"),
     (curves, "tally"),
     (records, "_measure_pairs"),
 ]
@@ -94,7 +96,8 @@ def test_scores(compared, dtype):
         scores = scores.astype(dtype)
         fm.roc_auc_score(y, scores)
         fm.evaluate(y == 1, scores, "roc_auc", by=np.arange(ROWS) % 7)
-    assert compared >= {"pack", "tally", "_measure_pairs"}
+        fm.roc_auc_score(np.tile(y, 500), np.tile(scores, 500))  # So many rows are cut into score ranges.
+    assert compared >= {"pack", "tally", "_measure_pairs", "to_keys", "build"}
 
 
 def test_weighted_and_bad_scores(compared):
