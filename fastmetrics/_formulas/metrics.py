@@ -86,8 +86,8 @@ class Metric:
         self.key = f"{name}({written})" if written else name
 
     @property
-    def higher_is_better(self) -> bool:
-        """Which direction is better."""
+    def higher_is_better(self) -> bool | None:
+        """Which direction is better; None if neither is, as for ``bias``, so that it cannot rank models."""
         return self.recipe.higher_is_better
 
     @property

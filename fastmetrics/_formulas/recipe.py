@@ -69,7 +69,8 @@ class Recipe(NamedTuple):
 
     kind: AnyKind
     formula: Formula
-    higher_is_better: bool
+    higher_is_better: bool | None
+    """None if the best value lies in between, so that no model can be chosen by it."""
     undefined: str = "the rows have no weight"
     """Why its value is NaN, when it is."""
     bounds: tuple[float, float] = (0.0, math.inf)

@@ -7,6 +7,7 @@ from functools import partial
 
 from fastmetrics._formulas import counts, sums
 from fastmetrics._formulas.recipe import Recipe
+from fastmetrics._formulas.recipes import correlations
 from fastmetrics._formulas.recipes import counts as of_counts
 from fastmetrics._formulas.recipes import queries as of_queries
 from fastmetrics._formulas.recipes import ranks as of_ranks
@@ -45,6 +46,8 @@ TABLE: dict[str, Callable[..., Recipe]] = {
     "log_loss": lambda: mean_loss(LogLoss()),
     "brier": lambda: mean_loss(BrierLoss()),
     "ece": of_sums.calibration_error,
+    "normalized_entropy": of_sums.normalized_entropy,
+    "calibration_ratio": of_sums.calibration_ratio,
     # Of each query's ranked list.
     "ndcg": of_queries.ndcg,
     "map": of_queries.mean_average_precision,
@@ -58,6 +61,9 @@ TABLE: dict[str, Callable[..., Recipe]] = {
     "rmse": lambda: mean_error(losses.SQUARED, sums.root_mean),
     "mae": lambda: mean_error(losses.ABSOLUTE),
     "mape": lambda: mean_error(losses.PERCENTAGE),
+    "smape": of_sums.smape,
+    "wape": of_sums.wape,
+    "bias": of_sums.bias,
     "msle": partial(of_sums.log_error, sums.mean),
     "rmsle": partial(of_sums.log_error, sums.root_mean),
     "pinball": of_sums.pinball,
@@ -68,6 +74,9 @@ TABLE: dict[str, Callable[..., Recipe]] = {
     "median_absolute_error": lambda: Recipe(MedianErrors(), lambda medians, _: medians.mean(axis=1), False),
     "r2": lambda: of_sums.explained(sums.residual_squares),
     "explained_variance": lambda: of_sums.explained(sums.centred_residual_squares),
+    "pearson": correlations.pearson,
+    "spearman": correlations.spearman,
+    "kendall": correlations.kendall,
 }
 
 for _average in (None, "macro", "micro", "weighted"):

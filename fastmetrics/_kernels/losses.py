@@ -36,6 +36,16 @@ def percentage(y: float, p: float, unused: float) -> float:
     return abs(y - p) / (abs(y) if abs(y) > EPSILON else EPSILON)
 
 
+def symmetric_percentage(y: float, p: float, unused: float) -> float:
+    shrink = 0.25 if abs(y) + abs(p) > 1e300 else 1.0  # Then neither sum below overflows.
+    size = abs(shrink * y) + abs(shrink * p)
+    return 2 * abs(shrink * y - shrink * p) / (1.0 if size == 0 else size)
+
+
+def signed(y: float, p: float, unused: float) -> float:
+    return p - y
+
+
 def pinball(y: float, p: float, alpha: float) -> float:
     return (y - p) * (alpha if y >= p else alpha - 1)
 

@@ -285,6 +285,10 @@ def _one_metric(metric: str | Metric) -> tuple[Metric, ...]:
     metrics = resolve(metric)
     if len(metrics) > 1:
         raise ValueError(f"Selection needs one metric, got {len(metrics)}.")
+    if metrics[0].higher_is_better is None:
+        raise ValueError(
+            f"Selection cannot go by {metrics[0]}, for which neither higher nor lower is better."
+        )
     return metrics
 
 

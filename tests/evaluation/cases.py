@@ -8,6 +8,7 @@ import numpy as np
 
 import fastmetrics as fm
 from fastmetrics._formulas.table import TABLE
+from tests.evaluation import twins
 from tests.metrics import CLASSES, METRICS, sample
 from tests.queries import naive
 
@@ -99,8 +100,14 @@ CASES = [
     Case("r2", "outputs", _function(fm.r2_score)),
     Case("rmse", "outputs", _function(fm.root_mean_squared_error)),
     Case("median_absolute_error", "outputs", _function(fm.median_absolute_error)),
+    *(Case(name, "probabilities", twin) for name, twin in twins.OF_PROBABILITIES.items()),
+    *(Case(name, "real", twin) for name, twin in twins.OF_NUMBERS.items()),
+    *(
+        Case(name, "outputs", twins.over_outputs(twins.OF_NUMBERS[name]))
+        for name in ("wape", "pearson", "kendall")
+    ),
 ]
-STREAMED = [case for case in CASES if case.metric != "median_absolute_error"]
+STREAMED = [case for case in CASES if not fm.metric(case.metric).needs_all_rows]
 UNCOVERED = set(TABLE) - {fm.metric(key).name for key in [*(case.metric for case in CASES), *naive.METRICS]}
 
 

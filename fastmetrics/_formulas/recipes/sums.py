@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from fastmetrics._formulas import curves, sums
 from fastmetrics._formulas.arithmetic import ratio
-from fastmetrics._formulas.recipe import UNIT, UP_TO_ONE, Context, Formula, Recipe
+from fastmetrics._formulas.recipe import ANY_NUMBER, UNIT, UP_TO_ONE, Context, Formula, Recipe
 from fastmetrics._inputs.options import integer
 from fastmetrics._kernels.sums import WEIGHT
 from fastmetrics._summaries.sums import losses
 from fastmetrics._summaries.sums.adding import Sum
-from fastmetrics._summaries.sums.kind import CalibrationBins, RegressionSums, Sums, TopHits
+from fastmetrics._summaries.sums.kind import CalibrationBins, Forecasts, RegressionSums, Sums, TopHits
 from fastmetrics._types import Array
 
 
@@ -44,6 +44,32 @@ def pinball(*, alpha: float = 0.5) -> Recipe:
 
 def tweedie_deviance(*, power: float = 0) -> Recipe:
     return mean_error(losses.tweedie(power))
+
+
+def smape() -> Recipe:
+    return mean_error(losses.SYMMETRIC_PERCENTAGE)._replace(bounds=(0.0, 2.0))
+
+
+def wape() -> Recipe:
+    kind = RegressionSums(losses.ERRORS_AND_TRUTHS)
+    return Recipe(kind, over_outputs(sums.error_over_truth), False, "y_true is 0 in all rows", is_smooth=True)
+
+
+def bias() -> Recipe:
+    return mean_error(losses.SIGNED)._replace(higher_is_better=None, bounds=ANY_NUMBER)
+
+
+def normalized_entropy() -> Recipe:
+    return _against_base_rate(sums.normalized_entropy, False, "y_true has only one class")
+
+
+def calibration_ratio() -> Recipe:
+    return _against_base_rate(sums.calibration_ratio, None, "y_true has no positive rows")
+
+
+def _against_base_rate(of_fields: Callable[[Array], Array], higher: bool | None, undefined: str) -> Recipe:
+    formula = over_outputs(of_fields)
+    return Recipe(Forecasts(), formula, higher, undefined, binary=True, multilabel=False, is_smooth=True)
 
 
 def max_error() -> Recipe:

@@ -11,6 +11,7 @@ import numpy as np
 from fastmetrics._inputs.arrays import FLOAT64, NUMBERS, Column, native
 from fastmetrics._inputs.batch import Batch
 from fastmetrics._inputs.domains import FINITE, PROBABILITY
+from fastmetrics._inputs.labels import show, too_many_classes
 from fastmetrics._inputs.matrices import one_hot_columns
 from fastmetrics._inputs.predictions import best_classes
 from fastmetrics._summaries.kind import Accepted, Columns
@@ -135,6 +136,22 @@ class BrierLoss(_OfProbabilities):
         if scores.shape[1] == 2:  # Two columns give the same loss as the positive class's alone.
             values /= 2
         return _forecasts(batch, of, y, values)
+
+
+class Forecasts(_OfProbabilities):
+    """What it takes to hold the probabilities of one of two classes against its base rate."""
+
+    name = "forecasts"
+
+    def read(self, batch: Batch) -> SumColumns:
+        two = batch.two_classes()
+        if two is None:
+            classes = batch.schema.column_classes or []
+            raise too_many_classes(
+                f"normalized_entropy and calibration_ratio are for two classes, but the labels are {show(classes)}.",
+                classes,
+            )
+        return _forecasts(batch, losses.forecasts(batch.scores.dtype), *two)
 
 
 class CalibrationBins(_OfProbabilities):

@@ -10,9 +10,10 @@ from fastmetrics._inputs.arrays import FLOAT32, FLOAT64
 from fastmetrics._inputs.domains import FINITE, LARGEST, PROBABILITY, Domain, above
 from fastmetrics._inputs.options import real
 from fastmetrics._kernels import losses as row_losses
+from fastmetrics._kernels import ratios
 from fastmetrics._kernels import sums as loops
 from fastmetrics._summaries.sums.adding import Sum
-from fastmetrics._summaries.sums.scaling import ERRORS, SQUARES, VARIANCES
+from fastmetrics._summaries.sums.scaling import ERRORS, MAGNITUDES, SIGNED_ERRORS, SQUARES, VARIANCES
 from fastmetrics._types import Array, DType
 
 
@@ -27,6 +28,9 @@ GIVEN = Sum(row_losses.given)
 SQUARED = Sum(row_losses.squared, scaling=SQUARES)
 ABSOLUTE = Sum(row_losses.absolute, scaling=ERRORS)
 PERCENTAGE = Sum(row_losses.percentage)
+SYMMETRIC_PERCENTAGE = Sum(row_losses.symmetric_percentage)
+SIGNED = Sum(row_losses.signed, scaling=SIGNED_ERRORS)
+ERRORS_AND_TRUTHS = Sum(None, step=ratios.add_magnitudes, scaling=MAGNITUDES)
 BRIER = Sum(row_losses.brier, pred=PROBABILITY)
 LARGEST_ERROR = Sum(None, step=loops.add_largest, merge=np.maximum)
 MOMENTS = Sum(
@@ -41,6 +45,12 @@ _LOG_LOSS = {
 def log_loss(dtype: DType) -> Sum:
     """Log loss, clipped at the epsilon of the probabilities' dtype."""
     return _LOG_LOSS.get(dtype) or _LOG_LOSS.get(dtype.newbyteorder("="), _LOG_LOSS[FLOAT64])
+
+
+@lru_cache(8)
+def forecasts(dtype: DType) -> Sum:
+    """Log loss with the class weights and the sum of the probabilities, which have this dtype."""
+    return Sum(None, *log_loss(dtype).params, pred=PROBABILITY, step=ratios.add_forecasts, width=4)
 
 
 @lru_cache(64)

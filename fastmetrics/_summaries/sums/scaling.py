@@ -129,6 +129,19 @@ class _OfErrors(Scaling):
         return y, p, np.minimum(np.abs(y - p), np.finfo(float).max)
 
 
+class _OfMagnitudes(Scaling):
+    """The sums of absolute errors and of absolute truths."""
+
+    degree, width, powers = 1, 2, np.array([1, 1])
+
+    def safe(self, fields: Array | list[float]) -> Array | bool:
+        errors, truths = fields
+        return (errors <= LARGEST) & (truths >= SMALLEST) & (truths <= LARGEST)
+
+    def relevant(self, y: Array, p: Array) -> tuple[Array, Array, Array]:
+        return y, p, np.maximum(np.abs(y), np.abs(p))
+
+
 class _OfMoments(Scaling):
     degree, width, powers = 2, MOMENTS_WIDTH, np.array([0, 0, 0, 1, 1, 2, 1, 1, 2])
 
@@ -145,3 +158,4 @@ class _OfMoments(Scaling):
 
 
 ERRORS, SQUARES, VARIANCES = _OfErrors(1, 0.0), _OfErrors(2, SMALLEST), _OfMoments()
+SIGNED_ERRORS, MAGNITUDES = _OfErrors(1, -LARGEST), _OfMagnitudes()
