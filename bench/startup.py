@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 
 from bench.common import PAGE, count, duration, parser, publish, table
 
@@ -32,13 +33,51 @@ import fastmetrics
 fastmetrics.{call}
 print(time.perf_counter() - start)
 """
+SHORT_SCRIPT = """
+import numpy as np
+import {library} as metrics
+random = np.random.default_rng(0)
+p = random.random({rows})
+y = (random.random({rows}) < p).astype(np.int64)
+metrics.roc_auc_score(y, p)
+metrics.f1_score(y, (p > 0.5).astype(np.int64))
+metrics.log_loss(y, p)
+metrics.mean_squared_error(p, p * p)
+"""
+
+
+def python(program: str, cache: str) -> bytes:
+    """A program's output, with this kernel cache. Python's own bytecode is cached, as after an install."""
+    environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
+    return subprocess.check_output([sys.executable, "-c", program], env=environment, cwd=PAGE.parents[1])
+
+
+def script_seconds(library: str, rows: int) -> tuple[float, float]:
+    """The whole process of a short script: its first run, with an empty cache, and its second."""
+    times = []
+    with tempfile.TemporaryDirectory() as cache:
+        for _ in range(2):
+            start = time.perf_counter()
+            python(SHORT_SCRIPT.format(library=library, rows=rows), cache)
+            times.append(time.perf_counter() - start)
+    return times[0], times[1]
+
+
+def against_scikit_learn(sizes: list[int]) -> str:
+    lines = []
+    for rows in sizes:
+        empty, full = map(min, zip(*(script_seconds("fastmetrics", rows) for _ in range(2))))
+        rival = min(script_seconds("sklearn.metrics", rows))
+        ours = [f"{duration(taken)} ({rival / taken:.2f}×)" for taken in (empty, full)]
+        lines.append([f"{rows:,} rows", duration(rival), *ours])
+    return table(
+        ["A process with AUC, F1, log loss and MSE", "scikit-learn", "Empty cache", "Full cache"], lines
+    )
 
 
 def seconds(call: str, rows: int, cache: str) -> float:
     """From ``import fastmetrics`` to the end of the call. NumPy is imported before the clock starts."""
-    command = [sys.executable, "-c", PROGRAM.format(call=call, rows=rows)]
-    environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
-    return float(subprocess.check_output(command, env=environment, cwd=PAGE.parents[1]))
+    return float(python(PROGRAM.format(call=call, rows=rows), cache))
 
 
 def main() -> None:
@@ -53,7 +92,8 @@ def main() -> None:
             cold, *warm = (seconds(call, args.rows, cache) for _ in range(3))
         lines.append([f"`{call.removesuffix('.__next__()')}`", duration(cold), duration(min(warm))])
     header = [f"Import and first call, {args.rows:,} rows", "Empty cache", "Full cache"]
-    publish("startup", table(header, lines), args.write)
+    tables = against_scikit_learn([1000, args.rows]), table(header, lines)
+    publish("startup", "\n\n".join(tables), args.write)
 
 
 if __name__ == "__main__":
