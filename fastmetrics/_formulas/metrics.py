@@ -240,10 +240,13 @@ def resolve(metrics: Metrics, may_be_empty: bool = False) -> tuple[Metric, ...]:
 
 
 class ByMetric(dict[str, V]):
-    """A dictionary by metric key, which also takes a ``Metric``, or a bare name that only one key has."""
+    """A dictionary by metric key, which also takes a ``Metric``, another spelling, or a name that only one key has."""
 
     def __missing__(self, key: str | Metric) -> V:
-        matches = [known for known in self if known == str(key) or known.partition("(")[0] == key]
+        spelt = str(key)
+        with contextlib.suppress(ValueError):  # Options may be in another order, or lack their quotes.
+            spelt = _named(spelt).key
+        matches = [known for known in self if known == spelt or known.partition("(")[0] == key]
         if len(matches) != 1:
             raise KeyError(f"{key!r} is {'ambiguous' if matches else 'not'} among {list(matches or self)}")
         return self[matches[0]]

@@ -32,6 +32,13 @@ def _tie(scores: In, relevance: In, start: np.uint64, end: np.uint64) -> tuple[n
     return stop, int(np.int64(stop - start)), hits
 
 
+def _has_ties(scores: In, start: np.uint64, stop: np.uint64) -> bool:
+    tied = False
+    for i in range(start + ONE, stop):
+        tied |= scores[i] == scores[i - ONE]
+    return tied
+
+
 def _gain(relevance: float, exponential: bool) -> float:
     if not exponential:
         return relevance
@@ -88,6 +95,12 @@ def precision_sum(scores: In, relevance: In, bounds: In, ends: In, k: int, inver
     for query in range(out.size):
         first, cut, end = _places(bounds, ends, query, k)
         start, found, total = first, 0, 0.0
+        if not _has_ties(scores, first, min(cut + ONE, end)):  # The same sum in a plainer loop.
+            for i in range(first, cut):
+                hit = int(relevance[i] > 0)
+                found += hit
+                total += hit * found * inverses[i - first]
+            start = cut
         while start < cut:
             stop, size, hits = _tie(scores, relevance, start, end)
             if size == 1:

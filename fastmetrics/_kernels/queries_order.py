@@ -1,6 +1,6 @@
 """Put each query's rows in falling order of a key, as far down as the metrics look.
 
-Query q has the rows ``bounds[q]:bounds[q + 1]``. Its rows are dealt into buckets between their highest and
+Query q has the rows ``bounds[q]:bounds[q + 1]``. Its rows are dealt into about a bucket each, between their highest and
 lowest key, crowded buckets are dealt again, and one pass of insertion finishes. Equal keys keep their order.
 """
 
@@ -15,6 +15,8 @@ FEW = 12
 """So many rows are left to insertion."""
 MOST_BUCKETS = 1 << 12
 MOST_GRADES = 16
+SWEEPS, SWEPT_ROWS = 4, 32
+"""How often pairs are swapped before insertion, in lists of more than so many rows."""
 _ALL_BUT_SIGN = np.int64(2**63 - 1)
 
 
@@ -99,6 +101,15 @@ def _keep_buckets(keys: Out, cargo: Out, buckets: Out, size: int, count: np.uint
         keys[j], cargo[j], buckets[j] = keys[i], cargo[i], buckets[i]
 
 
+def _swap_pairs(keys: Out, cargo: Out) -> None:
+    """Order each pair of neighbours without a branch, which spares insertion most of its surprises."""
+    for i in range(keys.size // 2):
+        a, b, of_a, of_b = keys[2 * i], keys[2 * i + 1], cargo[2 * i], cargo[2 * i + 1]
+        swap = a < b
+        keys[2 * i], keys[2 * i + 1] = b if swap else a, a if swap else b
+        cargo[2 * i], cargo[2 * i + 1] = of_b if swap else of_a, of_a if swap else of_b
+
+
 def _insert(keys: Out, cargo: Out, start: int, stop: int) -> None:
     for i in rows(start + 1, stop):
         key = keys[i]
@@ -145,7 +156,7 @@ def order(
             for i in rows(0, size):
                 spare_keys[i] = out_keys[np.uint64(start) + i]
                 spare_cargo[i] = out_cargo[np.uint64(start) + i]
-            count = min(2 * size, MOST_BUCKETS)
+            count = min(size, MOST_BUCKETS)
             if not _choose_buckets(spare_keys, size, count, round_ % 3 != 2, buckets):
                 continue
             for bucket in rows(0, count):
@@ -168,6 +179,8 @@ def order(
                 to = np.uint64(counts[buckets[i]])
                 counts[buckets[i]] = to + ONE
                 out_keys[to], out_cargo[to] = spare_keys[i], spare_cargo[i]
+        for sweep in range(SWEEPS if end - first > SWEPT_ROWS else 0):
+            _swap_pairs(out_keys[first + sweep % 2 : end], out_cargo[first + sweep % 2 : end])
         _insert(out_keys, out_cargo, first, end)
         while end > first and out_keys[end - 1] == -np.inf:
             end -= 1

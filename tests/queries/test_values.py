@@ -137,6 +137,12 @@ def test_queries_without_a_relevant_row_are_left_out_and_counted():
     assert "no query has a relevant row" in fm.evaluate([[0, 0]], [[1, 2]], "map").reasons["map"]
 
 
+def test_a_metric_is_found_as_it_was_spelt():
+    spelt = "ndcg(k=1,gain=exponential)"
+    report = fm.evaluate([[1, 2]], [[2, 1]], [spelt, "ndcg"])
+    assert report[spelt] == report.queries[spelt][0] == 1 / 3
+
+
 def test_in_a_group_a_query_is_its_rows_there():
     relevance, scores, query = searches()
     by = np.arange(len(query)) % 3

@@ -20,9 +20,9 @@ from fastmetrics._types import Array
 
 WHOLE_LIST = 1 << 62
 """The cut-off that stands for none."""
-PIECE_ROWS = 1 << 16
+PIECE_ROWS = 1 << 17
 """About so many rows are ranked at a time, so that the measures find them in cache."""
-PIECES_PER_TASK = 8
+PIECES_PER_TASK = 4
 
 
 class Ranked(NamedTuple):

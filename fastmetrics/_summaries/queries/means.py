@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
 
 from fastmetrics._inputs.groups import Key
+from fastmetrics._kernels.pool import run, serial
 from fastmetrics._kernels.queries import weighted_sums
 from fastmetrics._summaries.queries.measures import QueryMeasure
 from fastmetrics._summaries.resampling import AdditiveResampler, Design, Terms
 from fastmetrics._types import Array
 
+THREADED_QUERIES = 1 << 14
 TOTAL, WEIGHT, QUERIES = range(3)
 """The weighted sum of a measure's values; its denominator; and the weight of those queries, whatever their rows."""
 
@@ -45,13 +48,18 @@ def sums_of(scored: Scored, measures: tuple[QueryMeasure, ...], bounds: Array | 
     """The summary in which slot s has the queries ``bounds[s]:bounds[s + 1]``."""
     if bounds is None:
         bounds = np.array([0, len(scored.rows)], np.int64)
-    sums, pairs = np.empty((len(bounds) - 1, len(measures), 3)), np.empty((len(bounds) - 1, 2))
-    for index, (measure, values) in enumerate(zip(measures, scored.values)):
+    sums = np.empty((len(bounds) - 1, len(measures), 3))
+
+    def add_up(index: int) -> None:
+        values, pairs = scored.values[index], np.empty((len(sums), 2))
         weighted_sums(values, scored.weights, bounds, pairs)
         sums[:, index, QUERIES] = pairs[:, WEIGHT]
-        if measure.by_rows:
+        if measures[index].by_rows:
             weighted_sums(values, _by_rows(scored), bounds, pairs)
         sums[:, index, :QUERIES] = pairs
+
+    with serial() if len(scored.rows) < THREADED_QUERIES else nullcontext():
+        run(add_up, len(measures))
     return QuerySums(sums, measures, scored, bounds)
 
 
