@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastmetrics._kernels.compile import In, Out, interpretable, kernel
+from fastmetrics._kernels.compile import In, Out, interpretable, kernel, prefetch
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 """2**64 over the golden ratio: a multiplier that spreads nearby keys far apart."""
@@ -83,7 +83,11 @@ def look_up(values: In, low: int, table: In, out: Out) -> None:
 @kernel
 def place(codes: In, cursors: Out, values: In, out: Out) -> None:
     """Write each value at its code's cursor, and advance that: one step of a stable counting sort."""
+    scattered = cursors.size > 1024  # Then the places where the codes write do not stay in the cache.
     for i in range(codes.size):
+        if scattered and i + 64 < codes.size:
+            prefetch(cursors, np.uint64(codes[np.uint64(i + 64)]))
+            prefetch(out, np.uint64(cursors[np.uint64(codes[np.uint64(i + 32)])]))
         code = np.uint64(codes[i])
         at = cursors[code]
         cursors[code] = at + 1

@@ -80,6 +80,10 @@ def stop_interpreting() -> None:
     _interpreted_size = -1
 
 
+def prefetch(array: Array, index: int | np.uint64) -> None:
+    """Start to load ``array[index]`` into the cache, and go on. It does no harm past the array's end."""
+
+
 def kernel(function: Function, **bindings: object) -> Function:
     """Compile ``function`` when it is first called, with the plain functions that it calls inlined.
 
@@ -183,6 +187,8 @@ def _link(function: FunctionType, bindings: Bindings, salt: object = None) -> Fu
     """
     import hashlib
 
+    from fastmetrics._kernels import target
+
     code = function.__code__
     scope = {**function.__globals__, **bindings}
     fastmath = function.__dict__.get("fastmath", ())
@@ -190,7 +196,9 @@ def _link(function: FunctionType, bindings: Bindings, salt: object = None) -> Fu
     global_names = [name for name in code.co_names if name in scope]
     for name in global_names:
         value = scope[name]
-        if isinstance(value, FunctionType):
+        if value is prefetch:
+            scope[name] = target.prefetch
+        elif isinstance(value, FunctionType):
             callee = _link(getattr(value, "__wrapped__", value), bindings)  # A kernel may call a kernel.
             hashed.append(callee.__qualname__)
             scope[name] = _helper(callee)

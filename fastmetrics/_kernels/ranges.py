@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastmetrics._kernels.compile import In, Out, kernel, reorder
+from fastmetrics._kernels.compile import In, Out, kernel, prefetch, reorder
 from fastmetrics._kernels.curves import NEGATIVE, POSITIVE, measure, tally
 from fastmetrics._kernels.keys import Codes, codes_of, is_bad, key_of, packed_key
 from fastmetrics._kernels.rows import ONE, rows
@@ -14,7 +14,10 @@ from fastmetrics._kernels.trie import bin_of, descend, layout_of
 ROWS = 2
 """A range's totals are its POSITIVE weight, its NEGATIVE weight and its number of ROWS."""
 STRIP = 64
-"""Rows that are read and looked up together: so few that the next ones arrive from memory meanwhile."""
+"""Rows that are read and looked up together. Meanwhile, those ``AHEAD`` are on their way from memory."""
+AHEAD = 320
+LINE = 8
+"""The 64-bit values in a cache line."""
 
 
 def _list_unsure(ranges: In, start: int, stop: int, unsure: Out, left: np.uint64) -> np.uint64:
@@ -94,6 +97,13 @@ def deal(
             key = key_of(bits[i], codes)
             packed[i], ranges[i] = packed_key(key, flags[i]), bin_of(key, root)
             bad |= is_bad(bits, flags, w, i, codes)
+        for i in range(start + AHEAD, start + AHEAD + STRIP, LINE):
+            prefetch(bits, i)
+            prefetch(flags, i)
+            prefetch(keys, i)
+            if w is not None and out_w is not None:
+                prefetch(w, i)
+                prefetch(out_w, i)
         signs = 0
         for i in rows(start, stop):
             ranges[i] = entry = table[np.uint32(ranges[i])]
@@ -130,7 +140,12 @@ def _gather(
 ) -> np.uint64:
     """Collect range ``r`` from every block that ``deal`` has grouped, and return its number of rows."""
     at = np.uint64(0)
-    for b in range(offsets.shape[0]):
+    for b in range(len(offsets)):
+        later = min(b + 3, len(offsets) - 1)  # The processor cannot foresee the jump to another block.
+        for place in range(later * block + offsets[later, r], later * block + offsets[later, r + 1], LINE):
+            prefetch(keys, place)
+            if w is not None:
+                prefetch(w, place)
         start, size = np.uint64(b * block + offsets[b, r]), np.uint64(offsets[b, r + 1] - offsets[b, r])
         for i in range(size):
             out[at + i] = keys[start + i]

@@ -22,8 +22,10 @@ from typing import TYPE_CHECKING
 import numba
 import numpy as np
 from llvmlite import binding as llvm
+from llvmlite import ir
 from numba.core import (
     analysis,
+    cgutils,
     codegen,
     compiler,
     cpu,
@@ -40,6 +42,7 @@ from numba.core import (
 )
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import LoweringPass, PassManager, register_pass
+from numba.extending import intrinsic
 
 from fastmetrics._kernels import cache
 
@@ -47,6 +50,7 @@ if TYPE_CHECKING:
     from llvmlite.ir import Module
     from numba.core.funcdesc import FunctionDescriptor
     from numba.core.types import Type
+    from numba.core.typing import Signature
 
 NAME = "fastmetrics"
 REVISION = 3
@@ -219,6 +223,23 @@ def _jit(**options: object) -> Callable[[Callable[..., object]], Helper]:
 
 target_extension.dispatcher_registry[_Target] = Helper
 target_extension.jit_registry[_Target] = _jit
+
+
+@intrinsic
+def prefetch(context: object, array: Type, index: Type) -> tuple[Signature, Callable[..., None]]:
+    """What ``compile.prefetch`` compiles to: LLVM's own instruction, which it knows for every processor."""
+
+    def generate(
+        context: _TargetContext, builder: ir.IRBuilder, signature: Signature, args: tuple[ir.Value, ir.Value]
+    ) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        instruction = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_writing, into_all_caches, of_data = map(cgutils.int32_t, (int(array.mutable), 3, 1))
+        builder.call(instruction, [address, for_writing, into_all_caches, of_data])
+
+    return numba.void(array, numba.uint64), generate
 
 
 @contextlib.contextmanager
