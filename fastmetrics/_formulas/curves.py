@@ -11,13 +11,13 @@ from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._types import Array
 
 Curve: TypeAlias = "tuple[Array, Array, Array]"
+STEP = CHUNK // 4
+"""Points that a task divides."""
 
 
-def _rates(counts: Array) -> Array:
-    """Divide rising counts by the last one; NaN if that is 0."""
-    total = counts.item(-1) or np.nan
-    run_chunks(lambda a, b: np.divide(counts[a:b], total, out=counts[a:b]), len(counts), 2 * CHUNK)
-    return counts
+def _total(counts: Array) -> float:
+    """The last of some rising counts, as a divisor: NaN if it is 0."""
+    return counts.item(-1) or np.nan
 
 
 def _from_infinity(thresholds: Array) -> Array:
@@ -29,19 +29,29 @@ def _from_infinity(thresholds: Array) -> Array:
 
 def roc(thresholds: Array, tps: Array, fps: Array) -> Curve:
     """FPR, TPR and thresholds, from the highest threshold down."""
-    return _rates(fps), _rates(tps), _from_infinity(thresholds)
+    positives, negatives = _total(tps), _total(fps)
+
+    def into_rates(start: int, stop: int) -> None:
+        tps[start:stop] /= positives
+        fps[start:stop] /= negatives
+
+    run_chunks(into_rates, len(tps), STEP)
+    return fps, tps, _from_infinity(thresholds)
 
 
 def precision_recall(thresholds: Array, tps: Array, fps: Array) -> Curve:
     """Precision, recall and thresholds, from the lowest threshold up. Precision takes the room of ``fps``."""
+    positives = _total(tps)
 
-    def into_precision(start: int, stop: int) -> None:
-        tp, out = tps[1:][start:stop], fps[1:][start:stop]
-        np.divide(tp, np.add(tp, out, out=out), out=out)
+    def into_rates(start: int, stop: int) -> None:
+        tp, fp = tps[start:stop], fps[start:stop]
+        np.divide(tp, np.add(tp, fp, out=fp), out=fp)
+        tp /= positives
 
-    run_chunks(into_precision, len(tps) - 1, CHUNK // 4)
+    fps[0] = 1  # Nothing is predicted positive at the origin, and this spares a division by zero.
+    run_chunks(into_rates, len(tps), STEP)
     fps[0] = 1  # By convention, the curve ends at a precision of 1.
-    return fps[::-1], _rates(tps)[::-1], thresholds[:0:-1]
+    return fps[::-1], tps[::-1], thresholds[:0:-1]
 
 
 def det(thresholds: Array, tps: Array, fps: Array) -> Curve:
@@ -49,9 +59,16 @@ def det(thresholds: Array, tps: Array, fps: Array) -> Curve:
     last_without_fp = fps.searchsorted(0, "right") - 1
     first_without_fn = tps.searchsorted(tps[-1])
     part = slice(last_without_fp, first_without_fn + 1)
-    # Misses fall as hits rise, so they are turned round for `_rates` to find their total last.
-    misses = _rates(np.subtract(tps[-1], tps, out=tps)[::-1])[::-1]
-    return _rates(fps)[part][::-1], misses[part][::-1], _from_infinity(thresholds)[part][::-1]
+    all_tp, positives, negatives = tps.item(-1), _total(tps), _total(fps)
+    tps, fps = tps[part], fps[part]
+
+    def into_rates(start: int, stop: int) -> None:
+        misses = np.subtract(all_tp, tps[start:stop], out=tps[start:stop])
+        misses /= positives
+        fps[start:stop] /= negatives
+
+    run_chunks(into_rates, len(tps), STEP)
+    return fps[::-1], tps[::-1], _from_infinity(thresholds)[part][::-1]
 
 
 def calibration(state: Array) -> tuple[Array, Array]:

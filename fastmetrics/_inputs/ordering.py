@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from itertools import accumulate
+
 import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK, Column
 from fastmetrics._kernels import codes as loops
-from fastmetrics._kernels.pool import run
+from fastmetrics._kernels.pool import get_num_threads, run
 from fastmetrics._types import Array
 
 
@@ -15,19 +17,25 @@ class Ordering:
 
     def __init__(self, codes: Array, size: int) -> None:
         self._codes = codes
-        # Each part counts all the codes, so it needs many more rows than there are codes.
-        most_parts = max(1, len(codes) // max(CHUNK, 8 * size))
-        parts = 1 << (most_parts.bit_length() - 1)  # Threads share a power of two evenly.
+        # Each part counts all the codes, so it needs many more rows than there are codes. More parts than
+        # threads would only fetch the same cache lines of the output again.
+        parts = max(1, min(len(codes) // max(CHUNK, 8 * size), get_num_threads()))
         self._cuts = [len(codes) * part // parts for part in range(parts + 1)]
         counts = np.zeros((parts, size), np.int64)
-        run(lambda part: loops.histogram(codes[self._rows(part)], 0, counts[part]), parts)
-        self.bounds = np.zeros(size + 1, np.int64)
-        np.cumsum(counts.sum(axis=0), out=self.bounds[1:])
-        # Where each part writes its first row of each code: after those of the parts before it.
-        self._starts = counts.cumsum(axis=0) - counts + self.bounds[:-1]
 
-    def _rows(self, part: int) -> slice:
-        return slice(self._cuts[part], self._cuts[part + 1])
+        def count(part: int) -> None:
+            for rows in self._chunks(part):
+                loops.histogram(codes[rows], 0, counts[part])
+
+        run(count, parts)
+        self._earlier = [np.zeros(size, np.int64), *accumulate(counts)]
+        """For each part, how many rows of each code the parts before it have."""
+        self.bounds = np.zeros(size + 1, np.int64)
+        np.cumsum(self._earlier.pop(), out=self.bounds[1:])
+
+    def _chunks(self, part: int) -> list[slice]:
+        first, last = self._cuts[part : part + 2]
+        return [slice(start, min(start + CHUNK, last)) for start in range(first, last, CHUNK)]
 
     def apply(self, column: Column, room: Array | None = None) -> Array:
         """A reordered copy of a column of numbers. ``room`` is memory for that of a vector."""
@@ -37,9 +45,10 @@ class Ordering:
         bits = f"u{out.itemsize}"  # Moving plain bits needs one compiled kernel for each width.
 
         def move(part: int) -> None:
-            rows = self._rows(part)
-            values = np.require(column[rows], requirements=["C", "A"]).view(bits)
-            loops.place(self._codes[rows], self._starts[part].copy(), values, out.view(bits))
+            cursors = self.bounds[:-1] + self._earlier[part]
+            for rows in self._chunks(part):
+                values = np.require(column[rows], requirements=["C", "A"]).view(bits)
+                loops.place(self._codes[rows], cursors, values, out.view(bits))
 
-        run(move, len(self._starts))
+        run(move, len(self._earlier))
         return out

@@ -39,15 +39,16 @@ def _count_cell(
     # This loop cannot be vectorised, so it does little. One word counts rows in its high half and positives
     # in its low half, and waits in ``tps`` for the vector loop below to turn it into two floats.
     first = at = at + ONE
-    words, count, previous = tps.view(np.uint64), np.uint64(0), np.uint64(keys[start])
+    count, previous = np.uint64(0), np.uint64(keys[start])
     for i in rows(start, stop):
         key = np.uint64(keys[i])
         count += (key & ONE) + (ONE << HALF)
         at += np.uint64((key ^ previous) > ONE)  # A tie overwrites its point, so there is no branch.
-        words[at], previous = count, key
+        tps[at], previous = np.uint64(count).view(np.float64), key
     if with_keys:
         for j in rows(first, at + ONE):
-            distinct[j] = keys[np.uint64(start - 1) + (words[j] >> HALF)] >> ONE | top_bit
+            rows_so_far = np.float64(tps[j]).view(np.uint64) >> HALF
+            distinct[j] = keys[np.uint64(start - 1) + rows_so_far] >> ONE | top_bit
     tp, fp = tps[first - ONE], fps[first - ONE]
     for j in rows(first, at + ONE):
         count = np.float64(tps[j]).view(np.uint64)
@@ -156,6 +157,12 @@ def _area_until(tps: In, fps: In, start: int, stop: int, tp_above: float, limit:
     return area
 
 
+def count_pairs(tps: In, fps: In, start: int, stop: int, record: Out) -> None:
+    """The part of a record that a plain AUC needs."""
+    record[POSITIVE], record[NEGATIVE] = tps[stop - 1], fps[stop - 1]
+    record[CONCORDANT], record[DISCORDANT] = _pairs(tps, fps, start, stop)
+
+
 def _only_counts_pairs(
     tps: In, fps: In, points: In, precision: bool, spread: bool, limits: In, *_: object
 ) -> bool:
@@ -172,8 +179,7 @@ def measure(
     """A record of rank sums for each slot. Of one range of a longer curve, only the pairs inside it count."""
     for slot in range(points.size - 1):
         start, stop, record = points[slot], points[slot + 1], records[slot]
-        record[POSITIVE], record[NEGATIVE] = tps[stop - 1], fps[stop - 1]
-        record[CONCORDANT], record[DISCORDANT] = _pairs(tps, fps, start, stop)
+        count_pairs(tps, fps, start, stop, record)
         if WITH_EXTRAS:
             tp_above, fp_above = context[TP_ABOVE], context[FP_ABOVE]
             if precision:

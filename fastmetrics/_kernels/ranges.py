@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fastmetrics._kernels.compile import In, Out, kernel, prefetch, reorder
-from fastmetrics._kernels.curves import NEGATIVE, POSITIVE, measure, tally
+from fastmetrics._kernels.curves import NEGATIVE, POSITIVE, count_pairs, tally
 from fastmetrics._kernels.keys import Codes, codes_of, is_bad, key_of, packed_key
 from fastmetrics._kernels.rows import ONE, rows
 from fastmetrics._kernels.sort import sort
@@ -155,7 +155,8 @@ def _gather(
     return at
 
 
-def _finish(
+@kernel
+def finish(
     first: int,
     last: int,
     dealt: In,
@@ -175,18 +176,14 @@ def _finish(
     stack: Out,
     cells: Out,
     points: Out,
-    precision: bool,
-    spread: bool,
-    limits: In,
-    contexts: In,
+    with_keys: bool,
     records: Out,
 ) -> None:
-    """Order, tally and measure several ranges, in one call so that threads seldom wait for the GIL.
+    """Order and tally several ranges, in one call so that threads seldom wait for the GIL.
 
-    They are ``numbers[first:last]``; ``only_counted``, ``totals``, ``contexts`` and ``records`` have the same
-    index. Keys have their top bit set from range ``first_high`` on. The last range's keys and points stay
-    in the workspace. With no ``records``, nothing is measured. ``sort``, ``tally`` and ``measure`` describe
-    the other arguments.
+    They are ``numbers[first:last]``; ``only_counted``, ``totals`` and ``records`` have the same index. Keys
+    have their top bit set from range ``first_high`` on. Pairs are counted unless ``records`` is empty. The
+    last range's keys and points stay in the workspace, whose arrays ``sort`` and ``tally`` describe.
     """
     for index in range(first, last):
         if only_counted[index]:  # All its rows have one score, so it has one point after the origin.
@@ -196,12 +193,9 @@ def _finish(
             size = np.int64(_gather(dealt, dealt_w, offsets, block, numbers[index], keys, w))
             cells[0], cells[1], cells[2] = 0, size if numbers[index] < first_high else 0, size
             sort(keys, w, cells, spare, tps, counts, stack)
-            tally(keys, w, cells, not records.size, spare, tps, fps, points)
+            tally(keys, w, cells, with_keys, spare, tps, fps, points)
         if records.size:
-            measure(tps, fps, points, precision, spread, limits, contexts[index], records[index:])
-
-
-finish = kernel(_finish, WITH_EXTRAS=True)
+            count_pairs(tps, fps, 0, points[1], records[index])
 
 
 @kernel

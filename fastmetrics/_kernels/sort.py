@@ -81,25 +81,26 @@ def _sort_leading_bits(
     return base, shift
 
 
-def _insert(keys: Out, w: Out | None, start: int, first: int, stop: int) -> int:
-    """Go on with an insertion sort at ``first``. Returns ``stop``, or the place of a key that is far out."""
+def _next_out_of_order(keys: In, first: int, stop: int) -> int:
+    """The first place from ``first`` on whose key belongs before its neighbour, or else ``stop``."""
     for i in rows(first, stop):
-        key = keys[i]
-        same_score = key | ONE  # The greatest key that has this score.
-        if keys[i - ONE] > same_score:
-            if np.int64(i) - FEW >= start and keys[np.int64(i) - FEW] > same_score:
-                return int(np.int64(i))
-            weight = 0.0 if w is None else w[i]
-            to = np.uint64(i)
-            while to > np.uint64(start) and keys[to - ONE] > same_score:
-                keys[to] = keys[to - ONE]
-                if w is not None:
-                    w[to] = w[to - ONE]
-                to -= ONE
-            keys[to] = key
-            if w is not None:
-                w[to] = weight
+        if keys[i - ONE] > keys[i] | ONE:
+            return int(np.int64(i))
     return stop
+
+
+def _insert(keys: Out, w: Out | None, start: int, at: int) -> None:
+    """Move a key back to its place among the ordered keys ``start:at``."""
+    to = np.uint64(at)
+    key, weight = keys[to], 0.0 if w is None else w[to]
+    while to > np.uint64(start) and keys[to - ONE] > key | ONE:
+        keys[to] = keys[to - ONE]
+        if w is not None:
+            w[to] = w[to - ONE]
+        to -= ONE
+    keys[to] = key
+    if w is not None:
+        w[to] = weight
 
 
 @kernel
@@ -118,14 +119,20 @@ def sort(keys: Out, w: Out | None, cells: In, spare: Out, spare_w: Out, counts: 
             base = shift = np.uint64(0)
             if stop - start > FEW // 2:
                 base, shift = _sort_leading_bits(keys, w, start, stop, spare, spare_w, counts)
-            at = start + 1
-            while at < stop and shift != ONE:  # With a shift of 1, only the label was left out.
-                at = _insert(keys, w, start, at, stop)
-                if at < stop:  # Many keys share their leading bits with this one. They wait their turn.
-                    leading, first = (keys[at] - base) >> shift, at
-                    while first > start and (keys[first - 1] - base) >> shift == leading:
-                        first -= 1
-                    while at < stop and (keys[at] - base) >> shift == leading:
-                        at += 1
-                    stack[depth], stack[depth + 1] = first, at
-                    depth += 2
+            at = stop if shift == ONE else start + 1  # With a shift of 1, only the label was left out.
+            while at < stop:
+                at = _next_out_of_order(keys, at, stop)
+                if at == stop:
+                    break
+                if at - FEW < start or keys[at - FEW] <= keys[at] | ONE:
+                    _insert(keys, w, start, at)
+                    at += 1
+                    continue
+                # Many keys share their leading bits with this one. They wait for a radix sort of their own.
+                leading, first = (keys[at] - base) >> shift, at
+                while first > start and (keys[first - 1] - base) >> shift == leading:
+                    first -= 1
+                while at < stop and (keys[at] - base) >> shift == leading:
+                    at += 1
+                stack[depth], stack[depth + 1] = first, at
+                depth += 2

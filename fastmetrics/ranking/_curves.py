@@ -7,12 +7,24 @@ import numpy as np
 from fastmetrics._formulas import curves as formulas
 from fastmetrics._inputs.domains import no_weight
 from fastmetrics._inputs.errors import warn
-from fastmetrics._inputs.labels import Flags, one_against_rest
+from fastmetrics._inputs.labels import Flags, Labels, one_against_rest
 from fastmetrics._kernels.curves import KEEP_ALL, KEEP_CORNERS, KEEP_RECALL_STEPS
 from fastmetrics._summaries.ranks.curves import curve
 from fastmetrics._types import Array, ArrayLike, Label
 from fastmetrics.ranking._parameters import documented
 from fastmetrics.ranking._scoring import labels_and_scores, scored
+
+
+def _two_classes(truth: Labels, pos_label: Label | None) -> Flags:
+    """Flags for a DET curve. A third class is found as the rows are ranked."""
+    either = Flags(truth, greater=True)
+    if len(either.classes) < 2:
+        raise ValueError("A DET curve needs exactly two classes in y_true.")
+    try:
+        return Flags(truth, pos_label)
+    except ValueError:
+        either.check()  # A third class is the better explanation, and this names its row.
+        raise
 
 
 def _curve(
@@ -25,10 +37,8 @@ def _curve(
 ) -> tuple[Array, Array, Array]:
     """Thresholds with their TP and FP, from the origin on. ``keep`` says which points are kept."""
     truth, scores, w = labels_and_scores(y_true, y_score, sample_weight)
-    if det and len(truth.present()) != 2:
-        Flags(truth, greater=True).check()  # If there is a third class, this names its row.
-        raise ValueError("A DET curve needs exactly two classes in y_true.")
-    rows = scored(one_against_rest(truth, pos_label), scores, w)
+    flags = _two_classes(truth, pos_label) if det else one_against_rest(truth, pos_label)
+    rows = scored(flags, scores, w)
     # The first points are never dropped. scikit-learn keeps one fewer of them in a DET curve.
     thresholds, tps, fps = curve(rows, keep, 1 if det else 2)
     if len(tps) == 1:  # Only the origin is there.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,9 +18,6 @@ from fastmetrics._summaries.ranks.points import Points, Workspace
 from fastmetrics._summaries.ranks.scores import CODINGS, Scored
 from fastmetrics._summaries.slots import unexplained
 from fastmetrics._types import Array, DType
-
-if TYPE_CHECKING:
-    from fastmetrics._summaries.ranks.records import ExtraSums
 
 RANGE_ROWS = 1 << 15
 MAX_RANGES = 1024
@@ -109,9 +106,10 @@ class _Desk(NamedTuple):
     """Where one thread finishes ranges."""
 
     room: Workspace
-    for_sorting: tuple[Array, Array]
+    counts: Array
+    stack: Array
     cells: Array
-    point_bounds: Array
+    points: Points
 
 
 class Ranges:
@@ -180,57 +178,55 @@ class Ranges:
     def __len__(self) -> int:
         return len(self._numbers)
 
-    def records(self, extras: ExtraSums, contexts: Array) -> Array:
-        """A record of rank sums for each range, or one of zeros if there is none."""
-        records = np.zeros((max(len(self), 1), PARTIAL + len(extras.limits)))
-        measures = extras.precision, extras.spread, np.array(extras.limits, float), contexts, records
+    def pair_records(self) -> Array:
+        """A record for each range, with only its class weights and its pairs."""
+        records = np.zeros((len(self), PARTIAL))
 
-        def measure(first: int, last: int) -> None:
-            self._finish(first, last, self._single, self._room_size, measures)
+        def count_pairs(first: int, last: int) -> None:
+            self._finish(self._desk(self._room_size), first, last, self._single, records=records)
 
-        run_tapering(measure, len(self), max(CALL_ROWS // self._room_size, 1))
+        run_tapering(count_pairs, len(self), max(CALL_ROWS // self._room_size, 1))
         return records
 
-    def points(self, index: int) -> Points:
+    def points(self, index: int, with_keys: bool = True) -> Points:
         """One range's points, counted from its start. They last until this thread asks again."""
-        desk = self._finish(index, index + 1, self._single, self._room_size)
+        desk = self._desk(self._room_size)
+        self._finish(desk, index, index + 1, self._single, with_keys)
         if self._single[index]:
-            desk.room.spare[1] = self._lowest[index]
-        return Points(desk.room.spare, desk.room.tps, desk.room.fps, desk.point_bounds)
+            desk.points.keys[1] = self._lowest[index]
+        return desk.points
 
     def ordered(self, index: int) -> tuple[Workspace, Array]:
         """A workspace with one range's keys and weights in order, even if it has one score, and their cells."""
-        size = max(self.sizes.item(index), self._room_size)
-        desk = self._finish(index, index + 1, np.zeros(len(self), bool), size)
+        desk = self._desk(max(self.sizes.item(index), self._room_size))
+        self._finish(desk, index, index + 1, np.zeros(len(self), bool))
         return desk.room, desk.cells
 
-    def _finish(
-        self,
-        first: int,
-        last: int,
-        only_counted: Array,
-        size: int,
-        measures: tuple[bool, bool, Array, Array, Array] = (
-            False,
-            False,
-            np.empty(0),
-            _NO_RECORDS,
-            _NO_RECORDS,
-        ),
-    ) -> _Desk:
-        """Finish some ranges of up to ``size`` rows. ``measures`` are the last arguments of that kernel."""
+    def _desk(self, size: int) -> _Desk:
+        """This thread's desk, with room for ``size`` rows."""
         desk = self._desks.get(threading.get_ident())
         if desk is None or size >= len(desk.room.keys):
             room = Workspace(size, 1, self._keys.dtype, self._weights is not None)
-            desk = _Desk(room, room.for_sorting(), np.empty(3, np.int64), np.empty(2, np.int64))
+            points = Points(room.spare, room.tps, room.fps, np.empty(2, np.int64))
+            desk = _Desk(room, *room.for_sorting(), np.empty(3, np.int64), points)
             self._desks[threading.get_ident()] = desk
-        room, (counts, stack) = desk.room, desk.for_sorting
+        return desk
+
+    def _finish(
+        self,
+        desk: _Desk,
+        first: int,
+        last: int,
+        only_counted: Array,
+        with_keys: bool = False,
+        records: Array = _NO_RECORDS,
+    ) -> None:
+        room = desk.room
         dealt = self._keys, self._weights, self._offsets, self._block
         ranges = self._numbers, self._first_high, only_counted, self.totals
-        workspace = room.keys, room.weights, room.spare, room.tps, room.fps, counts, stack
-        arguments = (*dealt, *ranges, *workspace, desk.cells, desk.point_bounds, *measures)
+        workspace = room.keys, room.weights, room.spare, room.tps, room.fps, desk.counts, desk.stack, desk.cells
+        arguments = (*dealt, *ranges, *workspace, desk.points.bounds, with_keys, records)
         loops.finish(first, last, *arguments)
-        return desk
 
 
 def single_score(key: int, dtype: DType, positive: float, negative: float) -> Points:

@@ -11,6 +11,7 @@ import numpy as np
 from fastmetrics._kernels import curves as loops
 from fastmetrics._kernels.compile import kernel
 from fastmetrics._kernels.curves import ALL_NEGATIVES, CONCORDANT, DISCORDANT, NEGATIVE, PARTIAL, POSITIVE
+from fastmetrics._kernels.pool import run
 from fastmetrics._summaries.counts.counting import count_flags
 from fastmetrics._summaries.ranks.batching import DIRECT_ROWS, over_slots
 from fastmetrics._summaries.ranks.points import Points, points_of
@@ -58,7 +59,13 @@ def range_records(rows: Scored, extras: ExtraSums, context: Array = WHOLE) -> Ar
     if len(rows.scores) <= DIRECT_ROWS:
         return extras.measure(points_of(rows.part(0, DIRECT_ROWS)), context)
     ranges = Ranges(rows)
-    return ranges.records(extras, contexts_of(ranges.totals, context))
+    if not ranges:
+        return np.zeros((1, PARTIAL + len(extras.limits)))
+    if extras == NO_EXTRAS:
+        return ranges.pair_records()
+    contexts = contexts_of(ranges.totals, context)
+    records = run(lambda r: extras.measure(ranges.points(r, with_keys=False), contexts[r]), len(ranges))
+    return np.concatenate(records)
 
 
 def contexts_of(totals: Array, outer: Array = WHOLE) -> Array:
