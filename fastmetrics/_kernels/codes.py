@@ -6,6 +6,8 @@ import numpy as np
 
 from fastmetrics._kernels.compile import In, Out, interpretable, kernel, prefetch
 
+AHEAD = 384
+"""How many rows ahead to prefetch. Random accesses to a table keep the processor from doing that well."""
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 """2**64 over the golden ratio: a multiplier that spreads nearby keys far apart."""
 INVALID = 2
@@ -70,6 +72,7 @@ def exceeds(scores: In, threshold: float, low: float, high: float, out: Out) -> 
 def histogram(values: In, low: int, counts: Out) -> None:
     """Count each value, from ``low`` on. All values must have a place in ``counts``."""
     for i in range(values.size):
+        prefetch(values, i + AHEAD)
         counts[np.uint64(values[i] - low)] += 1
 
 
@@ -77,17 +80,20 @@ def histogram(values: In, low: int, counts: Out) -> None:
 def look_up(values: In, low: int, table: In, out: Out) -> None:
     """``table[values - low]``. All values must have a place in the table."""
     for i in range(values.size):
+        prefetch(values, i + AHEAD)
+        prefetch(out, i + AHEAD)
         out[i] = table[np.uint64(values[i] - low)]
 
 
 @kernel
 def place(codes: In, cursors: Out, values: In, out: Out) -> None:
     """Write each value at its code's cursor, and advance that: one step of a stable counting sort."""
-    scattered = cursors.size > 1024  # Then the places where the codes write do not stay in the cache.
+    scattered = cursors.size > 1024 and out.itemsize > 1  # Then the places to write do not stay in the cache.
     for i in range(codes.size):
+        prefetch(codes, i + AHEAD)
+        prefetch(values, i + AHEAD)
         if scattered and i + 64 < codes.size:
-            prefetch(cursors, np.uint64(codes[np.uint64(i + 64)]))
-            prefetch(out, np.uint64(cursors[np.uint64(codes[np.uint64(i + 32)])]))
+            prefetch(out, cursors[np.uint64(codes[np.uint64(i + 64)])])
         code = np.uint64(codes[i])
         at = cursors[code]
         cursors[code] = at + 1

@@ -12,7 +12,7 @@ from fastmetrics._kernels.rows import ONE, rows
 
 FEW = 24
 """Insertion moves a key at most this far. Keys that are more mixed up get a radix sort of their own."""
-SPARE_BITS = 6
+SPARE_BITS = 7
 """Leading bits to sort beyond those that number the keys, so that few keys agree in all of them."""
 MAX_DIGIT_BITS = 12
 COUNTS = 2 << MAX_DIGIT_BITS

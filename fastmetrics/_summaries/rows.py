@@ -41,7 +41,7 @@ class Grouping:
 
     @cached_property
     def _ordering(self) -> Ordering:
-        return Ordering(self.codes, self.count)
+        return Ordering(self.column if isinstance(self.column, np.ndarray) else self.codes, self.count)
 
     @property
     def bounds(self) -> Array:

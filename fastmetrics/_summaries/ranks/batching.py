@@ -8,7 +8,6 @@ from typing import TypeVar, cast
 import numpy as np
 
 from fastmetrics._kernels.pool import run
-from fastmetrics._summaries.ranks.ranges import RANGE_ROWS
 from fastmetrics._types import Array
 
 T = TypeVar("T")
@@ -22,7 +21,9 @@ def over_slots(
 ) -> list[T]:
     """``small(start, stop, bounds)`` for each batch of small slots, ``large(start, stop)`` for each other."""
     large_slots = np.flatnonzero(np.diff(bounds) > DIRECT_ROWS)
-    evenly = bounds.searchsorted(np.arange(0, bounds[-1], RANGE_ROWS))
+    # Larger batches hold the GIL less often, once there are enough of them for all threads.
+    batch_rows = min(max(int(bounds[-1]) // 64, DIRECT_ROWS // 4), DIRECT_ROWS)
+    evenly = bounds.searchsorted(np.arange(0, bounds[-1], batch_rows))
     cuts = np.unique(np.concatenate([[0, len(bounds) - 1], evenly, large_slots, large_slots + 1])).tolist()
     is_large = set(large_slots.tolist())
 

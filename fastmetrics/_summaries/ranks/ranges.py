@@ -19,7 +19,8 @@ from fastmetrics._summaries.ranks.scores import CODINGS, Scored
 from fastmetrics._summaries.slots import unexplained
 from fastmetrics._types import Array, DType
 
-RANGE_ROWS = 1 << 15
+RANGE_ROWS = 24_000
+"""The rows of a range, until there are ``MAX_RANGES``. Two copies of its keys fit a cache of 512 KB."""
 MAX_RANGES = 1024
 SAMPLES_PER_RANGE = 32
 BINS_PER_RANGE = 128
@@ -125,7 +126,7 @@ class Ranges:
         sample.sort()
         edges, nodes, table = _edges_and_trie(sample, coding.top)
 
-        self._block = max(RANGE_ROWS, PIECE_ROWS * wanted)
+        self._block = max(1 << 15, PIECE_ROWS * wanted)
         self._keys = (
             rows.scores[:].view(coding.key_dtype) if rows.disposable else np.empty(size, coding.key_dtype)
         )
@@ -224,7 +225,16 @@ class Ranges:
         room = desk.room
         dealt = self._keys, self._weights, self._offsets, self._block
         ranges = self._numbers, self._first_high, only_counted, self.totals
-        workspace = room.keys, room.weights, room.spare, room.tps, room.fps, desk.counts, desk.stack, desk.cells
+        workspace = (
+            room.keys,
+            room.weights,
+            room.spare,
+            room.tps,
+            room.fps,
+            desk.counts,
+            desk.stack,
+            desk.cells,
+        )
         arguments = (*dealt, *ranges, *workspace, desk.points.bounds, with_keys, records)
         loops.finish(first, last, *arguments)
 
