@@ -10,6 +10,7 @@ from sklearn import metrics, model_selection
 
 import fastmetrics as fm
 from bench.data import keys, scores
+from fastmetrics._types import Array
 from tests import reference
 from tests.metrics import sample, sample_weights
 
@@ -26,6 +27,29 @@ def _tensors(*columns: Any) -> list[Any]:
     return [import_module("torch").from_numpy(column).double() for column in columns]
 
 
+def _lightgbm_booster(y: Array, p: Array, w: Array | None = None) -> tuple[object]:
+    """A booster with no trees, whose predictions for its loaded rows are the scores."""
+    lightgbm, options = import_module("lightgbm"), {"objective": "binary", "metric": "auc", "verbose": -1}
+    rows = lightgbm.Dataset(np.zeros((len(y), 1), np.float32), y, weight=w, init_score=p, params=options)
+    return (lightgbm.Booster(options, rows),)
+
+
+def _xgboost_booster(y: Array, p: Array, w: Array | None = None) -> tuple[object, object]:
+    """The same for XGBoost, with its loaded rows."""
+    xgboost = import_module("xgboost")
+    rows = xgboost.DMatrix(np.zeros((len(y), 1), np.float32), y, weight=w, base_margin=p)
+    return xgboost.Booster({"objective": "binary:logitraw", "eval_metric": "auc"}, [rows]), rows
+
+
+_BOOSTERS_AUC = {
+    "catboost": lambda m, y, p, w=None: m.eval_metric(
+        y, p, "AUC:use_weights=true" if w is not None else "AUC", w
+    )[0],
+    "lightgbm": lambda m, booster: booster.eval_train()[0][2],
+    "xgboost": lambda m, booster, rows: float(booster.eval(rows).rpartition(":")[2]),
+}
+
+
 class Peer(NamedTuple):
     package: str
     module: str
@@ -34,7 +58,9 @@ class Peer(NamedTuple):
 
 
 PEERS = {
+    "catboost": Peer("catboost", "catboost.utils"),
     "fast_stats": Peer("fast-stats", "fast_stats"),
+    "lightgbm": Peer("lightgbm", "lightgbm", _lightgbm_booster),
     "mmu": Peer("mmu", "mmu"),
     "numkong": Peer("numkong", "numkong"),
     "numpy": Peer("numpy", "numpy"),
@@ -43,6 +69,7 @@ PEERS = {
     "rapidstats": Peer("rapidstats", "rapidstats.metrics"),
     "scors": Peer("scors", "scors", lambda y, *rest: (y.astype(np.uint8), *rest)),
     "torch": Peer("torch", "torch", _tensors),
+    "xgboost": Peer("xgboost", "xgboost", _xgboost_booster),
 }
 
 
@@ -90,6 +117,7 @@ def _auc(title: str, dtype: type) -> Case:
         rapidstats=lambda m, y, p: m.roc_auc(y, p),
         polars_ds=_query("query_roc_auc"),
         scors=lambda m, y, p: m.roc_auc(y, p),
+        **_BOOSTERS_AUC,
     )
 
 
@@ -180,6 +208,7 @@ CASES = {
             NAIVE: lambda y, p, w: reference.roc_auc_score_quadratic(y, p, sample_weight=w),
             "rapidstats": lambda m, y, p, w: m.roc_auc(y, p, w),
             "scors": lambda m, y, p, w: m.roc_auc(y, p, weights=w),
+            **_BOOSTERS_AUC,
         },
     ),
     "average_precision": _ranking(
@@ -224,7 +253,7 @@ CASES = {
         "RMSLE",
         "root_mean_squared_log_error",
         _numbers,
-        numpy=lambda m, y, p: m.sqrt(m.has_matrix(m.log1p(y) - m.log1p(p)).mean()),
+        numpy=lambda m, y, p: m.sqrt(m.square(m.log1p(y) - m.log1p(p)).mean()),
         polars_ds=lambda m, frame: _query("query_msle")(m, frame) ** 0.5,
     ),
     "log_loss": _metric(

@@ -1,9 +1,12 @@
 """Seeded inputs, plain and awkward."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
+
+from fastmetrics._types import Array
 
 Pair = tuple[Any, Any]
 
@@ -34,6 +37,11 @@ def _in_order(y: Any, p: Any, step: int) -> Pair:
     return y[order], p[order]
 
 
+def _sawtooth(y: Array, p: Array, period: float) -> Pair:
+    """A whole period repeats the same scores. Array other makes new ones."""
+    return y, (np.arange(len(p)) % period + 0.5) / (period + 1)
+
+
 PROBABILITIES: dict[str, Callable[[Any, Any], Pair]] = {
     "heavy-ties": lambda y, p: (y, p.round(2)),
     "constant": lambda y, p: (y, np.full_like(p, 0.5)),
@@ -50,4 +58,10 @@ SCORES: dict[str, Callable[[Any, Any], Pair]] = {
     **PROBABILITIES,
     "logits": lambda y, p: (y, np.log(p / (1 - p))),
     "outliers": _outliers,
+    "sawtooth-1000": partial(_sawtooth, period=1000),
+    "sawtooth-4096": partial(_sawtooth, period=4096),
+    "sawtooth-65536": partial(_sawtooth, period=65536),
+    "sawtooth-untied": partial(_sawtooth, period=100 * np.pi),
+    "sine": lambda y, p: (y, np.sin(np.arange(len(p)) / 50)),
+    "interleaved-runs": lambda y, p: (y, np.arange(len(p)) % 256 + np.arange(len(p)) / len(p)),
 }

@@ -19,7 +19,7 @@ class Ordering:
         self._codes = codes
         # Each part counts all the codes, so it needs many more rows than there are codes. More parts than
         # threads would only fetch the same cache lines of the output again.
-        parts = max(1, min(len(codes) // max(CHUNK, 8 * size), get_num_threads()))
+        self._parts = parts = max(1, min(len(codes) // max(CHUNK, 8 * size), get_num_threads()))
         self._cuts = [len(codes) * part // parts for part in range(parts + 1)]
         counts = np.zeros((parts, size), np.int64)
 
@@ -37,6 +37,10 @@ class Ordering:
         first, last = self._cuts[part : part + 2]
         return [slice(start, min(start + CHUNK, last)) for start in range(first, last, CHUNK)]
 
+    def _cursors(self, part: int) -> Array:
+        """The place of a part's first row of each code."""
+        return self.bounds[:-1] + self._earlier[part]
+
     def apply(self, column: Column, room: Array | None = None) -> Array:
         """A reordered copy of a column of numbers. ``room`` is memory for that of a vector."""
         if column.ndim > 1 or column.dtype.itemsize > 8:
@@ -45,10 +49,10 @@ class Ordering:
         bits = f"u{out.itemsize}"  # Moving plain bits needs one compiled kernel for each width.
 
         def move(part: int) -> None:
-            cursors = self.bounds[:-1] + self._earlier[part]
+            cursors = self._cursors(part)
             for rows in self._chunks(part):
                 values = np.require(column[rows], requirements=["C", "A"]).view(bits)
                 loops.place(self._codes[rows], cursors, values, out.view(bits))
 
-        run(move, len(self._earlier))
+        run(move, self._parts)
         return out

@@ -28,10 +28,11 @@ class Grouping(Ordering):
         out = np.empty_like(ordered)
 
         def move(part: int) -> None:
-            rows = self._rows(part)
-            loops.pick(self._codes[rows], self._starts[part].copy(), ordered, out[rows])
+            cursors = self._cursors(part)
+            for rows in self._chunks(part):
+                loops.pick(self._codes[rows], cursors, ordered, out[rows])
 
-        run(move, len(self._starts))
+        run(move, self._parts)
         return out
 
 
