@@ -12,6 +12,7 @@ from fastmetrics._inputs.containers import as_array
 from fastmetrics._inputs.containers import is_sparse as is_sparse
 from fastmetrics._inputs.containers import library as library
 from fastmetrics._inputs.errors import bad_value
+from fastmetrics._inputs.lists import as_matrix_if_lists
 from fastmetrics._inputs.values import is_missing
 from fastmetrics._types import Array, ArrayLike, DType
 
@@ -92,6 +93,8 @@ def to_numpy(value: ArrayLike, name: str) -> Array:
 
 def numeric(value: ArrayLike, name: str) -> Array:
     """``to_numpy`` for an argument that must hold real numbers."""
+    if type(value) is not np.ndarray or value.dtype.kind == "O":
+        value = as_matrix_if_lists(value, name)
     array = to_numpy(value, name)
     kind = array.dtype.kind
     if kind in "fiub":

@@ -27,6 +27,7 @@ from fastmetrics._inputs.domains import FINITE, INDICATOR
 from fastmetrics._inputs.errors import bad_value
 from fastmetrics._inputs.factorize import INTEGERS
 from fastmetrics._inputs.labels import Flags, Labels, label_list, locate, show, union, whole_numbers
+from fastmetrics._inputs.lists import as_matrix_if_lists, list_width
 from fastmetrics._types import Array, ArrayLike, DType
 
 if TYPE_CHECKING:
@@ -40,11 +41,13 @@ _BY_POSITION = "Rename the columns, or pass an array to have them read by positi
 
 def is_matrix(value: object) -> bool:
     """Whether ``value`` has several columns, without converting a column of text to find out."""
-    if type(value) is np.ndarray:
+    if type(value) is np.ndarray and value.dtype.kind != "O":
         return value.ndim == 2 and value.shape[1] > 1
     if isinstance(value, list | tuple):
         row = shape_of(value[0], "a row") if value and not isinstance(value[0], str | bytes) else ()
         return len(row) == 1 and row[0] > 1
+    if (width := list_width(value)) is not None:
+        return width > 1
     shape = getattr(value, "shape", None)
     if shape is None:
         shape = shape_of(cast(ArrayLike, value), "an argument")
@@ -86,6 +89,7 @@ def sparse_indicators(value: ArrayLike, name: str) -> tuple[Array, Array]:
 
 def same_shape(y_true: ArrayLike, other: ArrayLike, name: str) -> tuple[int, int]:
     """The shape that ``y_true`` and another matrix must share."""
+    y_true, other = as_matrix_if_lists(y_true, "y_true"), as_matrix_if_lists(other, name)
     first = tuple(getattr(y_true, "shape", None) or to_numpy(y_true, "y_true").shape)
     second = tuple(getattr(other, "shape", None) or to_numpy(other, name).shape)
     same_length(first[0], second[0], name)
