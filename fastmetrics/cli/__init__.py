@@ -2,7 +2,8 @@
 
 A run goes through these modules, in the order that ``_command`` calls them:
 
-1. ``_options`` parses the arguments, and ``reading`` finds and opens the files.
+1. ``_options`` parses the arguments, and ``reading`` finds and opens the files. ``_sources`` finds the models
+   in them, and joins them to a ``--truth-file``.
 2. ``_sample`` reads the first rows. From them ``_models`` and ``_task`` work out what the columns hold, and
    ``_metrics`` what to compute. The outcome is a ``Job``.
 3. ``_blocks`` reads all rows as the job needs them, and ``_scoring`` or ``_cluster`` feeds them to the library.

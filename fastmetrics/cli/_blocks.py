@@ -13,8 +13,8 @@ from fastmetrics.cli._errors import BadCell
 from fastmetrics.cli._job import ColumnUse, Job
 from fastmetrics.cli._models import Model
 from fastmetrics.cli.reading._missing import MISSING_PROBLEM, missing_rows
-from fastmetrics.cli.reading._numbers import NumberParser
-from fastmetrics.cli.reading._reader import NamedRows, Origin, Reader, read_named
+from fastmetrics.cli.reading._reader import NamedRows, Origin
+from fastmetrics.cli.reading._source import Source
 
 Values: TypeAlias = "Array | pa.DictionaryArray"
 """Numbers, or text labels."""
@@ -38,25 +38,25 @@ class Block(NamedTuple):
         return len(self.truth)
 
 
-def read_blocks(job: Job, reader: Reader) -> Iterator[Block]:
-    """A reader's rows. A row that lacks a value is refused, or dropped for all models."""
+def read_blocks(job: Job, source: Source) -> Iterator[Block]:
+    """A source's rows. A row that lacks a value is refused, or dropped for all models."""
     uses = job.uses
     names = list(dict.fromkeys(use.name for use in uses))
     categorical = [use.name for use in uses if use.read_as != "number"]
-    numbers = NumberParser(job.options.decimal, reader.delimiter)
+    numbers, reader = source.number_parsers(names), source.reader
 
     def parse(use: ColumnUse, rows: NamedRows) -> pa.Array:
         column = rows.columns[use.name]
         try:
             if use.read_as == "number":
-                return numbers.read(column)
+                return numbers[use.name].read(column)
             if use.read_as == "label":
                 return job.label_parser.read(column)
             return job.key_parsers[use.name].read(column, from_text_file=bool(reader.delimiter))
         except BadCell as bad:
             raise rows.origin.error(use.name, bad.index, bad.problem) from None
 
-    for rows in read_named(reader, names, categorical, job.block_rows):
+    for rows in source.read(names, categorical, job.block_rows):
         columns = {use: parse(use, rows) for use in uses}
         origin, dropped_rows = rows.origin, 0
         if (incomplete := _incomplete_rows(job, columns, origin)) is not None:

@@ -17,7 +17,7 @@ from fastmetrics.cli._errors import DataError, Failure, UsageError, first_line
 from fastmetrics.cli._job import Job
 from fastmetrics.cli._refusals import explained
 from fastmetrics.cli._scoring import Outcome, nothing_left, update
-from fastmetrics.cli.reading._reader import Reader
+from fastmetrics.cli.reading._source import Source
 
 PIECE_ROWS = 1 << 22
 
@@ -49,7 +49,7 @@ class _Scored(NamedTuple):
     dropped_rows: int
 
 
-def _score_piece(job: Job, piece: Reader) -> _Scored:
+def _score_piece(job: Job, piece: Source) -> _Scored:
     evaluators = [
         fm.Evaluator(job.metrics_of(model), memory_limit=None, **job.settings(model)) for model in job.models
     ]
@@ -61,7 +61,7 @@ def _score_piece(job: Job, piece: Reader) -> _Scored:
     return _Scored(evaluators, dropped_rows)
 
 
-def score_on_workers(job: Job, pieces: Iterable[Reader]) -> Outcome:
+def score_on_workers(job: Job, pieces: Iterable[Source]) -> Outcome:
     """The reports, with no row coming to this process."""
     # Inside a partial, the job is safe from Dask, which would take its tuples and strings for parts of a graph.
     scored = dask.persist(*(dask.delayed(partial(_score_piece, job, piece))() for piece in pieces))
@@ -75,11 +75,11 @@ def score_on_workers(job: Job, pieces: Iterable[Reader]) -> Outcome:
     return Outcome(reports, {}, {}, dropped_rows)
 
 
-def _read_piece(job: Job, piece: Reader) -> list[Block]:
+def _read_piece(job: Job, piece: Source) -> list[Block]:
     return list(read_blocks(job, piece))
 
 
-def read_on_workers(client: Client, job: Job, pieces: Iterable[Reader]) -> Iterator[Block]:
+def read_on_workers(client: Client, job: Job, pieces: Iterable[Source]) -> Iterator[Block]:
     """The blocks in order, for the results that need all rows in one place."""
     threads = sum(client.nthreads().values())
     waiting: deque[Future] = deque()

@@ -15,13 +15,13 @@ from fastmetrics.cli._errors import UsageError, printable
 from fastmetrics.cli._job import Job, make_job
 from fastmetrics.cli._options import Options
 from fastmetrics.cli._scoring import Outcome, Scorer
+from fastmetrics.cli._sources import Sources, joined_sources, plain_sources
 from fastmetrics.cli.output._formats import WRITERS
 from fastmetrics.cli.output._progress import status, with_progress
 from fastmetrics.cli.output._result import make_result
 from fastmetrics.cli.reading._ahead import read_ahead
 from fastmetrics.cli.reading._files import File, find_files
-from fastmetrics.cli.reading._open import open_reader
-from fastmetrics.cli.reading._reader import Reader
+from fastmetrics.cli.reading._source import Source
 
 _MOST_PIECES_AHEAD = 16
 
@@ -32,13 +32,13 @@ def score(options: Options) -> int:
         from fastmetrics.cli.output._html import write_report  # A missing library is named before the work.
     with tempfile.TemporaryDirectory(prefix="fastmetrics-", dir=options.spill_dir) as scratch:
         files = find_files(options.files, scratch)
-        _check_paths(options, files, scratch)
-        job = make_job(options, files, scratch)
+        sources = _sources(options, files, scratch)
+        job = make_job(sources, scratch)
         with contextlib.closing(Scorer(job)) as scorer:
             if options.scheduler is None:
-                outcome = _score_here(job, files, scratch, scorer)
+                outcome = _score_here(job, sources, scratch, scorer)
             else:
-                outcome = _score_on_cluster(job, files, options.scheduler, scorer)
+                outcome = _score_on_cluster(job, sources, options.scheduler, scorer)
             result = make_result(job, outcome)
             if options.report:
                 with status("Drawing"):
@@ -53,6 +53,16 @@ def score(options: Options) -> int:
     return 0 if result["passed"] else 1
 
 
+def _sources(options: Options, files: list[File], scratch: str) -> Sources:
+    _check_paths(options, files, scratch)
+    if options.truth_file is None:
+        return plain_sources(options, files, scratch)
+    truth_files = find_files([options.truth_file], scratch, role="truth")
+    _check_paths(options, truth_files, scratch)
+    with status("Joining"):
+        return joined_sources(options, truth_files, files, scratch)
+
+
 def _check_paths(options: Options, files: list[File], scratch: str) -> None:
     for file in files:
         if options.report and os.path.exists(options.report) and os.path.samefile(options.report, file.path):
@@ -62,19 +72,20 @@ def _check_paths(options: Options, files: list[File], scratch: str) -> None:
             raise UsageError(f"A cluster cannot read {file.name}. Name files that its workers can see.")
 
 
-def _pieces(options: Options, files: list[File], scratch: str | None, rows: int) -> Iterator[Reader]:
-    for file in files:
-        yield from open_reader(file, options, scratch).split(rows)
+def _pieces(sources: Sources, scratch: str | None, rows: int) -> Iterator[Source]:
+    for source in sources.open(scratch):
+        yield from source.split(rows)
 
 
-def _score_here(job: Job, files: list[File], scratch: str, scorer: Scorer) -> Outcome:
-    if all(file.is_parquet for file in files):
+def _score_here(job: Job, sources: Sources, scratch: str, scorer: Scorer) -> Outcome:
+    files = sources.files
+    if all(file.is_parquet or file.is_arrow for file in files):
         block_bytes = 8 * job.block_rows * len(job.uses)
         affordable = job.options.memory_limit // 4 // block_bytes
         threads, window = fm.get_num_threads(), min(max(affordable, 2), _MOST_PIECES_AHEAD)
     else:
         threads, window = 2, 2  # DuckDB brings threads to each file.
-    streams = (read_blocks(job, piece) for piece in _pieces(job.options, files, scratch, job.block_rows))
+    streams = (read_blocks(job, piece) for piece in _pieces(sources, scratch, job.block_rows))
     with read_ahead(streams, threads, window) as blocks:
         importlib.import_module("numba")  # It takes as long as reading millions of rows, so do both at once.
         scorer.add(with_progress(blocks, files))
@@ -82,14 +93,14 @@ def _score_here(job: Job, files: list[File], scratch: str, scorer: Scorer) -> Ou
         return scorer.finish()
 
 
-def _score_on_cluster(job: Job, files: list[File], address: str, scorer: Scorer) -> Outcome:
+def _score_on_cluster(job: Job, sources: Sources, address: str, scorer: Scorer) -> Outcome:
     from fastmetrics.cli import _cluster
 
     options = job.options
     with _cluster.connected(address) as client:
-        pieces = _pieces(options, files, None, _cluster.PIECE_ROWS)
+        pieces = _pieces(sources, None, _cluster.PIECE_ROWS)
         if not (job.holds_rows or options.report or options.best_threshold):
             return _cluster.score_on_workers(job, pieces)
-        scorer.add(with_progress(_cluster.read_on_workers(client, job, pieces), files))
+        scorer.add(with_progress(_cluster.read_on_workers(client, job, pieces), sources.files))
     with status("Computing"):
         return scorer.finish()

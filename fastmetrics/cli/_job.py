@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypedDict
 
 import fastmetrics as fm
 from fastmetrics.cli._errors import UsageError
 from fastmetrics.cli._metrics import check_metric, choose_metrics
-from fastmetrics.cli._models import Model, find_models, model_named, sort_classes, spell_classes
+from fastmetrics.cli._models import Model, model_named, sort_classes, spell_classes
 from fastmetrics.cli._options import Options, Requirement, Task
 from fastmetrics.cli._sample import all_labels, sample_columns
+from fastmetrics.cli._sources import Sources
 from fastmetrics.cli._task import (
     TwoClasses,
     choose_label_parser,
@@ -21,12 +21,9 @@ from fastmetrics.cli._task import (
     find_two_classes,
     refuse_unrelated_labels,
 )
-from fastmetrics.cli.reading._files import File
 from fastmetrics.cli.reading._keys import KeyParser, key_parser
 from fastmetrics.cli.reading._labels import ClassLabel, LabelParser
-from fastmetrics.cli.reading._names import locate
-from fastmetrics.cli.reading._open import open_reader, stored_types
-from fastmetrics.cli.reading._reader import column_names
+from fastmetrics.cli.reading._open import stored_types
 
 
 class ColumnUse(NamedTuple):
@@ -111,31 +108,23 @@ class Job(NamedTuple):
         )
 
 
-def make_job(options: Options, files: list[File], scratch: str) -> Job:
-    readers = (open_reader(file, options, scratch) for file in files)
-    first = next(readers)
-    header = column_names(first)
-    models = find_models(options, header)
+def make_job(sources: Sources, scratch: str) -> Job:
+    options, models = sources.options, sources.models
     predictions = [column for model in models for column in model.columns]
-    for name in options.named_columns + predictions:
-        locate(name, header, first.file.name, first_file=True)
-
-    sampled = list(dict.fromkeys([options.truth, *predictions]))
-    samples = sample_columns(itertools.chain([first], readers), sampled, options)
+    samples = sample_columns(sources.open(scratch), options.truth, predictions)
     truth = samples[options.truth]
     models = [spell_classes(model, truth, samples) for model in models]
     task = choose_task(options, models, samples)
     models = [choose_reading(model, options, task, samples) for model in models]
-    all_readers = (open_reader(file, options, scratch) for file in files)
-    with contextlib.closing(all_labels(all_readers, options.truth)) as all_truth:
+    with contextlib.closing(all_labels(sources.open(scratch), options.truth)) as all_truth:
         label_parser = choose_label_parser(options, task, models, samples, all_truth)
     models = [sort_classes(model, label_parser) for model in models]
     for model in models:
         if model.read_as == "label":
-            refuse_unrelated_labels(truth, samples[model.name], label_parser)
+            refuse_unrelated_labels(truth, samples[model.columns[0]], label_parser)
 
     chosen = choose_metrics(options, task, models, samples)
-    key_types = stored_types(files, options.key_columns)
+    key_types = stored_types(sources.files, options.key_columns)
     job = Job(
         options=options,
         task=task,
@@ -165,6 +154,10 @@ def _for_each_model(rules: list[Requirement], models: list[Model]) -> list[Requi
 def _check(job: Job) -> None:
     """Refuse options that do not fit the task."""
     options, task = job.options, job.task
+    if options.classes is not None and not any(model.from_list for model in job.models):
+        raise UsageError("--classes is for a column of lists, but no model has one.")
+    if options.baseline is not None and len(job.models) < 2:
+        raise UsageError("--baseline needs a second model.")
     binary_options = {
         "--positive": options.positive,
         "--threshold": options.threshold,
@@ -176,7 +169,7 @@ def _check(job: Job) -> None:
     for model in job.models:
         if model.classes and (task == "regression" or (task == "binary" and len(model.classes) > 2)):
             raise UsageError(
-                f"--proba {model.name!r} has {len(model.classes)} classes, but the task is {task}."
+                f"The model {model.name!r} has {len(model.classes)} classes, but the task is {task}."
             )
         for metric in job.metrics_of(model):
             check_metric(metric, task, model, job.label_parser.numbered)

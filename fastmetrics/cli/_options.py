@@ -28,6 +28,7 @@ _EXAMPLES = """examples:
   fastmetrics score preds.csv --truth y --pred old --pred new --baseline old --ci 0.95
   fastmetrics score preds.csv --truth y --pred p --require 'roc_auc>=0.8' --report out.html
   fastmetrics score digits.csv --truth digit --proba 'p*'
+  fastmetrics score a.csv b.csv --truth-file solution.csv --id id --truth y --pred p
 
 exit status: 0 fine, 1 a requirement failed, 2 wrong usage, 3 bad data"""
 
@@ -49,15 +50,18 @@ class ModelOption(NamedTuple):
 
 
 class Options(NamedTuple):
-    """The arguments as they were typed. Each field is the option of that name, but for ``models``."""
+    """The arguments as they were typed. Each field is the option of that name, but for ``ids`` and ``models``."""
 
     files: list[str]
     nulls: Literal["error", "drop"]
     encoding: str
     skip: int
     decimal: str | None
+    truth_file: str | None
+    ids: list[str]
     truth: str
     models: list[ModelOption]
+    classes: list[str] | None
     by: list[str]
     weight: str | None
     task: Task | None
@@ -83,11 +87,16 @@ class Options(NamedTuple):
         return self.by if self.cluster is None else [*self.by, self.cluster]
 
     @property
+    def prediction_columns(self) -> list[str]:
+        """Those that are known without a header, which are all but those of ``--proba``."""
+        return [model.text for model in self.models if not model.per_class]
+
+    @property
     def named_columns(self) -> list[str]:
-        """The columns that are known without a header, which are all but those of ``--proba``."""
-        predictions = [model.text for model in self.models if not model.per_class]
+        """The columns that a file with the truth must have, as far as they are known without a header."""
         weights = [] if self.weight is None else [self.weight]
-        return list(dict.fromkeys([self.truth, *weights, *self.key_columns, *predictions]))
+        others = self.prediction_columns if self.truth_file is None else self.ids
+        return list(dict.fromkeys([self.truth, *weights, *self.key_columns, *others]))
 
 
 class _Parser(argparse.ArgumentParser):
@@ -188,7 +197,7 @@ def _parser() -> argparse.ArgumentParser:
     top.add_argument("--version", action="version", version=f"fastmetrics {fm.__version__}")
     score = top.add_subparsers(dest="command", metavar="COMMAND", required=True).add_parser(
         "score",
-        help="score models from Parquet or CSV files",
+        help="score models from files of predictions",
         usage="fastmetrics score FILE... --truth COLUMN --pred COLUMN [options]",
         description="Score one or more models from files of predictions, which may be larger than memory.",
         epilog=_EXAMPLES,
@@ -201,7 +210,16 @@ def _parser() -> argparse.ArgumentParser:
         "files",
         metavar="FILE",
         nargs="*",
-        help="Parquet, CSV or TSV (also gzipped), a folder, a glob, or - for stdin",
+        help="Parquet, Arrow, CSV, TSV or JSON Lines, a folder, a glob, or - for stdin",
+    )
+    add("--truth-file", metavar="FILE", help="has the truth and the keys; each other file is then a model")
+    add(
+        "--id",
+        metavar="COLUMN",
+        dest="ids",
+        action="append",
+        default=[],
+        help="pairs rows with those of --truth-file; repeat for an id of several columns",
     )
     add("--nulls", choices=("error", "drop"), default="error", help="what a missing value does (error)")
     add("--encoding", metavar="NAME", type=_encoding, default="utf-8", help="of text files (utf-8)")
@@ -217,7 +235,7 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         type=lambda text: ModelOption(text, per_class=False),
-        help="a model's scores, labels or values; repeat to compare",
+        help="a model's scores, labels, values or lists of class scores; repeat to compare",
     )
     add(
         "--proba",
@@ -226,6 +244,12 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         type=lambda text: ModelOption(text, per_class=True),
         help="a model with a column per class: 'p_*' (* is the class), 'cat,dog' or 'cat=p0,dog=p1'",
+    )
+    add(
+        "--classes",
+        metavar="A,B",
+        type=lambda text: text.split(","),
+        help="the classes of a column of lists, in their order (0,1,...)",
     )
     add(
         "--by",
@@ -285,6 +309,7 @@ def _parser() -> argparse.ArgumentParser:
 def parse(argv: Sequence[str] | None) -> Options:
     parsed = _parser().parse_args(argv)
     parsed.by = list(dict.fromkeys(parsed.by))
+    parsed.ids = list(dict.fromkeys(parsed.ids))
     options = Options(*(getattr(parsed, field) for field in Options._fields))
     _check(options)
     return options
@@ -296,8 +321,16 @@ def _check(options: Options) -> None:
         raise UsageError("Name a model's column with --pred, or its columns for each class with --proba.")
     if len(set(names)) < len(names):
         raise UsageError("The same model is named twice.")
-    if options.baseline is not None and len(names) < 2:
+    if options.baseline is not None and len(names) < 2 and options.truth_file is None:
         raise UsageError("--baseline needs a second --pred.")
+    if (options.truth_file is None) == bool(options.ids):
+        raise UsageError(
+            "--truth-file and --id go together: the one has the truth, and the other pairs rows."
+        )
+    if options.truth_file is not None and options.scheduler is not None:
+        raise UsageError("--truth-file joins in this process, within --memory-limit. Leave out --scheduler.")
+    if options.truth_file == "-" and "-" in (options.files or ["-"]):
+        raise UsageError("Standard input can be the truth or a file of predictions, but not both.")
     if options.cluster is not None and options.ci is None:
         raise UsageError("--cluster only affects intervals: add --ci 0.95.")
     if options.weights_are and options.weight is None:

@@ -19,7 +19,7 @@ _ADVICE = {
     "third_class": "Correct it, or pass --task multiclass or --task regression.",
     "not_probability": "For other scores, choose --metrics such as roc_auc, or pass --threshold.",
     "needs_threshold": "Pass --threshold.",
-    "unknown_class": "Give it a column in --proba.",
+    "unknown_class": "Give it a column in --proba, or for lists a place in --classes.",
     "needs_positive": "Name the positive one with --positive.",
     "unknown_positive": "Name one of them with --positive.",
 }
@@ -41,7 +41,7 @@ def _explanation(error: ValueError, job: Job, model: Model, blocks: Sequence[Blo
         if found := _third_class(job, block, job.options.truth, block.truth):
             return found
         prediction = block.predictions[model.name]
-        if model.read_as == "label" and (found := _third_class(job, block, model.name, prediction)):
+        if model.read_as == "label" and (found := _third_class(job, block, model.columns[0], prediction)):
             return found
         if isinstance(error, fm.InputError) and error.row is not None:
             row = error.row - rows_before
@@ -83,7 +83,9 @@ def _column_name(error: fm.InputError, job: Job, model: Model) -> str:
     }
     if name := columns.get(error.argument):
         return name
-    return model.name if error.column is None else model.columns[error.column]
+    if error.column is None and model.classes and not model.aliases:
+        return model.name  # A row's scores are at fault together.
+    return model.columns[error.column or 0]
 
 
 def _problem(error: fm.InputError) -> str:

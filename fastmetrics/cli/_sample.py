@@ -12,13 +12,15 @@ import pyarrow as pa
 
 from fastmetrics._types import Array
 from fastmetrics.cli._errors import BadCell, DataError
-from fastmetrics.cli._options import Options
 from fastmetrics.cli.reading._labels import count_labels
+from fastmetrics.cli.reading._lists import list_width
 from fastmetrics.cli.reading._missing import MISSING_WORDS
 from fastmetrics.cli.reading._numbers import NumberParser
-from fastmetrics.cli.reading._reader import NamedRows, Origin, Reader, read_named
+from fastmetrics.cli.reading._reader import NamedRows, Origin, Reader
+from fastmetrics.cli.reading._source import Source
 
 SAMPLE_ROWS = 1 << 16
+_PEEKED_ROWS = 1 << 12
 
 # A fraction in any spelling, with room for a currency or a percent sign.
 _LOOKS_LIKE_FRACTION = re.compile(r"\W{0,2}\d*([.,\s']\d{3})*[.,]\d+([eE][-+]?\d+)?\W{0,2}")
@@ -61,26 +63,39 @@ class ColumnSample:
                 raise self.number_error  # Numbers with a slip among them, and not classes.
 
 
-def sample_columns(readers: Iterable[Reader], names: list[str], options: Options) -> dict[str, ColumnSample]:
+def list_widths(readers: Iterable[Reader], names: list[str]) -> dict[str, int]:
+    """Which of the named columns hold lists, each with the length of its first list."""
+    widths: dict[str, int] = {}
+    for reader in readers if names else ():
+        for rows in _first_rows(Source(reader), names, _PEEKED_ROWS):
+            for name in names:
+                if name not in widths and (width := list_width(rows.columns[name])) is not None:
+                    widths[name] = width
+            if len(widths) == len(names):
+                return {name: width for name, width in widths.items() if width}
+    return {name: width for name, width in widths.items() if width}
+
+
+def sample_columns(sources: Iterable[Source], truth: str, predictions: list[str]) -> dict[str, ColumnSample]:
     """The named columns in the first stretch of rows that has a truth, or else in the last."""
+    names = list(dict.fromkeys([truth, *predictions]))
     samples: dict[str, ColumnSample] = {}
-    for reader in readers:
-        for rows in _first_rows(reader, names):
-            samples = {
-                name: ColumnSample(name, column, NumberParser(options.decimal, reader.delimiter), rows.origin)
-                for name, column in rows.columns.items()
-            }
-            if samples[options.truth].has_fractions or samples[options.truth].labels:
+    for source in sources:
+        for rows in _first_rows(source, names, SAMPLE_ROWS):
+            for name in names:
+                parser = source.number_parsers([name])[name]  # A new one, as the column may hold labels.
+                samples[name] = ColumnSample(name, rows.columns[name], parser, rows.origin)
+            if samples[truth].has_fractions or samples[truth].labels:
                 return samples
     if not samples:
-        raise DataError(f"{reader.file.name} has no rows.")
+        raise DataError(f"{source.reader.file.name} has no rows.")
     return samples
 
 
-def all_labels(readers: Iterable[Reader], name: str) -> Generator[str]:
+def all_labels(sources: Iterable[Source], name: str) -> Generator[str]:
     """A column's spellings, as in ``ColumnSample.labels``, for one stretch of rows after another."""
-    for reader in readers:
-        with contextlib.closing(read_named(reader, [name], [name], SAMPLE_ROWS)) as stretches:
+    for source in sources:
+        with contextlib.closing(source.read([name], [name], SAMPLE_ROWS)) as stretches:
             for rows in stretches:
                 try:
                     labels = count_labels(rows.columns[name])
@@ -89,9 +104,8 @@ def all_labels(readers: Iterable[Reader], name: str) -> Generator[str]:
                 yield from (label for label in labels if label.lower() not in MISSING_WORDS)
 
 
-def _first_rows(reader: Reader, names: list[str]) -> Iterator[NamedRows]:
+def _first_rows(source: Source, names: list[str], rows: int) -> Iterator[NamedRows]:
     """The file's head, and for a caller who is not content with that, the whole file."""
-    head = reader.head(SAMPLE_ROWS)
-    for part in [reader] if head is reader else [head, reader]:
-        with contextlib.closing(read_named(part, names, [], SAMPLE_ROWS)) as found:
-            yield from (rows for rows in found if len(rows.columns[names[0]]))
+    head = source.reader.head(rows)
+    for reader in [head] if head is source.reader else [head, source.reader]:
+        yield from source._replace(reader=reader).read(names, [], rows)

@@ -52,7 +52,7 @@ def _guess_task(options: Options, models: list[Model], samples: Mapping[str, Col
     if metrics_read == {"numbers"} or (truth.has_fractions and not metrics_read and not has_binary_option):
         return "regression"
 
-    preds = [samples[model.name] for model in models]
+    preds = [samples[model.columns[0]] for model in models]
     predicts_fractions = any(pred.has_fractions for pred in preds)
     classes = truth.labels.union(*(pred.labels for pred in preds if pred.numbers is None))
     if has_binary_option or "scores" in metrics_read or positive_is_obvious(classes):
@@ -81,19 +81,21 @@ def choose_reading(model: Model, options: Options, task: Task, samples: Mapping[
     """The model, marked if its one column holds labels and not numbers."""
     if model.classes or task == "regression":
         return model
-    pred = samples[model.name]
-    if task == "binary" and not _holds_two_labels(options, samples[options.truth], pred):
+    pred = samples[model.columns[0]]
+    if task == "binary" and not _holds_two_labels(options, model, samples[options.truth], pred):
         return model
     if pred.has_fractions:
         raise UsageError(f"{model.name!r} has fractions, not classes. Name a column per class with --proba.")
     return model._replace(read_as="label")
 
 
-def _holds_two_labels(options: Options, truth: ColumnSample, pred: ColumnSample) -> bool:
+def _holds_two_labels(options: Options, model: Model, truth: ColumnSample, pred: ColumnSample) -> bool:
     is_text = pred.numbers is None
     rules = options.require
     if is_text:  # Words are no scores, whatever is required of another model.
-        rules = [rule for rule in rules if not rule.model or matches(rule.model, [pred.name])]
+        rules = [
+            rule for rule in rules if not rule.model or matches(rule.model, [model.name, *model.aliases])
+        ]
     metrics = [*(options.metrics or ()), *(rule.metric for rule in rules)]
     if options.threshold is not None or options.best_threshold or any(m.reads == "scores" for m in metrics):
         return False
@@ -115,7 +117,7 @@ def choose_label_parser(
     """
     truth = samples[options.truth]
     scored_classes = {str(label) for model in models for label in model.classes or ()}
-    predicted = [samples[model.name].labels for model in models if model.read_as == "label"]
+    predicted = [samples[model.columns[0]].labels for model in models if model.read_as == "label"]
     seen = truth.labels.union(scored_classes, *predicted)
     if positive_is_obvious(seen) or all(map(is_whole, seen)):
         return LabelParser(numbered=True)

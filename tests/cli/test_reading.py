@@ -243,7 +243,7 @@ def test_parquet_types(scored, refused):
         "y": pa.array(["a", "b", "a", None]).dictionary_encode(),
         "p": [0.9, 0.1, float("nan"), 0.5],
         "day": np.array(["2024-01-02"] * 4, "M8[D]"),
-        "nested": [[0.1], [0.2], [0.3], [0.4]],
+        "nested": [{"p": 0.1}] * 4,
     }
     pq.write_table(pa.table(columns), "f.parquet")
     result = scored("f.parquet --truth y --pred p --positive a --by day --nulls drop")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from types import ModuleType
 
 import pyarrow as pa
@@ -18,6 +19,32 @@ def compute() -> ModuleType:
 
 def is_numeric(kind: pa.DataType) -> bool:
     return pa.types.is_floating(kind) or pa.types.is_integer(kind)
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind)
+
+
+def in_batches_of(rows: int, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """The same rows in batches of one size, but for the last."""
+    waiting: list[pa.RecordBatch] = []
+    room = rows
+    for batch in batches:
+        while len(batch) >= room:
+            yield _concatenated([*waiting, batch[:room]])
+            batch, waiting, room = batch[room:], [], rows
+        if len(batch):
+            waiting.append(batch)
+            room -= len(batch)
+    if waiting:
+        yield _concatenated(waiting)
+
+
+def _concatenated(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
+    if len(batches) == 1:
+        return batches[0]
+    columns = [column.combine_chunks() for column in pa.Table.from_batches(batches).columns]
+    return pa.record_batch(columns, schema=batches[0].schema)
 
 
 def as_text(column: pa.Array) -> pa.Array:

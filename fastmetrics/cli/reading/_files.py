@@ -14,6 +14,8 @@ from urllib.parse import unquote
 
 from fastmetrics.cli._errors import DataError, UsageError
 
+ARROW_STREAM = b"\xff\xff\xff\xff"
+
 _NOT_DATA = (".crc", ".html", ".json", ".log", ".md", ".png", ".yaml", ".yml")
 
 # What Spark, Hadoop, Dask and PyArrow leave beside their output.
@@ -37,7 +39,7 @@ class File(NamedTuple):
     path: str
     size: int
     magic: bytes
-    """Its first four bytes."""
+    """Its first four bytes, or the six that mark an Arrow file."""
     partition: dict[str, str | None]
     """The columns that folders such as ``day=3`` stand for."""
 
@@ -46,17 +48,21 @@ class File(NamedTuple):
         return self.magic == b"PAR1" or self.name.lower().endswith(".parquet")
 
     @property
+    def is_arrow(self) -> bool:
+        return self.magic in (b"ARROW1", ARROW_STREAM) or self.name.lower().endswith((".arrow", ".feather"))
+
+    @property
     def is_gzip(self) -> bool:
         return self.magic.startswith(b"\x1f\x8b")
 
 
-def find_files(arguments: list[str], scratch: str) -> list[File]:
+def find_files(arguments: list[str], scratch: str, role: str = "rows") -> list[File]:
     """Each file that is not empty, once. Pipes are copied to ``scratch``, as readers need to seek."""
     if not arguments and sys.stdin.isatty():
         raise UsageError("Name a file to score, or pipe one in.")
     by_path: dict[str, File] = {}
     for argument in _without_bookkeeping(arguments or ["-"]):
-        spool = os.path.join(scratch, f"pipe-{len(by_path)}")
+        spool = os.path.join(scratch, f"{role}-pipe-{len(by_path)}")
         if argument == "-":
             found = [_spooled("standard input", sys.stdin.buffer, spool)]
         elif os.path.exists(argument) and not (os.path.isfile(argument) or os.path.isdir(argument)):
@@ -72,8 +78,8 @@ def find_files(arguments: list[str], scratch: str) -> list[File]:
     _refuse_table_formats(files)
     if not any(file.size for file in files):
         raise DataError(f"{files[0].name} is empty.")
-    # An empty text file has no rows, but an empty Parquet file is unfinished, and its reader says so.
-    return [file for file in files if file.size or file.is_parquet]
+    # An empty text file has no rows, but an empty binary file is unfinished, and its reader says so.
+    return [file for file in files if file.size or file.is_parquet or file.is_arrow]
 
 
 def _without_bookkeeping(arguments: list[str]) -> list[str]:
@@ -99,7 +105,8 @@ def _spooled(name: str, pipe: IO[bytes], path: str) -> File:
 
 def _describe(name: str, path: str) -> File:
     with open(path, "rb") as file:
-        magic = file.read(4)
+        start = file.read(6)
+    magic = start if start == b"ARROW1" else start[:4]  # A header, too, may begin with ARRO.
     partition: dict[str, str | None] = {}
     for folder in PurePath(name).parts[:-1]:
         column, equals, value = folder.partition("=")
@@ -113,6 +120,11 @@ def _is_hidden(name: str) -> bool:
     return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
+def _may_be_data(name: str) -> bool:
+    """Most files that end in .json are settings or results, but Spark names its JSON Lines so."""
+    return not name.lower().endswith(_NOT_DATA) or re.fullmatch(r"part-\d+.*\.json", name) is not None
+
+
 def _expand(argument: str) -> Iterator[str]:
     """The data files that a name, a folder or a glob stands for."""
     typed = PurePath(argument).parts
@@ -122,7 +134,7 @@ def _expand(argument: str) -> Iterator[str]:
             continue
         if os.path.isdir(path):
             yield from _walk(path)
-        elif not (argument.endswith("*") and path.lower().endswith(_NOT_DATA)):
+        elif _may_be_data(os.path.basename(path)) or not argument.endswith("*"):
             yield path
 
 
@@ -133,5 +145,5 @@ def _walk(folder: str) -> Iterator[str]:
             continue
         if os.path.isdir(path):
             yield from _walk(path)
-        elif not name.lower().endswith(_NOT_DATA):
+        elif _may_be_data(name):
             yield path

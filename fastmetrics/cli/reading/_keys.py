@@ -42,8 +42,8 @@ class KeyParser(NamedTuple):
         coded = as_dictionary(column)
         values = as_text(coded.dictionary)
         if from_text_file:
-            values = _tidied(values)
-        if _family(column.type) is None and self.common_type and pa.types.is_timestamp(self.common_type):
+            values = tidied(values)
+        if _family(column.type) is None and self.holds_timestamps:
             values = pa.array([self._respelt_time(text) for text in values], pa.string())
         return with_values(coded, values)
 
@@ -70,6 +70,10 @@ class KeyParser(NamedTuple):
     def spells_numbers(self) -> bool:
         """Whether the keys are numbers as text, which the library sorts as text."""
         return self._is_decimal or _family(self.common_type) == "duration"
+
+    @property
+    def holds_timestamps(self) -> bool:
+        return self.common_type is not None and pa.types.is_timestamp(self.common_type)
 
     @property
     def _is_decimal(self) -> bool:
@@ -161,10 +165,10 @@ def _decimals_as_floats(column: pa.Array) -> pa.Array:
     return text.cast(pa.float64())
 
 
-def _tidied(values: pa.Array) -> pa.Array:
+def tidied(values: pa.Array) -> pa.Array:
     """Typed text as it looks, without spaces around it. An empty one is missing."""
     pc = compute()
     values = pc.utf8_trim_whitespace(values)
     if pc.string_is_ascii(values).false_count:
-        values = pa.array([as_seen(text) for text in values.to_pylist()])
+        values = pa.array([text and as_seen(text) for text in values.to_pylist()])
     return pc.if_else(pc.equal(values, ""), None, values)

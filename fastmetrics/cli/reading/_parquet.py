@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import functools
 import os
 from collections.abc import Collection, Iterator
 
@@ -24,17 +25,36 @@ def _opened(file: File) -> Iterator[pa.NativeFile]:
         raise DataError(f"{file.name} is not whole Parquet; write it again. {first_line(error)}.") from None
 
 
+@functools.lru_cache(maxsize=8)
+def _footer(path: str, size: int, changed: int) -> pq.FileMetaData:
+    """A worker gets many pieces of one file, and parses its footer once, unless the file has changed."""
+    with pa.OSFile(os.fsencode(path)) as stream:
+        return pq.read_metadata(stream)
+
+
 class ParquetReader:
     """The ``Reader`` of a Parquet file, or of a run of its row groups."""
 
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: File, decimal: str | None) -> None:
         self.file = file
         self.first_row = 0
         self.delimiter = ""
+        self.decimal = decimal
         with _opened(file) as stream:
             self._metadata = pq.read_metadata(stream)
             self.header: list[str] = self.schema.names
         self._row_groups = range(self._metadata.num_row_groups)
+
+    @functools.cached_property
+    def _metadata(self) -> pq.FileMetaData:
+        """The footer, for a piece that has come without it."""
+        with _opened(self.file):
+            status = os.stat(self.file.path)
+            return _footer(self.file.path, status.st_size, status.st_ctime_ns)
+
+    def __getstate__(self) -> dict[str, object]:
+        """A piece travels without the footer, which grows with the whole file."""
+        return {name: value for name, value in vars(self).items() if name != "_metadata"}
 
     @property
     def schema(self) -> pa.Schema:
@@ -53,6 +73,7 @@ class ParquetReader:
 
     def _piece(self, row_groups: range, first_row: int) -> ParquetReader:
         piece = copy.copy(self)
+        piece._metadata = self._metadata
         piece._row_groups, piece.first_row = row_groups, first_row
         return piece
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -32,7 +32,9 @@ class Reader(Protocol):
     first_row: int
     """How many of the file's rows lie before this piece."""
     delimiter: str
-    """Empty unless the file is text."""
+    """Empty unless the file is delimited text."""
+    decimal: str | None
+    """The decimal mark of numbers that are stored as text, if the user has named it."""
 
     def split(self, rows: int) -> Iterator[Reader]:
         """Pieces that can be read side by side, of about ``rows`` rows where the format allows."""
@@ -51,11 +53,16 @@ class Origin(NamedTuple):
     first_row: int
     kept: Array | None = None
     """Each row's distance from ``first_row``, if some were left out."""
+    joined: Mapping[str, JoinedColumn] = {}
+    """The columns that come from other files."""
 
     def keeping(self, rows: Array) -> Origin:
-        return self._replace(kept=rows if self.kept is None else self.kept[rows])
+        joined = {name: each._replace(origin=each.origin.keeping(rows)) for name, each in self.joined.items()}
+        return self._replace(kept=rows if self.kept is None else self.kept[rows], joined=joined)
 
     def cell(self, column: str, index: int | None) -> str:
+        if other := self.joined.get(column):
+            return other.origin.cell(other.name, index)
         if index is None:
             return f"{self.file_name}, column {column!r}"
         distance = index if self.kept is None else int(self.kept[index])
@@ -65,12 +72,22 @@ class Origin(NamedTuple):
         return DataError(f"{self.cell(column, index)}: {problem}")
 
 
+class JoinedColumn(NamedTuple):
+    name: str
+    """In its own file."""
+    origin: Origin
+
+
 class NamedRows(NamedTuple):
     """Like ``StoredRows``, but by the names that were typed, and without the empty rows."""
 
     columns: dict[str, pa.Array]
     origin: Origin
     file_share: float
+
+    @property
+    def rows(self) -> int:
+        return len(next(iter(self.columns.values())))
 
 
 def column_names(reader: Reader) -> list[str]:

@@ -4,12 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import functools
-import glob
-import gzip
 import os
 import tempfile
-import zlib
 from collections.abc import Collection, Iterator, Sequence
 from typing import IO, NamedTuple
 
@@ -18,8 +14,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-import fastmetrics as fm
 from fastmetrics.cli._errors import DataError, first_line
+from fastmetrics.cli.reading._decoding import ENCODING_FIX, is_utf8, open_text
+from fastmetrics.cli.reading._duckdb import can_name, parsing_cursor, sql_path
 from fastmetrics.cli.reading._files import File
 from fastmetrics.cli.reading._header import BLANK, ends_in_totals, find_header
 from fastmetrics.cli.reading._reader import StoredRows
@@ -30,32 +27,12 @@ _HEADER_SEARCH_CHARACTERS = 1 << 20
 _HEAD_BYTES = 1 << 26
 _SMALLEST_BUFFER = 1 << 23
 _MOST_REJECTS = 100_000
-_ENCODING_FIX = "Name its encoding, as in --encoding cp1252 or --encoding utf-16."
-_NOT_TEXT = {
-    b"PK\x03\x04": "a workbook or a zip archive",
-    b"\xd0\xcf\x11\xe0": "a workbook",
-    b"BZh9": "compressed with bzip2",
-    b"\xfd7zX": "compressed with xz",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
-}
 _REJECTS = {
     "MISSING COLUMNS": "it has fewer fields than the header. Complete or remove it.",
     "TOO MANY COLUMNS": "it has more fields than the header. Quote the values that hold the separator.",
     "UNQUOTED VALUE": "a quote is not closed. Inside a quoted value, write it twice.",
-    "INVALID ENCODING": f"it is not UTF-8. {_ENCODING_FIX}",
+    "INVALID ENCODING": f"it is not UTF-8. {ENCODING_FIX}",
 }
-
-
-@functools.cache
-def _database() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "threads": fm.get_num_threads(),
-            "temp_directory": "",
-        }
-    )
 
 
 class _PlainFile(NamedTuple):
@@ -69,42 +46,33 @@ class TextReader:
     """The ``Reader`` of a delimited file. ``wanted`` are names that its header should have."""
 
     def __init__(
-        self, file: File, wanted: Sequence[str], encoding: str, skip: int, scratch: str | None
+        self,
+        file: File,
+        wanted: Sequence[str],
+        encoding: str,
+        skip: int,
+        decimal: str | None,
+        scratch: str | None,
     ) -> None:
-        if file.magic in _NOT_TEXT:
-            raise DataError(f"{file.name} is {_NOT_TEXT[file.magic]}. Save it as CSV, or unpack it.")
         self.file = file
         self.first_row = 0
+        self.decimal = decimal
         self._scratch = scratch
         self._head_lines: int | None = None
-        is_utf8 = encoding.lower().replace("-", "").replace("_", "") in ("utf8", "utf8sig")
-        self._encoding = "utf-8-sig" if is_utf8 else encoding
-        with self._text() as text:
+        self._encoding = encoding
+        with open_text(file, encoding) as text:
             skipped = 0
             while (line := text.readline()) and (skipped < skip or not line.strip(BLANK)):
                 skipped += 1
             if not line:
                 raise DataError(f"{file.name} has no header{' after --skip' if skip else ''}.")
             if "\0" in line:
-                raise DataError(f"{file.name} is neither Parquet nor {encoding} text. {_ENCODING_FIX}")
+                raise DataError(f"{file.name} is not Parquet, Arrow or {encoding} text. {ENCODING_FIX}")
             lines = [line.removeprefix("\ufeff"), *_next_lines(text)]
             self._line_end = getattr(text, "newlines", None)  # A tuple, if it has met several kinds.
         self._header = find_header(lines, skipped, wanted, file.name)
         self.header, self.delimiter = self._header.names, self._header.delimiter
         self._typical_line = sum(map(len, lines)) / len(lines)
-
-    @contextlib.contextmanager
-    def _text(self) -> Iterator[IO[str]]:
-        """The file, unpacked and decoded, with every line end as ``"\\n"``."""
-        opener = gzip.open if self.file.is_gzip else open
-        try:
-            with opener(self.file.path, "rt", encoding=self._encoding) as text:
-                yield text
-        except UnicodeError:
-            name = self._encoding.removesuffix("-sig")
-            raise DataError(f"{self.file.name} is not {name} text. {_ENCODING_FIX}") from None
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise DataError(f"{self.file.name} is damaged; write it again. {first_line(error)}.") from None
 
     def split(self, rows: int) -> Iterator[TextReader]:
         yield self
@@ -147,9 +115,8 @@ class TextReader:
 
     def _survey_if_plain(self) -> Survey | None:
         path = self.file.path
-        duckdb_can_name_it = path.isprintable() and "\\" not in path.replace(os.sep, "/")
-        starts_plain = self._encoding == "utf-8-sig" and not self.file.is_gzip and self._header.end == 1
-        if self._head_lines or not (duckdb_can_name_it and starts_plain and self._line_end in ("\n", "\r\n")):
+        starts_plain = is_utf8(self._encoding) and not self.file.is_gzip and self._header.end == 1
+        if self._head_lines or not (can_name(path) and starts_plain and self._line_end in ("\n", "\r\n")):
             return None
         survey = Survey(self.delimiter)
         with open(path, "rb") as stream:
@@ -161,7 +128,7 @@ class TextReader:
 
     def _copy_to(self, path: str) -> Survey:
         survey, lines = Survey(self.delimiter), 0
-        with self._text() as text, open(path, "wb") as plain:
+        with open_text(self.file, self._encoding) as text, open(path, "wb") as plain:
             for _ in range(self._header.end):
                 text.readline()
             chunk = (self.delimiter.join("c" * len(self.header)) + "\n").encode()
@@ -187,18 +154,16 @@ class TextReader:
         null = "" if self._header.trailing_delimiter else "\x1a"
         # It drops a line that spans three of its buffers without a word, so every row must fit in one.
         buffer_size = max(_SMALLEST_BUFFER, 4 * plain.survey.longest_row)
-        path = glob.escape(plain.path).replace("'", "''")
         query = f"""
             SELECT {", ".join(chosen)} FROM read_csv(
-                '{path}', delim='{self.delimiter}', compression='none',
+                {sql_path(plain.path)}, delim='{self.delimiter}', compression='none',
                 columns={dict.fromkeys(names, "VARCHAR")}, auto_detect=false, nullstr='{null}',
                 header=true, quote='"', escape='"', comment='', skip=0, strict_mode=true,
                 hive_partitioning=false, store_rejects=true, rejects_limit={_MOST_REJECTS},
                 buffer_size={buffer_size}
             ) {f"OFFSET {offset}" if offset else ""}"""
         try:
-            with _database().cursor() as cursor:
-                cursor.execute("SET enable_progress_bar = false")
+            with parsing_cursor() as cursor:
                 for batch in cursor.sql(query).arrow(rows):
                     self._refuse_repeated_header(batch.columns, places)
                     yield batch.columns
