@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from fastmetrics._inputs.errors import InputError, UndefinedMetricWarning
     from fastmetrics._kernels.pool import get_num_threads, set_num_threads
+    from fastmetrics.acceleration import *
     from fastmetrics.classification import *
     from fastmetrics.evaluation import *
     from fastmetrics.ranking import *
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from fastmetrics.splits import *
 else:
     _PARTS = (
+        "acceleration",  # First, because it must be found without importing NumPy.
         "_kernels.pool",
         "_inputs.errors",
         "regression",
@@ -38,6 +40,7 @@ else:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Acceleration",
     "BinaryConfusion",
     "CrossValidation",
     "Difference",
@@ -63,6 +66,7 @@ __all__ = [
     "Threshold",
     "TimeSeriesSplit",
     "UndefinedMetricWarning",
+    "accelerate_sklearn",
     "accuracy_score",
     "auc",
     "average_precision_score",

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import fastmetrics as fm
-from fastmetrics import classification, evaluation, ranking, regression, splits
+from fastmetrics import acceleration, classification, evaluation, ranking, regression, splits
 from fastmetrics._summaries.kind import Kind
 
 PACKAGE = Path(fm.__file__).parent
@@ -15,6 +15,7 @@ LAYERS = [
     {"cli"},
     {"plot"},
     {"__init__"},
+    {"acceleration"},
     {"splits"},
     {"evaluation"},
     {"classification", "ranking", "regression"},
@@ -115,7 +116,7 @@ def test_such_a_branch_would_be_found(code):
 
 
 def test_every_public_name_is_exported_once():
-    parts = (classification, ranking, regression, evaluation, splits)
+    parts = (classification, ranking, regression, evaluation, splits, acceleration)
     others = ["InputError", "UndefinedMetricWarning", "get_num_threads", "set_num_threads"]
     assert sorted(fm.__all__) == sorted(others + [name for part in parts for name in part.__all__])
     assert all(getattr(fm, name) is getattr(part, name) for part in parts for name in part.__all__)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import warnings
+from contextvars import ContextVar
 from typing import Literal, TypeAlias
 
 Problem: TypeAlias = Literal[
@@ -120,8 +121,14 @@ class UndefinedMetricWarning(UserWarning):
     __module__ = "fastmetrics"
 
 
+warnings_raise = ContextVar("warnings_raise", default=False)
+"""Makes ``warn`` raise its warning. Unlike a filter of ``warnings``, it holds for one thread only."""
+
+
 def warn(message: str, category: type[Warning] = UndefinedMetricWarning) -> None:
     """Warn at the line that called into this package."""
+    if warnings_raise.get():
+        raise category(message)
     level, frame = 2, sys._getframe(1)
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("fastmetrics."):
         level, frame = level + 1, frame.f_back

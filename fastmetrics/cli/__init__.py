@@ -9,6 +9,8 @@ A run goes through these modules, in the order that ``_command`` calls them:
 3. ``_blocks`` reads all rows as the job needs them, and ``_scoring`` or ``_cluster`` feeds them to the library.
    ``_refusals`` puts the library's errors in terms of files, columns and rows.
 4. ``output`` turns the reports into one result, and writes that in each format.
+
+The other subcommand, ``run``, is all in ``_run``.
 """
 
 from __future__ import annotations
@@ -22,6 +24,7 @@ from collections.abc import Sequence
 
 from fastmetrics.cli._errors import DataError, Failure, UsageError, printable
 from fastmetrics.cli._options import Options, parse
+from fastmetrics.cli._run import find_program, run_accelerated
 
 # The extra of pyproject.toml that brings each optional library.
 _EXTRAS = {
@@ -37,6 +40,9 @@ _EXTRAS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status. Without ``argv``, the process is taken to exist for it alone."""
+    arguments = sys.argv[1:] if argv is None else argv
+    if arguments and arguments[0] == "run":
+        return _run(arguments[1:])
     try:
         options = parse(argv)
         if argv is None:
@@ -63,6 +69,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         if argv is None:
             gc.freeze()  # Or leaving would search all of Numba for cycles.
+
+
+def _run(arguments: Sequence[str]) -> int:
+    """The process belongs to the user's program, so its errors, signals and warnings are left as they are."""
+    try:
+        program = find_program(arguments)
+    except UsageError as error:
+        return _fail(error)
+    run_accelerated(program)
+    return 0
 
 
 class _HideUnusedLibraries:

@@ -99,7 +99,7 @@ class Options(NamedTuple):
         return list(dict.fromkeys([self.truth, *weights, *self.key_columns, *others]))
 
 
-class _Parser(argparse.ArgumentParser):
+class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         sentence = message if message.endswith("?") else f"{message.rstrip('.')}."
         raise UsageError(f"{sentence} See '{self.prog} --help'.")
@@ -193,9 +193,13 @@ def _encoding(text: str) -> str:
 
 
 def _parser() -> argparse.ArgumentParser:
-    top = _Parser(prog="fastmetrics", description="Exact metrics for files of predictions.")
+    top = Parser(prog="fastmetrics", description="Exact metrics for files of predictions.")
     top.add_argument("--version", action="version", version=f"fastmetrics {fm.__version__}")
-    score = top.add_subparsers(dest="command", metavar="COMMAND", required=True).add_parser(
+    commands = top.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    commands.add_parser(
+        "run", help="run a Python script with scikit-learn's metrics accelerated"
+    )  # See _run.
+    score = commands.add_parser(
         "score",
         help="score models from files of predictions",
         usage="fastmetrics score FILE... --truth COLUMN --pred COLUMN [options]",
