@@ -1,4 +1,7 @@
-"""Logarithm and exponential from exponent bits and a polynomial. Unlike libm's, they vectorise."""
+"""Logarithm and exponential from exponent bits and a polynomial. Unlike libm's, they vectorise.
+
+A logarithm is taken in *parts*: log(a / b) = k log 2 + 2 atanh(s), where 2**k brings b near a, and so s is small.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,6 @@ LN2_HIGH = 0.6931471803691238  # ln 2 to 32 bits, so that its product with an ex
 LN2_LOW = 1.9082149292705877e-10
 SMALLEST_NORMAL = sys.float_info.min
 ATANH = (
-    2.0,
     0.6666666666666696,
     0.3999999999929388,
     0.2857142884986201,
@@ -24,13 +26,33 @@ ATANH = (
     0.1528157284825945,
     0.15137730825316933,
 )
-"""2 atanh(s) / s in powers of s²: a Chebyshev fit for |s| up to 0.2, good to 2e-16."""
-EXP = tuple(1 / math.factorial(n) for n in range(14))
-"""The Taylor series of exp(x), good to the last bit for |x| up to ln(2) / 2."""
+"""(2 atanh(s) - 2 s) / s³ in powers of s²: from a Chebyshev fit for |s| up to 0.2, good to 2e-16 of 2 s."""
+EXP = (
+    1.0,
+    1.0,
+    0.5000000000000019,
+    0.16666666666666702,
+    0.041666666666487974,
+    0.00833333333330951,
+    0.001388888895234707,
+    0.00019841269909250933,
+    2.480148544815057e-05,
+    2.7557224927351573e-06,
+    2.7632652169579545e-07,
+    2.5114879796112005e-08,
+)
+"""exp(x) in powers of x: a Chebyshev fit, good to the last bit for |x| up to ln(2) / 2."""
+ATANH_REST = ATANH[1:]
+LOG2 = tuple(coefficient / LN2 for coefficient in (2, *ATANH))
+EXP2 = tuple(coefficient * LN2**n for n, coefficient in enumerate(EXP))
 ONE_BITS = 1023 << 52
 """The bits of 1.0. A float64 has 52 bits of fraction, and above them its exponent plus 1023."""
 FRACTION_BITS = (1 << 52) - 1
 MODERATE = 1e300
+WHOLE = 2.0**52
+"""From here to twice this, floats are the whole numbers, and their low bits count them. That converts between
+integers and floats by an addition, where AVX2 has no instruction for 64 bits."""
+WHOLE_BITS = (1023 + 52) << 52
 
 Integer: TypeAlias = int | np.signedinteger
 
@@ -45,22 +67,15 @@ def _polynomial(x: float, coefficients: tuple[float, ...]) -> float:
 
 
 @fuse
-def _log_of_bits(a: Integer, b: Integer, difference: float, total: float) -> float:
-    """log(a / b) = k log 2 + 2 atanh(s), where 2**k brings b near a. If k is 0, s is difference / total."""
-    # A float's bits grow about as its logarithm, so k is their difference over 2**52, rounded.
-    # Halving them first keeps that difference from overflowing.
-    k = ((a >> 1) - (b >> 1) + (1 << 50)) >> 51
-    scaled = (a & FRACTION_BITS) | ONE_BITS  # a, brought between 1 and 2. b is scaled to match.
-    x = np.int64(scaled).view(np.float64)
-    y = np.int64(b + (k << 52) + (scaled - a)).view(np.float64)
-    near = (k == 0) & (total < np.inf)
-    return _log_of_parts(k, (difference if near else x - y) / (total if near else x + y))
+def atanh_excess(s: float) -> float:
+    """2 atanh(s) - 2 s."""
+    square = s * s
+    return s * square * (ATANH[0] + square * _polynomial(square, ATANH_REST))
 
 
 @fuse
-def _log_of_parts(k: Integer, s: float) -> float:
-    # Without AVX-512, only 32-bit integers convert to floats in vectors.
-    return np.float64(np.int32(k)) * LN2 + s * _polynomial(s * s, ATANH)
+def log_of_parts(k: float, s: float) -> float:
+    return k * LN2 + (2 * s + atanh_excess(s))
 
 
 def _bits(x: float) -> Integer:
@@ -69,29 +84,61 @@ def _bits(x: float) -> Integer:
     return np.float64(x * (2.0**54 if subnormal else 1.0)).view(np.int64) - (54 << 52 if subnormal else 0)
 
 
-def log_ratio(a: float, b: float, difference: float) -> float:
-    """log(a / b); NaN unless both are positive and finite. ``difference`` is a - b before either was rounded."""
+def ratio_parts(a: float, b: float, difference: float) -> tuple[float, float]:
+    """k and s of log(a / b). s is NaN unless both are positive and finite.
+
+    ``difference`` is a - b before either was rounded.
+    """
+    a_bits, b_bits = _bits(a), _bits(b)
+    # A float's bits grow about as its logarithm, so k is their difference over 2**52, rounded.
+    # Halving them first keeps that difference from overflowing.
+    k = ((a_bits >> 1) - (b_bits >> 1) + (1 << 50)) >> 51
+    scaled = (a_bits & FRACTION_BITS) | ONE_BITS  # a, brought between 1 and 2. b is scaled to match.
+    x = np.int64(scaled).view(np.float64)
+    y = np.int64(b_bits + (k << 52) + (scaled - a_bits)).view(np.float64)
+    near = (k == 0) & (a + b < np.inf)
+    s = (difference if near else x - y) / (a + b if near else x + y)
     fits = (a > 0) & (a < np.inf) & (b > 0) & (b < np.inf)
-    return _log_of_bits(_bits(a), _bits(b), difference, a + b) if fits else np.nan
+    return np.float64(np.int32(k)), s if fits else np.nan
 
 
-def log(x: float) -> float:
-    """For a positive, finite x."""
-    return _log_of_bits(_bits(x), ONE_BITS, x - 1.0, x + 1.0)
+def moderate_parts(a: float, b: float, difference: float) -> tuple[float, float]:
+    """As ``ratio_parts``, in half the time, for a and b between ``1 / MODERATE`` and ``MODERATE``."""
+    bits = np.float64(b).view(np.int64)
+    gap = np.float64(a).view(np.int64) - bits + (1 << 51)  # k is in its top 12 bits.
+    near = np.int64(bits + (gap & ~FRACTION_BITS)).view(np.float64)  # b times 2**k.
+    # Flipping the sign bit adds 2048 to k. AVX2 can then shift it down as an unsigned number.
+    raised = ((gap >> 52) & 4095) ^ (WHOLE_BITS + 2048)
+    k = np.int64(raised).view(np.float64) - (WHOLE + 2048)
+    return k, (difference if k == 0 else a - near) / (a + near)
+
+
+def quick_parts(a: float, b: float, difference: float) -> tuple[float, float]:
+    """Stands in for ``ratio_parts`` in a first attempt, which extreme values spoil."""
+    k, s = moderate_parts(a, b, difference)
+    return k, s if (a > 1 / MODERATE) & (b > 1 / MODERATE) & (a + b < MODERATE) else np.nan
+
+
+def log_ratio(a: float, b: float, difference: float) -> float:
+    k, s = ratio_parts(a, b, difference)
+    return log_of_parts(k, s)
 
 
 def log_of_moderate(a: float, b: float, difference: float) -> float:
-    """As ``log_ratio``, in two thirds of the time, for a and b between ``1 / MODERATE`` and ``MODERATE``."""
-    bits = np.float64(b).view(np.int64)
-    k = (np.float64(a).view(np.int64) - bits + (1 << 51)) >> 52
-    near = np.int64(bits + (k << 52)).view(np.float64)  # b times 2**k.
-    return _log_of_parts(k, (difference if k == 0 else a - near) / (a + near))
+    k, s = moderate_parts(a, b, difference)
+    return log_of_parts(k, s)
 
 
-def quick_log_ratio(a: float, b: float, difference: float) -> float:
-    """Stands in for ``log_ratio`` in a first attempt, which extreme values spoil."""
-    fits = (a > 1 / MODERATE) & (b > 1 / MODERATE) & (a + b < MODERATE)
-    return log_of_moderate(a, b, difference) if fits else np.nan
+@fuse
+def power_of_moderate(x: float, exponent: float) -> float:
+    """x ** exponent, where both that and x are moderate. Base 2 saves the products with ln 2."""
+    k, s = moderate_parts(x, 1.0, x - 1)
+    log2 = k + s * _polynomial(s * s, LOG2)
+    shifted = exponent * log2 + (
+        WHOLE + 1023
+    )  # Rounded, and with the exponent of 2 to that power in its low bits.
+    scale = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
+    return _polynomial(exponent * log2 - (shifted - (WHOLE + 1023)), EXP2) * scale
 
 
 @fuse

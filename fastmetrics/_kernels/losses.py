@@ -6,10 +6,20 @@ branches and vectorise. The functions' names are part of the saved format.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from fastmetrics._kernels.compile import fuse
-from fastmetrics._kernels.elementary import exp, log, log_of_moderate, log_ratio
+from fastmetrics._kernels.elementary import (
+    atanh_excess,
+    exp,
+    log_of_moderate,
+    log_of_parts,
+    log_ratio,
+    power_of_moderate,
+    ratio_parts,
+)
 
 EPSILON = 2.0**-52
 
@@ -56,55 +66,77 @@ def squared_log(y: float, p: float, offset: float) -> float:
 
 
 @fuse
-def _closeness(y: float, p: float) -> tuple[bool, float, float]:
-    """For y so near p that a deviance's terms cancel: log(y / p) = 2 atanh(s) = 2 s + excess.
-
-    Returns whether they are that near, s, and the excess by its series.
-    """
-    s = (y - p) / (y + p)
-    close = (s != 0) & (abs(s) < 0.01) & (y > 0)
-    excess = s * s * s * (2 / 3 + s * s * (2 / 5 + s * s * (2 / 7)))
-    return close, s, excess
-
-
-@fuse
 def poisson(y: float, p: float, unused: float) -> float:
     """2 (y log(y / p) - y + p), where 0 log 0 is 0."""
     nonzero = 1.0 if y == 0 else y
-    close, s, excess = _closeness(y, p)
-    near = s * (y - p) + y * excess
-    far = y * log_ratio(nonzero, p, nonzero - p) - (y - p)
-    return 2 * (near if close else far)
+    k, s = ratio_parts(nonzero, p, nonzero - p)
+    near = s * (y - p) + y * atanh_excess(s)  # The same where k is 0, without the terms that cancel.
+    far = y * log_of_parts(k, s) - (y - p)
+    return 2 * (near if (k == 0) & (y != 0) else far)
 
 
 @fuse
 def gamma(y: float, p: float, unused: float) -> float:
     """2 (log(p / y) + y / p - 1)."""
-    close, s, excess = _closeness(y, p)
+    k, s = ratio_parts(y, p, y - p)
     relative = (y - p) / p
-    near = s * relative - excess
-    far = relative - log_ratio(y, p, y - p)
-    return 2 * (near if close else far)
+    near = s * relative - atanh_excess(s)  # The same where k is 0, without the terms that cancel.
+    far = relative - log_of_parts(k, s)
+    return 2 * (near if k == 0 else far)
 
 
 @fuse
+def _tweedie_of_powers(y: float, p: float, power: float, of_truth: float, of_pred: float) -> float:
+    """The deviance from y ** (2 - power) and p ** (1 - power)."""
+    a, b = 1 - power, 2 - power
+    return (of_truth if y > 0 else 0.0) * (2 / (a * b)) + of_pred * (p * (2 / b) - y * (2 / a))
+
+
 def tweedie(y: float, p: float, power: float) -> float:
     """The unit deviance for any power but 0, 1 and 2."""
-    a, b = 1 - power, 2 - power
-    of_truth = exp(b * log(y)) * (1 / (a * b))
-    deviance = 2 * ((of_truth if y > 0 else 0.0) + exp(a * log(p)) * (p * (1 / b) - y * (1 / a)))
+    of_truth = exp((2 - power) * log_ratio(y, 1.0, y - 1))
+    of_pred = exp((1 - power) * log_ratio(p, 1.0, p - 1))
+    deviance = _tweedie_of_powers(y, p, power, of_truth, of_pred)
     allowed = (y > 0) | (power < 0) | ((y == 0) & (power < 2))
     return deviance if allowed & (abs(y) < np.inf) & (p > 0) & (p < np.inf) else np.nan
 
 
-def log_loss(y: float, p: float, epsilon: float) -> float:
-    """-log of the probability given to what happened, which is kept ``epsilon`` away from 0 and 1."""
+def quick_tweedie(y: float, p: float, power: float) -> float:
+    """Stands in for ``tweedie`` in a first attempt, which extreme values spoil."""
+    of_truth, of_pred = power_of_moderate(y, 2 - power), power_of_moderate(p, 1 - power)
+    deviance = _tweedie_of_powers(y, p, power, of_truth, of_pred)
+    allowed = (y > 1e-30) | ((y == 0) & (power < 2)) | ((y < 0) & (power < 0))
+    return deviance if allowed & (p > 1e-30) & (y + p < 1e30) & (abs(power) < 8) else np.nan
+
+
+def tweedie_by_roots(y: float, p: float, unused: float) -> float:
+    """As ``quick_tweedie``, for the usual power of 1.5: 4 (√y - √p)² / √p."""
+    root = math.sqrt(p)
+    gap = math.sqrt(y) - root
+    return 4 * gap * gap / root if p > 1e-30 else np.nan
+
+
+def inverse_gaussian(y: float, p: float, unused: float) -> float:
+    """As ``quick_tweedie``, for a power of 3."""
+    deviance = (y - p) * (y - p) / (y * p * p)
+    return deviance if (y > 1e-30) & (p > 1e-30) & (y + p < 1e30) else np.nan
+
+
+def chances(y: float, p: float, epsilon: float) -> tuple[float, float]:
+    """The probability given to what happened, kept ``epsilon`` away from 0 and 1, and that given to the rest.
+
+    The second keeps the digits of a tiny p, which 1 - p drops. The first is NaN for a bad row.
+    """
     clipped = p if p > epsilon else epsilon
     clipped = clipped if clipped < 1 - epsilon else 1 - epsilon
-    probability = clipped if y == 1 else 1 - clipped
-    less_one = clipped - 1 if y == 1 else -clipped  # It keeps the digits of a tiny p, which 1 - p drops.
-    loss = -log_of_moderate(probability, 1.0, less_one)
-    return loss if is_forecast(y, p) else np.nan
+    hit, miss = (clipped if y == 1 else 1 - clipped), (1 - clipped if y == 1 else clipped)
+    return hit if is_forecast(y, p) else np.nan, miss
+
+
+def log_loss(y: float, p: float, epsilon: float) -> float:
+    """-log of the probability given to what happened."""
+    hit, miss = chances(y, p, epsilon)
+    return -log_of_moderate(hit, 1.0, -miss)
 
 
 def brier(y: float, p: float, unused: float) -> float:

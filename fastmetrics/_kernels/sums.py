@@ -8,7 +8,8 @@ from __future__ import annotations
 import numpy as np
 
 from fastmetrics._kernels.compile import In, Out, Strided, kernel, reorder
-from fastmetrics._kernels.losses import is_forecast
+from fastmetrics._kernels.elementary import log_of_moderate
+from fastmetrics._kernels.losses import chances, is_forecast
 from fastmetrics._kernels.rows import BLOCK, rows, slot_rows, weight
 
 MOMENTS_WIDTH = 9
@@ -16,6 +17,9 @@ CHECK, WEIGHT, ROWS, TRUTH, RESIDUAL = 0, 1, 2, 3, 6
 """Places in a state of moments. TRUTH and RESIDUAL each start a (pivot, mean - pivot, sum of squares)."""
 FAR = 0.94
 """If centring would cancel more than this share of a sum of squares (4 bits), its pivot is too far off."""
+
+FACTORS = 16
+"""So many probabilities, each at least 2**-52, can be multiplied without underflow."""
 
 
 def step(y: In, p: In, w: In | None, start: int, stop: int, params: In, state: Out) -> None:
@@ -77,6 +81,37 @@ def losses_over_columns(
             for j in range(columns):
                 states[slot, j, 0] += sums[start + j]
                 states[slot, j, 1] = total
+
+
+@kernel
+def log_loss_by_products(y: In, p: In, bounds: In | None, epsilon: float, states: Out, work: Out) -> None:
+    """As ``over_rows`` with ``log_loss`` and no weights, but with one logarithm for a product of many rows.
+
+    Each column of ``work`` holds a product of probabilities, and 1 minus that, which keeps its digits near 1.
+    """
+    hits, misses, lanes = work[0], work[1], work.shape[1]
+    for slot in range(states.shape[0]):
+        first, last = slot_rows(bounds, slot, y.size)
+        for start in range(first, last, FACTORS * lanes):
+            used = min(lanes, last - start)
+            for j in rows(0, used):
+                hits[j], misses[j] = 1.0, 0.0
+            for band in range(start, min(last, start + FACTORS * lanes), lanes):
+                for j in rows(0, min(lanes, last - band)):
+                    i = np.uint64(band) + j
+                    hit, miss = chances(np.float64(y[i]), np.float64(p[i]), epsilon)
+                    misses[j] += hits[j] * miss
+                    hits[j] *= hit
+            states[slot, 0, 0] -= _sum_of_logs(hits, misses, used)
+        states[slot, 0, 1] = last - first
+
+
+@reorder
+def _sum_of_logs(hits: In, misses: In, size: int) -> float:
+    total = 0.0
+    for j in rows(0, size):
+        total += log_of_moderate(hits[j], 1.0, -misses[j])
+    return total
 
 
 def add_losses(y: In, p: In, w: In | None, start: int, stop: int, params: In, state: Out) -> None:

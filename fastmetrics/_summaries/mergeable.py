@@ -42,6 +42,13 @@ class Mergeable(Kind[C, S]):
         a, b = self.aligned(a, b)
         return self.with_cells(a, self.add(self.cells(a), self.cells(b)))
 
+    def merge_all(self, summaries: list[S]) -> S:
+        """Merge neighbour with neighbour, in the order of ``merge_slots``, so that both give the same bits."""
+        while len(summaries) > 1:
+            unpaired = summaries[-1:] if len(summaries) % 2 else []
+            summaries = [*map(self.merge, summaries[::2], summaries[1::2]), *unpaired]
+        return summaries[0]
+
     def shares_a_pass(self, columns: C) -> bool:
         """Whether summarising costs little more than reading, so that it pays to read for several kinds at once."""
         return False

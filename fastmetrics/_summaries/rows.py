@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from fastmetrics._inputs.ordering import Ordering
 from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._summaries.kind import AnyKind, Columns, Summary
 from fastmetrics._summaries.mergeable import Mergeable
+from fastmetrics._summaries.slots import chunk_rows
 from fastmetrics._types import Array
 
 
@@ -112,10 +113,8 @@ class Rows:
             }
 
         with np.errstate(all="ignore"):
-            chunks = run_chunks(of_chunk, self.size, CHUNK)
-            return {
-                name: reduce(kind.merge, [chunk[name] for chunk in chunks]) for name, kind in sharing.items()
-            }
+            chunks = run_chunks(of_chunk, self.size, chunk_rows(self.size))
+            return {name: kind.merge_all([chunk[name] for chunk in chunks]) for name, kind in sharing.items()}
 
     def moved(self, move: Callable[[Column], Column], bounds: Array) -> Rows:
         """These kinds over reordered or selected rows."""

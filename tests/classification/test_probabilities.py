@@ -48,3 +48,10 @@ def test_probabilities_on_the_edges_of_bins(strategy, n_bins):
         assert_close(
             *(side.calibration_curve(y, p.round(2), **options) for side in (fm, reference)), rtol=1e-9
         )
+
+
+@pytest.mark.parametrize("miss", [0.0, 1e-15, 1e-9, 0.02, 0.5, 1.0])
+def test_log_loss_keeps_its_digits_in_products_of_many_rows(miss):
+    p = miss * np.random.default_rng(0).uniform(0.9, 1, 5000) if miss < 1 else np.ones(5000)
+    expected = -np.log1p(-p.clip(2.0**-52, 1 - 2.0**-52)).mean()
+    assert fm.log_loss(np.zeros(5000, int), p, labels=[0, 1]) == pytest.approx(expected, rel=1e-14, abs=0)

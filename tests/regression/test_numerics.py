@@ -160,3 +160,20 @@ def test_logarithmic_losses_keep_their_digits_at_any_distance_and_scale(gap, sca
     assert fm.root_mean_squared_log_error([y], [p], offset=0) == pytest.approx(
         abs(float(log)), rel=1e-14, abs=0
     )
+
+
+@pytest.mark.parametrize("power", [-9, -1, 1.2, 1.5, 2.5, 3, 9])
+@pytest.mark.parametrize("scale", [1e-31, 1e-29, 1.0, 1e20])
+def test_tweedie_deviance_on_both_sides_of_its_quick_range(power, scale):
+    y, p = 3 * scale, 1.25 * scale
+    with localcontext(prec=80):
+        truth, pred, a, b = Decimal(y), Decimal(p), 1 - Decimal(power), 2 - Decimal(power)
+        expected = float(2 * (truth**b / (a * b) - truth * pred**a / a + pred**b / b))
+    assert fm.mean_tweedie_deviance([y], [p], power=power) == pytest.approx(expected, rel=1e-12, abs=1e-320)
+
+
+@pytest.mark.parametrize("rows", [2**18 + 1, 5 * 2**18 + 3])
+def test_a_sum_has_the_same_bits_alone_and_beside_others(rows):
+    y, p = sample("real", rows)
+    together = fm.evaluate(y, p, ["mse", "r2"])
+    assert (together["mse"], together["r2"]) == (fm.mean_squared_error(y, p), fm.r2_score(y, p))

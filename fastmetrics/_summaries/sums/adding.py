@@ -15,36 +15,34 @@ from fastmetrics._inputs.limits import refuse_size
 from fastmetrics._kernels import losses
 from fastmetrics._kernels import sums as loops
 from fastmetrics._kernels.compile import kernel
-from fastmetrics._kernels.elementary import quick_log_ratio
-from fastmetrics._kernels.pool import run
-from fastmetrics._summaries.slots import Check, Merge, fold_chunks, slot_count
+from fastmetrics._kernels.elementary import quick_parts
+from fastmetrics._kernels.pool import run, run_chunks
+from fastmetrics._summaries.slots import Check, Merge, chunk_rows, fold_chunks, merge_slots, slot_count
 from fastmetrics._summaries.sums.scaling import Scaling
 from fastmetrics._types import Array
 
 
 class _Kernels(NamedTuple):
-    over_rows: Callable[..., None]
-    over_columns: Callable[..., None]
+    over_rows: Callable[..., object]
+    over_columns: Callable[..., object]
 
 
-def bindings_to_try(loss: Callable[..., float] | None) -> list[dict[str, object]]:
-    """The ways to compile a loss. Where there are two, the first is quicker but gives up on extreme values."""
-    if loss in (losses.squared_log, losses.poisson, losses.gamma):
-        return [{"log_ratio": quick_log_ratio}, {}]
-    return [{}]
+_QUICK_TWEEDIE = {1.5: losses.tweedie_by_roots, 3.0: losses.inverse_gaussian}
 
 
 @cache
-def _attempts(step: Callable[..., None], loss: Callable[..., float] | None) -> list[_Kernels]:
-    """The kernels to try in turn."""
-    over_columns: Callable[..., None] = loops.over_columns if loss is None else loops.losses_over_columns
-    return [
-        _Kernels(
-            kernel(loops.over_rows, step=step, loss=loss, **names),
-            kernel(over_columns, step=step, loss=loss, **names),
-        )
-        for names in bindings_to_try(loss)
-    ]
+def compiled(loop: Callable[..., object], **bindings: object) -> Callable[..., object]:
+    """``kernel``, once for all the sums that differ only in their parameters."""
+    return kernel(loop, **bindings)
+
+
+def _bindings_to_try(loss: Callable[..., float] | None, param: float) -> list[dict[str, object]]:
+    """The ways to compile a loss. Where there are two, the first is quicker but gives up on extreme values."""
+    if loss in (losses.squared_log, losses.poisson, losses.gamma):
+        return [{"loss": loss, "ratio_parts": quick_parts}, {"loss": loss}]
+    if loss is losses.tweedie:
+        return [{"loss": _QUICK_TWEEDIE.get(param, losses.quick_tweedie)}, {"loss": loss}]
+    return [{"loss": loss}]
 
 
 class Sum:
@@ -68,7 +66,14 @@ class Sum:
         self.truth, self.pred, self.width, self.scaling = truth, pred, width, scaling
         self.params = np.array(params or [0.0])
         self.loss, self._merge = loss, merge
-        self._attempts = _attempts(step, loss)
+        self.bindings = _bindings_to_try(loss, self.params.item(0))
+        over_columns = loops.over_columns if loss is None else loops.losses_over_columns
+        self._attempts = [
+            _Kernels(
+                compiled(loops.over_rows, step=step, **names), compiled(over_columns, step=step, **names)
+            )
+            for names in self.bindings
+        ]
 
     def of(self, y: Column, p: Column, w: Column | None, bounds: Array | None = None) -> Array:
         """The state of two native columns. After a bad value, some slot's first number is not finite."""
@@ -134,12 +139,24 @@ class Sum:
             with np.errstate(all="ignore"):  # Each thread has its own setting.
                 return state_of(y[start:stop], p[start:stop], cut(w, start, stop), bounds)
 
-        step = max(256, step_for(len(y) * outputs, y, p, w) // outputs)
         with np.errstate(all="ignore"):
-            return fold_chunks(build, len(y), bounds, step, merge)
+            if bounds is not None or y.ndim > 1 or len(y) <= CHUNK:
+                return fold_chunks(build, len(y), bounds, max(256, CHUNK // outputs), merge)
+            # A task takes several chunks of a very long column, and gives each a slot.
+            chunk, together = chunk_rows(len(y)), step_for(len(y), y, p, w) // CHUNK
 
-    def _state(self, y: Column, p: Column, w: Column | None, bounds: Array | None) -> Array:
+            def of_chunks(start: int, stop: int) -> Array:
+                cuts = None if together == 1 else np.append(np.arange(0, stop - start, chunk), stop - start)
+                return build(start, stop, cuts)
+
+            return merge_slots(np.concatenate(run_chunks(of_chunks, len(y), chunk * together)), merge)
+
+    def _state(self, y: Array, p: Array, w: Column | None, bounds: Array | None) -> Array:
         slots = 1 if bounds is None else len(bounds) - 1
+        if self.loss is losses.log_loss and w is None and y.ndim == 1:
+            state = np.zeros((slots, 1, 2))
+            loops.log_loss_by_products(y, p, bounds, self.params.item(0), state, np.empty((2, 128)))
+            return state
         for kernels in self._attempts:
             if y.ndim == 1:
                 state = np.zeros((slots, 1, self.width))

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cache
-
 import numpy as np
 
 from fastmetrics._inputs.arrays import FLOAT64, Column
@@ -12,31 +9,25 @@ from fastmetrics._inputs.limits import refuse_size
 from fastmetrics._inputs.tables import filled_table
 from fastmetrics._kernels import groups as loops
 from fastmetrics._kernels import losses
-from fastmetrics._kernels.compile import kernel
 from fastmetrics._summaries.slots import INPUT_CHANGED
-from fastmetrics._summaries.sums.adding import Sum, bindings_to_try
+from fastmetrics._summaries.sums.adding import Sum, compiled
 from fastmetrics._types import Array
 
 _WITH_LOGARITHMS = (losses.log_loss, losses.squared_log, losses.poisson, losses.gamma, losses.tweedie)
 """Losses that take so long row by row that it pays to work them out in vectors first."""
 
 
-@cache
-def _with_loss(loop: Callable[..., object], loss: Callable[..., float]) -> Callable[..., object]:
-    return kernel(loop, loss=loss, **bindings_to_try(loss)[0])
-
-
 def losses_by_group(of: Sum, y: Column, p: Column, w: Column | None, groups: Column, sizes: Array) -> Array:
     """The state of checked, native vectors with a slot for each group. See ``needs_more_care``."""
     refuse_size(len(sizes) * of.width, "A sum for each group and output")
     param, in_two_steps = of.params.item(0), of.loss in _WITH_LOGARITHMS
-    add = _with_loss(loops.losses_by_group, losses.given if in_two_steps else of.loss)
+    add = compiled(loops.losses_by_group, loss=losses.given if in_two_steps else of.loss)
 
     def fill(rows: slice, table: Array) -> None:
         truth, pred = y[rows], p[rows]
         if in_two_steps:
             values = np.empty(len(pred))
-            _with_loss(loops.each_loss, of.loss)(truth, pred, param, values)
+            compiled(loops.each_loss, **of.bindings[0])(truth, pred, param, values)
             truth = pred = values
         if not add(groups[rows], truth, pred, None if w is None else w[rows], param, table):
             raise RuntimeError(INPUT_CHANGED)
