@@ -28,6 +28,7 @@ class Block(NamedTuple):
     weight: Array | None
     by: dict[str, pa.Array]
     cluster: pa.Array | None
+    query: pa.Array | None
     origin: Origin
     dropped_rows: int
     file_bytes: float
@@ -63,13 +64,14 @@ def read_blocks(job: Job, source: Source) -> Iterator[Block]:
             kept = np.flatnonzero(~incomplete)
             columns = {use: column.take(kept) for use, column in columns.items()}
             origin, dropped_rows = origin.keeping(kept), len(incomplete) - len(kept)
-        weight, cluster = job.options.weight, job.options.cluster
+        weight, cluster, query = job.options.weight, job.options.cluster, job.options.query
         yield Block(
             truth=_truth(job, columns[job.truth]),
             predictions={model.name: _prediction(model, columns) for model in job.models},
             weight=None if weight is None else np.asarray(columns[ColumnUse(weight, "number")]),
             by={name: columns[ColumnUse(name, "key")] for name in job.options.by},
             cluster=None if cluster is None else columns[ColumnUse(cluster, "cluster")],
+            query=None if query is None else columns[ColumnUse(query, "query")],
             origin=origin,
             dropped_rows=dropped_rows,
             file_bytes=rows.file_share * reader.file.size,

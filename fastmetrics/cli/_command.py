@@ -42,7 +42,7 @@ def score(options: Options) -> int:
             result = make_result(job, outcome)
             if options.report:
                 with status("Drawing"):
-                    write_report(options.report, result, scorer, files)
+                    write_report(options.report, result, scorer, outcome.reports, files)
     WRITERS[options.format](result)
     sys.stdout.flush()
     for check in result["requirements"]:

@@ -10,7 +10,7 @@ import fastmetrics as fm
 from fastmetrics.cli._errors import UsageError
 from fastmetrics.cli._metrics import check_metric, choose_metrics
 from fastmetrics.cli._models import Model, model_named, sort_classes, spell_classes
-from fastmetrics.cli._options import Options, Requirement, Task
+from fastmetrics.cli._options import TASKS_OF_CLASSES, Options, Requirement, Task
 from fastmetrics.cli._sample import all_labels, sample_columns
 from fastmetrics.cli._sources import Sources
 from fastmetrics.cli._task import (
@@ -30,7 +30,7 @@ class ColumnUse(NamedTuple):
     """A column and how it is read. One column may have several uses, say as the truth and as a key."""
 
     name: str
-    read_as: Literal["number", "label", "key", "cluster"]
+    read_as: Literal["number", "label", "key", "cluster", "query"]
 
 
 class Settings(TypedDict):
@@ -61,7 +61,7 @@ class Job(NamedTuple):
 
     @property
     def truth(self) -> ColumnUse:
-        return ColumnUse(self.options.truth, "number" if self.task == "regression" else "label")
+        return ColumnUse(self.options.truth, "label" if self.task in TASKS_OF_CLASSES else "number")
 
     @property
     def uses(self) -> list[ColumnUse]:
@@ -72,6 +72,8 @@ class Job(NamedTuple):
             uses.append(ColumnUse(options.weight, "number"))
         if options.cluster is not None:
             uses.append(ColumnUse(options.cluster, "cluster"))
+        if options.query is not None:
+            uses.append(ColumnUse(options.query, "query"))
         uses += [ColumnUse(name, "key") for name in options.by]
         return list(dict.fromkeys(uses))
 
@@ -90,6 +92,12 @@ class Job(NamedTuple):
     def holds_rows(self) -> bool:
         """Whether the metrics are computed at the end from all rows, and not batch by batch."""
         return self.options.ci is not None or any(metric.needs_all_rows for metric in self.metrics)
+
+    @property
+    def plots_classes(self) -> bool:
+        """Whether a report is wanted that has curves or confusion matrices. Those take all rows together."""
+        only_queries = all(metric.reads == "queries" for metric in self.metrics)
+        return bool(self.options.report) and self.task in TASKS_OF_CLASSES and not only_queries
 
     def has_binary_scores(self, model: Model) -> bool:
         """Whether a model gives scores for two classes, which a threshold turns into labels."""
@@ -167,7 +175,7 @@ def _check(job: Job) -> None:
         if task != "binary" and value is not None:
             raise UsageError(f"{flag} is for two classes, but the task is {task}.")
     for model in job.models:
-        if model.classes and (task == "regression" or (task == "binary" and len(model.classes) > 2)):
+        if model.classes and (task not in TASKS_OF_CLASSES or (task == "binary" and len(model.classes) > 2)):
             raise UsageError(
                 f"The model {model.name!r} has {len(model.classes)} classes, but the task is {task}."
             )
@@ -175,6 +183,8 @@ def _check(job: Job) -> None:
             check_metric(metric, task, model, job.label_parser.numbered)
     if options.threshold is not None and all(metric.reads == "numbers" for metric in job.metrics):
         raise UsageError("--threshold is given, but all the metrics are for regression.")
+    if options.threshold is not None and all(metric.reads == "queries" for metric in job.metrics):
+        raise UsageError("--threshold is given, but metrics of queries cut no scores. Add one such as f1.")
     first = job.models[0]
     alike = all(model.read_as == first.read_as and model.classes == first.classes for model in job.models)
     if options.ci and options.baseline and not alike:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import fastmetrics as fm
 from fastmetrics.cli._errors import UsageError
 from fastmetrics.cli._models import Model
-from fastmetrics.cli._options import Options, Task
+from fastmetrics.cli._options import TASKS_OF_CLASSES, Options, Task
 from fastmetrics.cli._sample import ColumnSample
 
 _OF_TWO_LABELS = ["accuracy", "precision", "recall", "f1"]
 _OF_MANY_LABELS = ["accuracy", "balanced_accuracy", "f1_macro", "mcc"]
+_OF_QUERIES = ["ndcg(k=10)", "map", "mrr", "precision_at(k=10)", "recall_at(k=10)"]
 _OF_PROBABILITIES = ["log_loss", "brier"]
 
 
@@ -29,6 +30,8 @@ def choose_metrics(
     left_out: dict[str, str] = {}
     if options.metrics:
         chosen = options.metrics
+    elif options.query is not None:
+        chosen = list(map(fm.metric, _OF_QUERIES))
     else:
         left_out = _unfit_defaults(options, task, models, samples)
         defaults = _defaults(task, models)
@@ -77,9 +80,12 @@ def _unfit_defaults(
 
 def check_metric(metric: fm.Metric, task: Task, model: Model, numbered_labels: bool) -> None:
     """Refuse a metric that does not fit the task or the model."""
-    if task == "regression":
+    if metric.reads == "queries":
+        if task == "multiclass":
+            raise UsageError(f"{metric} needs one score for each row, but the task is multiclass.")
+    elif task not in TASKS_OF_CLASSES:
         if metric.reads != "numbers":
-            raise UsageError(f"{metric} is for classes, but the task is regression. See --task.")
+            raise UsageError(f"{metric} is for classes, but the task is {task}. See --task.")
     elif metric.reads == "numbers":
         if model.classes or not numbered_labels:
             raise UsageError(f"{metric} is for numbers, but the task is {task}. See --task.")

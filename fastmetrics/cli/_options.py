@@ -8,12 +8,13 @@ import operator
 import os
 import re
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple, NoReturn, TypeAlias, TypeVar
+from typing import Literal, NamedTuple, NoReturn, TypeAlias, TypeVar, get_args
 
 import fastmetrics as fm
 from fastmetrics.cli._errors import UsageError
 
-Task: TypeAlias = Literal["binary", "multiclass", "regression"]
+Task: TypeAlias = Literal["binary", "multiclass", "regression", "ranking"]
+TASKS_OF_CLASSES = ("binary", "multiclass")
 Value = TypeVar("Value")
 
 COMPARISONS: dict[str, Callable[[float, float], bool]] = {
@@ -28,6 +29,7 @@ _EXAMPLES = """examples:
   fastmetrics score preds.csv --truth y --pred old --pred new --baseline old --ci 0.95
   fastmetrics score preds.csv --truth y --pred p --require 'roc_auc>=0.8' --report out.html
   fastmetrics score digits.csv --truth digit --proba 'p*'
+  fastmetrics score search.csv --truth relevance --pred score --query query
   fastmetrics score a.csv b.csv --truth-file solution.csv --id id --truth y --pred p
 
 exit status: 0 fine, 1 a requirement failed, 2 wrong usage, 3 bad data"""
@@ -64,6 +66,7 @@ class Options(NamedTuple):
     classes: list[str] | None
     by: list[str]
     weight: str | None
+    query: str | None
     task: Task | None
     metrics: list[fm.Metric] | None
     positive: str | None
@@ -84,7 +87,11 @@ class Options(NamedTuple):
 
     @property
     def key_columns(self) -> list[str]:
-        return self.by if self.cluster is None else [*self.by, self.cluster]
+        return [name for name in (*self.by, self.cluster, self.query) if name is not None]
+
+    @property
+    def named_metrics(self) -> list[fm.Metric]:
+        return [*(self.metrics or ()), *(rule.metric for rule in self.require)]
 
     @property
     def prediction_columns(self) -> list[str]:
@@ -263,9 +270,10 @@ def _parser() -> argparse.ArgumentParser:
         help="also score each group; repeat for several keys",
     )
     add("--weight", metavar="COLUMN", help="row weights")
+    add("--query", metavar="COLUMN", help="the query or user whose list a row is in, for ndcg, map and so on")
 
     add = score.add_argument_group("metrics").add_argument
-    add("--task", choices=("binary", "multiclass", "regression"), help="by default read off the first rows")
+    add("--task", choices=get_args(Task), help="by default read off the first rows")
     add(
         "--metrics",
         metavar="A,B",
@@ -335,6 +343,7 @@ def _check(options: Options) -> None:
         raise UsageError("--truth-file joins in this process, within --memory-limit. Leave out --scheduler.")
     if options.truth_file == "-" and "-" in (options.files or ["-"]):
         raise UsageError("Standard input can be the truth or a file of predictions, but not both.")
+    _check_query(options)
     if options.cluster is not None and options.ci is None:
         raise UsageError("--cluster only affects intervals: add --ci 0.95.")
     if options.weights_are and options.weight is None:
@@ -350,3 +359,15 @@ def _check(options: Options) -> None:
         folder = os.path.dirname(options.report) or "."
         if os.path.isdir(options.report or ".") or not os.path.isdir(folder):
             raise UsageError(f"--report {options.report} must name a file in a folder that exists.")
+
+
+def _check_query(options: Options) -> None:
+    of_queries = [metric for metric in options.named_metrics if metric.reads == "queries"]
+    if options.query is None and (of_queries or options.task == "ranking"):
+        needs_it = of_queries[0] if of_queries else "--task ranking"
+        raise UsageError(f"{needs_it} needs --query, the column that says which list a row is in.")
+    if options.query is not None and options.metrics and not of_queries:
+        raise UsageError(
+            "--query is given, but no metric is one of queries, such as ndcg or query_auc. "
+            "For other metrics in each query, use --by."
+        )

@@ -69,6 +69,10 @@ def _third_class(job: Job, block: Block, column: str, labels: Values) -> DataErr
         return None
     row = int(is_third.argmax())
     problem = f"{labels.item(row)!r:.60} is a third class, beside {listed(classes)}."
+    if job.options.query is not None:
+        return block.origin.error(
+            column, row, f"{problem} Grades of relevance take only metrics such as ndcg."
+        )
     return block.origin.error(column, row, f"{problem} {_ADVICE['third_class']}")
 
 
@@ -80,6 +84,7 @@ def _column_name(error: fm.InputError, job: Job, model: Model) -> str:
         "pos_label": options.truth,
         "sample_weight": options.weight,
         "cluster": options.cluster,
+        "query": options.query,
     }
     if name := columns.get(error.argument):
         return name

@@ -38,17 +38,19 @@ class _IntervalSettings(TypedDict):
 
 def _to_keep(job: Job, model: Model) -> list[Literal["confusion", "curves"]]:
     """What the plots and ``--best-threshold`` need of a model's rows."""
-    options = job.options
     if job.has_binary_scores(model):
-        return ["curves"] if options.report or options.best_threshold else []
-    return ["confusion"] if options.report and job.task != "regression" else []
+        return ["curves"] if job.plots_classes or job.options.best_threshold else []
+    return ["confusion"] if job.plots_classes else []
 
 
 def update(evaluator: fm.Evaluator, job: Job, model: Model, block: Block) -> None:
     """Add a block to a model's evaluator, here or on a worker."""
     by = block.by if block.by and not job.holds_rows else None  # Held rows are grouped at the end.
+    query = None if job.holds_rows else block.query
     with explained(job, model, [block]):
-        evaluator.update(block.truth, block.predictions[model.name], sample_weight=block.weight, by=by)
+        evaluator.update(
+            block.truth, block.predictions[model.name], sample_weight=block.weight, by=by, query=query
+        )
 
 
 class RandomRows:
@@ -97,7 +99,7 @@ class Scorer:
         self.calibrations = {
             model.name: fm.Evaluator(["ece"], keep=["confusion"], **job.settings(model))
             for model in job.models
-            if options.report and job.task != "regression" and model.read_as == "number"
+            if job.plots_classes and model.read_as == "number"
         }
         """For the plots of the models whose scores have all been probabilities."""
         self.random_rows = RandomRows(job.models)
@@ -152,6 +154,7 @@ class Scorer:
         }
         by = {name: _joined([block.by[name] for block in held]) for name in options.by} or None
         weight = None if options.weight is None else _joined([block.weight for block in held])
+        query = None if options.query is None else _joined([block.query for block in held])
         intervals = _IntervalSettings(
             cluster=None if options.cluster is None else _joined([block.cluster for block in held]),
             weights_are=options.weights_are,
@@ -166,6 +169,7 @@ class Scorer:
                     job.metrics_of(model),
                     sample_weight=weight,
                     by=by,
+                    query=query,
                     ci=options.ci,
                     **job.settings(model),
                     **intervals,
@@ -182,6 +186,7 @@ class Scorer:
                         predictions[job.baseline],
                         job.metrics,
                         sample_weight=weight,
+                        query=query,
                         ci=options.ci,
                         **job.settings(model),
                         **intervals,
@@ -208,5 +213,5 @@ def _joined(parts: Sequence[Array | pa.Array]) -> Array | pa.ChunkedArray:
         return pa.concat_tables(tables, promote_options="permissive")["values"]
     except pa.ArrowException:
         raise DataError(
-            "A --by or --cluster column holds text in some files and numbers in others."
+            "A --by, --cluster or --query column holds text in some files and numbers in others."
         ) from None

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastmetrics.cli._errors import DataError, UsageError, listed
 from fastmetrics.cli._models import Model
-from fastmetrics.cli._options import Options, Task
+from fastmetrics.cli._options import TASKS_OF_CLASSES, Options, Task
 from fastmetrics.cli._sample import ColumnSample
 from fastmetrics.cli.reading._labels import ClassLabel, LabelParser, is_whole, positive_is_obvious, spelling
 from fastmetrics.cli.reading._missing import MISSING_WORDS
@@ -30,7 +30,7 @@ class TwoClasses(NamedTuple):
 
 def choose_task(options: Options, models: list[Model], samples: Mapping[str, ColumnSample]) -> Task:
     task = options.task or _guess_task(options, models, samples)
-    if task != "regression" and samples[options.truth].has_fractions:
+    if task in TASKS_OF_CLASSES and samples[options.truth].has_fractions:
         raise UsageError(f"{options.truth!r} has fractions, not classes. See --task and --metrics.")
     return task
 
@@ -48,6 +48,12 @@ def _guess_task(options: Options, models: list[Model], samples: Mapping[str, Col
         return (
             "binary" if two_columns and (has_binary_option or positive_is_obvious(classes)) else "multiclass"
         )
+
+    if options.query is not None:
+        # Relevance is a number, unless it has to be read as two classes.
+        needs_classes = any(metric.reads in ("labels", "scores") for metric in options.named_metrics)
+        has_two_words = truth.numbers is None and len(truth.labels) <= 2
+        return "binary" if has_binary_option or needs_classes or has_two_words else "ranking"
 
     if metrics_read == {"numbers"} or (truth.has_fractions and not metrics_read and not has_binary_option):
         return "regression"
@@ -79,7 +85,7 @@ def _guess_task(options: Options, models: list[Model], samples: Mapping[str, Col
 
 def choose_reading(model: Model, options: Options, task: Task, samples: Mapping[str, ColumnSample]) -> Model:
     """The model, marked if its one column holds labels and not numbers."""
-    if model.classes or task == "regression":
+    if model.classes or task not in TASKS_OF_CLASSES or options.query is not None:
         return model
     pred = samples[model.columns[0]]
     if task == "binary" and not _holds_two_labels(options, model, samples[options.truth], pred):
@@ -163,7 +169,8 @@ def find_two_classes(options: Options, truth: ColumnSample, labels: LabelParser)
                 "or pass --task if there are not just two classes."
             )
         spellings_of_one = [label for label in truth.labels if labels.one(label) == 1]
-        return TwoClasses(None, min(spellings_of_one, default="1"), commonest)
+        # Told of no positive class, the library would take the labels for grades of relevance.
+        return TwoClasses(None if options.query is None else 1, min(spellings_of_one, default="1"), commonest)
     positive = labels.one(options.positive)
     may_come_later = len(present) < 2 and isinstance(positive, int) == labels.numbered
     if positive not in present and not may_come_later:

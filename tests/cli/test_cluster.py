@@ -44,6 +44,12 @@ def test_a_cluster_gives_the_local_result(scored, rows, address, more):
     assert flat(scored(job, "--scheduler", address)) == flat(local, close=True)
 
 
+def test_a_querys_rows_may_be_on_several_workers(scored, rows, address):
+    save(rows | {"user": [f"u{user}" for user in rows["user"]]})
+    job = "a.parquet b.csv --truth w --pred old --pred new --query user --by country"
+    assert flat(scored(job, "--scheduler", address)) == flat(scored(job), close=True)
+
+
 def test_a_worker_names_the_row(refused, rows, address):
     rows["w"][50_000] = -1
     save(rows)

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from fastmetrics.cli._errors import printable
-from fastmetrics.cli.output._schema import DifferenceResult, MetricValues, Result
+from fastmetrics.cli.output._schema import DifferenceResult, MetricValues, QueryCounts, Result
 from fastmetrics.cli.output._tables import Table, left_out_notes, summary, tables
 
 SHOWN_GROUPS = 100
@@ -52,6 +52,8 @@ def write_json(result: Result) -> None:
 def write_csv(result: Result) -> None:
     """One value on each line. The summary, with the count of dropped rows, goes to standard error."""
     measures = ["rows", "metric", "value"]
+    if result["query"] is not None:
+        measures += ["queries_used", "queries_left_out"]
     if result["ci"]:
         measures += ["low", "high"]
     if result["baseline"] is not None:
@@ -73,21 +75,30 @@ def _records(result: Result) -> Iterator[list[object]]:
     """The lines of the CSV, without the empty cells at their ends."""
     no_key = [None] * len(result["by"])
     for name, model in result["models"].items():
+        first_cells: list[object] = [name, "all", *no_key, result["rows"]]
         yield from _metric_records(
-            [name, "all", *no_key, result["rows"]], model, model.get("differences", {})
+            first_cells, model, model.get("query_counts"), model.get("differences", {})
         )
+        uncounted: dict[str, QueryCounts] | None = None if result["query"] is None else {}
         for group in model.get("groups", ()):
-            yield from _metric_records([name, "group", *group["key"].values(), group["rows"]], group, {})
+            first_cells = [name, "group", *group["key"].values(), group["rows"]]
+            yield from _metric_records(first_cells, group, uncounted, {})
         if best := model.get("best_threshold"):
             yield [name, "best_threshold", *no_key, result["rows"], "threshold", best["threshold"]]
             yield [name, "best_threshold", *no_key, result["rows"], best["metric"], best["value"]]
 
 
 def _metric_records(
-    first_cells: Iterable[object], values: MetricValues, differences: dict[str, DifferenceResult]
+    first_cells: Iterable[object],
+    values: MetricValues,
+    query_counts: dict[str, QueryCounts] | None,
+    differences: dict[str, DifferenceResult],
 ) -> Iterator[list[object]]:
     for metric, value in values["metrics"].items():
         record = [*first_cells, metric, value]
+        if query_counts is not None:
+            counts = query_counts.get(metric)
+            record += [counts["used"], counts["skipped"]] if counts else [None, None]
         if "intervals" in values:
             record += values["intervals"].get(metric, [None, None])
         if found := differences.get(metric):

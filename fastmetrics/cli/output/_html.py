@@ -11,6 +11,7 @@ from importlib import resources
 
 import jinja2
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -25,7 +26,9 @@ from fastmetrics.cli.reading._files import File
 SHOWN_GROUPS = 1000
 
 
-def write_report(path: str, result: Result, scorer: Scorer, files: list[File]) -> None:
+def write_report(
+    path: str, result: Result, scorer: Scorer, reports: Mapping[str, fm.Report], files: list[File]
+) -> None:
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rc(
             "svg", fonttype="none", hashsalt="fastmetrics"
@@ -34,7 +37,7 @@ def write_report(path: str, result: Result, scorer: Scorer, files: list[File]) -
         matplotlib.rc("axes.spines", top=False, right=False)
         matplotlib.rc("legend", frameon=False)
         warnings.simplefilter("ignore")  # About glyphs and layout: the browser draws the text.
-        plots = [(caption, _svg(figure)) for caption, figure in _plots(scorer)]
+        plots = [(caption, _svg(figure)) for caption, figure in _plots(scorer, reports)]
     title = printable(files[0].name)
     if len(files) > 1:
         title += f" and {len(files) - 1:,} more"
@@ -54,11 +57,15 @@ def write_report(path: str, result: Result, scorer: Scorer, files: list[File]) -
         raise UsageError(f"--report {path} cannot be written: {error.strerror}.") from None
 
 
-def _plots(scorer: Scorer) -> Iterator[tuple[str, Figure]]:
+def _plots(scorer: Scorer, reports: Mapping[str, fm.Report]) -> Iterator[tuple[str, Figure]]:
     """Each plot that the metrics have the data for, with its caption."""
     job = scorer.job
     if job.task == "regression":
         yield from _residuals(scorer)
+    for metric in job.metrics:
+        if metric.reads == "queries":
+            yield f"{metric} of each query", _query_values(metric, reports)
+    if not job.plots_classes:
         return
     ranked = {
         model.name: scorer.evaluators[model.name] for model in job.models if job.has_binary_scores(model)
@@ -75,6 +82,22 @@ def _plots(scorer: Scorer) -> Iterator[tuple[str, Figure]]:
 def _blank() -> tuple[Figure, Axes]:
     figure = Figure(figsize=(4, 3.5), layout="constrained")
     return figure, figure.add_subplot()
+
+
+def _query_values(metric: fm.Metric, reports: Mapping[str, fm.Report]) -> Figure:
+    """Each model's queries from best to worst, so that the area under its line is the unweighted mean."""
+    figure, ax = _blank()
+    for place, (name, report) in enumerate(reports.items()):
+        values = report.queries[metric.key]
+        values = values[~np.isnan(values)]
+        if len(values):
+            percents = np.linspace(0, 100, 501)
+            quantiles = np.percentile(values, 100 - percents, method="inverted_cdf")
+            # Matplotlib takes text between dollar signs for a formula.
+            ax.plot(percents, quantiles, color=f"C{place}", label=printable(name).replace("$", r"\$"))
+    ax.set(xlabel="Queries, best first (%)", ylabel=metric.key, xlim=(0, 100), ylim=(-0.02, 1.02))
+    ax.legend(ax.lines, [str(line.get_label()) for line in ax.lines])  # Also labels that begin with _.
+    return figure
 
 
 def _residuals(scorer: Scorer) -> Iterator[tuple[str, Figure]]:

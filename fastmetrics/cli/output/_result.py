@@ -32,15 +32,18 @@ def make_result(job: Job, outcome: Outcome) -> Result:
     threshold = options.threshold
     if threshold is None and any(map(job.cuts_scores, job.models)):
         threshold = 0.5
+    first_report = outcome.reports[job.models[0].name]
     return Result(
         schema=SCHEMA,
-        rows=outcome.reports[job.models[0].name].rows,
+        rows=first_report.rows,
         dropped_rows=outcome.dropped_rows,
         task=job.task,
         truth=options.truth,
         positive=job.two_classes.positive_name,
         threshold=threshold,
         weight=options.weight,
+        query=options.query,
+        queries=None if options.query is None else len(first_report.queries["rows"]),
         by=options.by,
         ci=options.ci,
         cluster=options.cluster,
@@ -68,6 +71,8 @@ def _model(job: Job, model: Model, outcome: Outcome) -> ModelResult:
     if job.options.ci is not None:
         result["intervals"] = requested(data["intervals"])
         result["methods"] = requested(data["methods"])
+    if job.options.query is not None:
+        result["query_counts"] = requested(data["query_counts"])
     if model.classes:
         result["classes"] = model.classes
     if job.options.by:

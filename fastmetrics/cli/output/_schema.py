@@ -40,10 +40,16 @@ class ThresholdResult(TypedDict):
     confusion: dict[str, float]
 
 
+class QueryCounts(TypedDict):
+    used: int
+    skipped: int
+
+
 class ModelResult(MetricValues):
     reasons: dict[str, str]
     methods: NotRequired[dict[str, str]]
     group_means: NotRequired[dict[str, dict[str, Number]]]
+    query_counts: NotRequired[dict[str, QueryCounts]]
     classes: NotRequired[Sequence[ClassLabel]]
     groups: NotRequired[list[GroupResult]]
     best_threshold: NotRequired[ThresholdResult]
@@ -67,6 +73,8 @@ class Result(TypedDict):
     positive: str | None
     threshold: float | None
     weight: str | None
+    query: str | None
+    queries: int | None
     by: list[str]
     ci: float | None
     cluster: str | None

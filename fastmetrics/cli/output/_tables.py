@@ -23,12 +23,15 @@ def summary(result: Result) -> str:
     rows = "1 row" if result["rows"] == 1 else f"{result['rows']:,} rows"
     if result["dropped_rows"]:
         rows += f" ({result['dropped_rows']:,} more dropped for missing values)"
+    if result["queries"] is not None:
+        rows += ", 1 query" if result["queries"] == 1 else f", {result['queries']:,} queries"
     settings = {
         "task": result["task"],
         "truth": result["truth"],
         "positive": result["positive"],
         "threshold": result["threshold"],
         "weight": result["weight"],
+        "query": result["query"],
         "cluster": result["cluster"],
     }
     parts = [f"{name}: {value}" for name, value in settings.items() if value is not None]
@@ -47,6 +50,8 @@ def tables(result: Result, most_groups: int) -> list[Table]:
     first_model = next(iter(result["models"].values()))
     metrics = list(first_model["metrics"])
     found = [_overall(result, metrics)]
+    if result["query"] is not None:
+        found.append(_queries(result))
     for name, model in result["models"].items():
         if "differences" in model:
             found.append(_differences(result, name, model["differences"]))
@@ -105,6 +110,24 @@ def _overall(result: Result, metrics: list[str]) -> Table:
     title = f"Metrics, with {result['ci'] * 100:g}% intervals" if result["ci"] else "Metrics"
     rows = [[metric, *(_cell(model, metric) for model in models.values())] for metric in metrics]
     return Table(title, ["metric", *models], rows, notes + left_out_notes(result))
+
+
+def _queries(result: Result) -> Table:
+    """How many queries each mean is over. That is shown for each model only if they differ."""
+    counts = {name: model["query_counts"] for name, model in result["models"].items()}
+    first = next(iter(counts.values()))
+    if all(found == first for found in counts.values()):
+        names, named = ["metric"], [([metric], count) for metric, count in first.items()]
+    else:
+        names = ["metric", "model"]
+        named = [([metric, name], counts[name][metric]) for metric in first for name in counts]
+    rows = [[*cells, f"{count['used']:,}", f"{count['skipped']:,}"] for cells, count in named]
+    notes = []
+    if any(count["skipped"] for _, count in named):
+        notes.append(
+            "A metric leaves out the queries where it is undefined, as those without a relevant row."
+        )
+    return Table("Queries", [*names, "used", "left out"], rows, notes, name_columns=len(names))
 
 
 def _differences(result: Result, name: str, differences: dict[str, DifferenceResult]) -> Table:
