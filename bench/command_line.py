@@ -15,8 +15,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import polars
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.feather
 import pyarrow.parquet as pq
 
 from bench.common import parser, publish, table
@@ -113,6 +115,32 @@ def memory(folder: Path) -> Lines:
     yield (title, "fastmetrics", f"{seconds:.1f} s", f"{int(peak) / 1e9:.2f} GB at the peak")
 
 
+def formats(folder: Path) -> Lines:
+    for count in (ROWS // 10, ROWS):
+        rows = predictions(count)
+        p = np.asarray(rows["p"])
+        pairs = pa.FixedSizeListArray.from_arrays(np.column_stack([1 - p, p]).ravel(), 2)
+        pyarrow.feather.write_feather(rows, folder / "Feather")
+        polars.DataFrame(rows).write_ndjson(folder / "JSON Lines")
+        pq.write_table(pa.table({"y": rows["y"], "p": pairs}), folder / "Parquet with lists")
+        for name in ("Feather", "JSON Lines", "Parquet with lists"):
+            seconds, _ = run([*COMMAND, str(folder / name), *METRICS], 2)
+            yield (f"{name}, {count:,} rows", "fastmetrics", f"{seconds:.2f} s", "")
+
+
+def join(folder: Path) -> Lines:
+    for count in (ROWS // 10, ROWS):
+        rows = predictions(count).append_column("id", pa.array(np.arange(count)))
+        shuffled = rows.select(["id", "p"]).take(np.random.default_rng(1).permutation(count))
+        pq.write_table(rows.select(["id", "y"]), folder / "truth.parquet")
+        pq.write_table(shuffled, folder / "p.parquet")
+        files = [str(folder / "p.parquet"), "--truth-file", str(folder / "truth.parquet"), "--id", "id"]
+        seconds, output = run([sys.executable, "-c", MEASURE, *COMMAND, *files, *METRICS], 1)
+        peak = int(output.split()[-1])
+        title = f"A shuffled submission joined to its truth, {count:,} rows"
+        yield (title, "fastmetrics", f"{seconds:.1f} s", f"{peak / 1e9:.2f} GB at the peak")
+
+
 def start(folder: Path) -> Lines:
     small = [
         *COMMAND,
@@ -129,7 +157,7 @@ def start(folder: Path) -> Lines:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (parquet, csv, memory, start)}
+    parts = {part.__name__: part for part in (parquet, csv, formats, join, memory, start)}
     options = parser(__doc__)
     options.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     args, lines = options.parse_args(), []
