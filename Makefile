@@ -1,6 +1,8 @@
 PYTHON ?= python3
 # Neighbouring tests share kernels, and work stealing keeps them in one process.
 PARALLEL = --numprocesses=auto --maxprocesses=4 --dist=worksteal
+# Many tests start Python, which would otherwise compile the package each time.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-oldest lint bench clean
 
