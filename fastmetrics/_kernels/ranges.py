@@ -16,8 +16,15 @@ ROWS = 2
 STRIP = 64
 """Rows that are read and looked up together. Meanwhile, those ``AHEAD`` are on their way from memory."""
 AHEAD = 320
+LANES = np.uint64(4)
+"""Rows take turns at this many copies of a count, so that a run of ties does not queue for a single one."""
 LINE = 8
 """The 64-bit values in a cache line."""
+
+
+def _count(counts: Out, entry: int, nodes: In, row: int) -> None:
+    """Count a row for its range. Nodes, whose entries are negative, are counted too: that spares a branch."""
+    counts[np.uint64(entry + len(nodes)) * LANES + np.uint64(row) % LANES] += ONE
 
 
 def _list_unsure(ranges: In, start: int, stop: int, unsure: Out, left: np.uint64) -> np.uint64:
@@ -48,7 +55,7 @@ def _resolve(
             unsure[left] = i = unsure[j]
             left += np.uint64(ranges[i] < 0)
             if counts is not None:
-                counts[np.uint64(ranges[i] + len(nodes))] += ONE
+                _count(counts, ranges[i], nodes, j)
 
 
 @reorder
@@ -77,6 +84,7 @@ def deal(
     ranges: Out,
     unsure: Out,
     counts: Out,
+    cursors: Out,
     keys: Out,
     out_w: Out | None,
     offsets: Out,
@@ -85,11 +93,12 @@ def deal(
     """Group one block's packed keys by score range: range r becomes ``keys[offsets[r]:offsets[r + 1]]``.
 
     Adds to each range's ``totals``, and returns False for a bad row. ``packed``, ``ranges`` and
-    ``unsure`` are scratch for each row, and ``counts`` for each node and range. ``keys`` may be ``bits``.
+    ``unsure`` are scratch for each row, ``counts`` for each lane of each node and range, and ``cursors`` for
+    each range. ``keys`` may be ``bits``.
     """
     codes, root, bad = codes_of(coding), layout_of(nodes[0]), False
-    for entry in range(len(nodes) + len(totals)):  # Nodes are counted too, which spares a branch.
-        counts[entry] = 0
+    for place in range(counts.size):
+        counts[place] = 0
     left = np.uint64(0)
     for start in range(0, bits.size, STRIP):
         stop = min(start + STRIP, bits.size)
@@ -107,17 +116,19 @@ def deal(
         signs = 0
         for i in rows(start, stop):
             ranges[i] = entry = table[np.uint32(ranges[i])]
-            counts[np.uint64(entry + len(nodes))] += ONE
+            _count(counts, entry, nodes, i)
             signs |= entry
         if signs < 0:
             left = _list_unsure(ranges, start, stop, unsure, left)
     _resolve(bits, codes, nodes, table, ranges, unsure, left, counts)
 
     # Cursors in ``offsets`` itself would share cache lines with the thread that has the next block.
-    cursors, offsets[0] = counts[len(nodes) :], 0
+    offsets[0] = so_far = 0
     for r in range(len(totals)):
-        offsets[r + 1] = offsets[r] + cursors[r]
-        cursors[r] = offsets[r]
+        cursors[r] = so_far
+        for lane in range(LANES):
+            so_far += counts[np.uint64(r + len(nodes)) * LANES + lane]
+        offsets[r + 1] = so_far
     for i in range(bits.size):
         number = np.uint32(ranges[i])
         to = cursors[number]

@@ -40,17 +40,20 @@ def bin_of(key: Word, layout: Layout) -> Word:
 
 
 def descend(entry: int, key: Word, nodes: In, table: In) -> int:
-    """The key's entry in the node that a negative ``entry`` names."""
-    node = nodes[np.uint32(~entry)]
-    return table[node[OFFSET] + bin_of(key, layout_of(node))]
+    """The key's entry in the node that a negative ``entry`` names. Such a node has no gap."""
+    node = np.uint32(~entry)
+    low = nodes[node, LOW]
+    place = (min(max(key, low), nodes[node, HIGH]) - low) >> nodes[node, SHIFT]
+    return table[nodes[node, OFFSET] + place]
 
 
 @kernel
 @interpretable(lambda edges, *_: edges.size <= 32)  # Each edge brings a hundred bins.
-def build(edges: In, count: int, laid_out: int, nodes: Out, table: Out) -> None:
+def build(edges: In, count: int, laid_out: int, nodes: Out, table: Out) -> int:
     """Fill the table of the first ``count`` nodes, whose edges are set, and add the nodes that they need.
 
     The first ``laid_out`` have their layout too. Edges are distinct within a node, and above 0.
+    Returns the number of nodes.
     """
     index = size = 0
     while index < count:
@@ -73,3 +76,4 @@ def build(edges: In, count: int, laid_out: int, nodes: Out, table: Out) -> None:
                 count += 1
             size, first = size + 1, stop
         index += 1
+    return count

@@ -24,7 +24,8 @@ RANGE_ROWS = 24_000
 MAX_RANGES = 1024
 SAMPLES_PER_RANGE = 32
 BINS_PER_RANGE = 128
-PIECE_ROWS = 128
+FEWEST_BLOCK_ROWS = 34_000
+PIECE_ROWS = 133
 """The rows that a range has in one block, on average: enough to be read back at the memory's full speed."""
 CALL_ROWS = 1 << 21
 """About the most rows that one kernel call finishes. Ctrl-C waits for it."""
@@ -64,8 +65,8 @@ def trie_of(
     depth = 8 * edges.itemsize // 5 + 1  # Each level takes at least five bits off a stretch.
     entry_dtype = np.int16 if len(nodes) < 1 << 15 else np.int32
     table = np.empty(bins + depth * trie.BINS_PER_EDGE * len(edges), entry_dtype)
-    trie.build(edges, len(roots), int(bins > 0), nodes, table)
-    return nodes, table
+    count = trie.build(edges, len(roots), int(bins > 0), nodes, table)
+    return nodes[:count], table
 
 
 @lru_cache(8)
@@ -89,6 +90,13 @@ def _edges_and_trie(sample: Array, top: int) -> tuple[Array, Array, Array]:
     gap_start, gap_stop = sample.item(widest), sample.item(widest + 1)
     covered = high - low - (gap_stop - gap_start)
     shift = (covered // (wanted * BINS_PER_RANGE)).bit_length()
+    # The ends and the gap get bins of their own. Many rows often tie at an extreme, and each far edge that
+    # shared their bin would cost them a level of the trie.
+    margin = 1 << shift
+    low, high = max(low - margin, 0), min(high + margin, 2 * top - 1)
+    if gap_stop - gap_start > 4 * margin:
+        gap_start, gap_stop = gap_start + 2 * margin, gap_stop - 2 * margin
+    covered = high - low - (gap_stop - gap_start)
 
     # An edge moves to the start of its bin if that passes few rows. Then one look-up finds a row's range.
     key, places = sample.dtype.type, _quantile_places(wanted)
@@ -126,7 +134,8 @@ class Ranges:
         sample.sort()
         edges, nodes, table = _edges_and_trie(sample, coding.top)
 
-        self._block = max(1 << 15, PIECE_ROWS * wanted)
+        # An odd number of cache lines, so that a period of scores does not cut it into powers of two.
+        self._block = loops.LINE * (max(FEWEST_BLOCK_ROWS, PIECE_ROWS * wanted) // loops.LINE | 1)
         self._keys = (
             rows.scores[:].view(coding.key_dtype) if rows.disposable else np.empty(size, coding.key_dtype)
         )
@@ -148,7 +157,7 @@ class Ranges:
     def _deal(self, rows: Scored, nodes: Array, table: Array, count: int) -> Array:
         """Group each block of rows by range, and return the totals of all ``count`` ranges."""
         block, coding = self._block, CODINGS[rows.scores.dtype]
-        scratches: dict[int, tuple[Array, Array, Array, Array]] = {}
+        scratches: dict[int, tuple[Array, Array, Array, Array, Array]] = {}
 
         def deal(first: int, last: int) -> Array:
             thread, totals = threading.get_ident(), np.zeros((count, loops.ROWS + 1))
@@ -157,9 +166,8 @@ class Ranges:
                     np.empty(block, coding.key_dtype),
                     np.empty(block, np.int32),
                     np.empty(block, np.uint32),
-                    np.empty(
-                        len(nodes) + count + 1024, np.uint32
-                    ),  # The slack keeps other threads' memory away.
+                    np.empty((len(nodes) + count) * int(loops.LANES), np.uint32),
+                    np.empty(count + 1024, np.uint32),  # The slack keeps other threads' memory away.
                 )
             for start in range(first, last, block):
                 stop = start + block
