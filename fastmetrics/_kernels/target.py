@@ -139,6 +139,20 @@ class _TargetContext(cpu.CPUContext):
         self.install_registry(mathimpl.registry)
         self.install_registry(npyimpl.registry)
 
+    def get_function(
+        self, function: Hashable, signature: typing.Signature, _firstcall: bool = True
+    ) -> object:
+        # Numba looks for this hook at every array access, and at each miss it would refresh all registries.
+        if isinstance(function, str) and function == "__array__":
+            raise NotImplementedError
+        return super().get_function(function, signature, _firstcall)
+
+    def pair_first(self, builder: ir.IRBuilder, pair: ir.Value, pair_type: Type) -> ir.Value:
+        return builder.extract_value(pair, 0)  # Numba would copy the pair to the stack, in every `for` loop.
+
+    def pair_second(self, builder: ir.IRBuilder, pair: ir.Value, pair_type: Type) -> ir.Value:
+        return builder.extract_value(pair, 1)
+
     def post_lowering(self, module: Module, library: _Library) -> None:
         # Numba would also link its memory allocator, which has to be compiled first.
         if self.fastmath:
