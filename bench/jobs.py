@@ -185,7 +185,7 @@ def reaches(metric: Metric, way: str) -> bool:
     """Whether the metric can be asked for in this way."""
     if way in ("one-shot", "evaluate", "by"):
         return way == "one-shot" or metric.name is not None
-    streams = metric.name not in (None, "median_absolute_error")
+    streams = metric.name not in (None, "median_absolute_error", "d2_absolute_error", "d2_pinball")
     return streams and (way != "cli" or metric.kind in VECTORS)
 
 
@@ -271,6 +271,8 @@ SPLITS: dict[str, Callable[[Any, int], Call]] = dict(
         _splitter("RepeatedKFold", n_repeats=2, random_state=0),
         _splitter("RepeatedStratifiedKFold", "labels", n_repeats=2, random_state=0),
         _splitter("LeaveOneOut", first=20),
+        _splitter("LeavePOut", p=2, first=20),
+        _splitter("LeavePGroupsOut", groups="groups", n_groups=2, first=20),
         *(_splitter("LeaveOneGroupOut", groups=groups, first=20) for groups in ("few-groups", "groups")),
         _splitter("ShuffleSplit", random_state=0),
         *(_splitter("StratifiedShuffleSplit", y, first=2, random_state=0) for y in ("labels", "many-labels")),

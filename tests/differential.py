@@ -9,11 +9,12 @@ import sklearn.calibration
 import sklearn.metrics
 
 import fastmetrics as fm
+from fastmetrics import classification, clustering, ranking, regression
 
 ORACLES = {
     name: getattr(module, name)
     for module in (sklearn.metrics, sklearn.calibration)
-    for part in (fm.classification, fm.ranking, fm.regression)
+    for part in (classification, clustering, ranking, regression)
     for name in part.__all__
     if hasattr(module, name)
 }
@@ -33,11 +34,15 @@ AVERAGES = [None, "micro", "macro", "weighted", "samples"]
 CHOICES = {
     "adjusted": [True, False],
     "alpha": [0, 0.1, 0.75, 1, 1.5],
+    "average_method": ["min", "geometric", "arithmetic", "max", "median"],
+    "contingency": [None],
     "beta": [0, 0.5, 1, 2.0, math.inf, -1],
     "digits": [0, 4, 14],
     "drop_intermediate": [True, False],
     "force_finite": [True, False],
     "k": [1, 1, 2, 3, 9, 0],
+    "ignore_ties": [False],
+    "log_base": [2, 10, 0.5, 0],
     "max_fpr": [None, None, None, 0.01, 0.25, 0.5, 1, 0],
     "multi_class": ["ovr", "ovr", "ovo", "ovo", "raise"],
     "n_bins": [1, 2, 4, 10, 50, 0],
@@ -65,8 +70,18 @@ CHOICES = {
     ("average_precision_score", "average"): AVERAGES,
     "average": [*AVERAGES, "binary"],
 }
-PROBABILITIES = ("log_loss", "brier_score_loss", "calibration_curve")
+WITHIN_ROWS = (
+    "coverage_error",
+    "dcg_score",
+    "label_ranking_average_precision_score",
+    "label_ranking_loss",
+    "ndcg_score",
+)
+PROBABILITIES = ("d2_log_loss_score", "d2_brier_score", "log_loss", "brier_score_loss", "calibration_curve")
 WITH_COLUMNS = (
+    "d2_log_loss_score",
+    "d2_brier_score",
+    "hinge_loss",
     "log_loss",
     "brier_score_loss",
     "roc_auc_score",
@@ -87,7 +102,11 @@ class Call:
             self.y, self.p = self.line()
         elif name in fm.regression.__all__:
             self.y, self.p = self.targets()
-        elif name in fm.ranking.__all__ or name in PROBABILITIES:
+        elif name in clustering.__all__:
+            self.y, self.p = self.partition(), self.partition()
+        elif name in WITHIN_ROWS:
+            self.y, self.p = self.ranked_rows()
+        elif name in (*fm.ranking.__all__, *PROBABILITIES, "hinge_loss"):
             self.y, self.p = self.scores()
         else:
             self.y, self.p = self.predictions()
@@ -141,6 +160,17 @@ class Call:
             return self.labels(), p
         y = self.indicators()
         return np.eye(self.columns, dtype=int)[y.argmax(axis=1)] if self.name in PROBABILITIES else y, p
+
+    def partition(self):
+        ids = self.pick([*NAMES, np.arange(40), np.arange(4) / 2])
+        return ids[self.rng.integers(0, self.pick([1, 2, len(ids), len(ids)]), self.rows)]
+
+    def ranked_rows(self):
+        self.columns = self.pick([2, 3, 7, 40])
+        y = self.indicators()
+        if "dcg" in self.name and self.chance(0.7):
+            y = y * self.pick([self.rng.integers(1, 5, y.shape), self.rng.random(y.shape), -1])
+        return y, self.pick([self.rng.integers(-1, 3, y.shape), self.rng.normal(size=y.shape)])
 
     def targets(self):
         self.columns = self.pick([1, 1, 1, 2, 3])

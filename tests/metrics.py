@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import fastmetrics as fm
-from tests import reference
+from fastmetrics import clustering
+from tests import reference, reference_clustering
 
 CLASSES = 4
 LABEL_KINDS = ("binary", "multiclass")
@@ -84,6 +85,10 @@ class Metric(NamedTuple):
         return list(inspect.signature(getattr(fm, self.function)).parameters)
 
     @property
+    def of_clusters(self):
+        return self.function in clustering.__all__
+
+    @property
     def weighted(self):
         return "sample_weight" in self.arguments and self.options.get("multi_class") != "ovo"
 
@@ -96,7 +101,7 @@ class Metric(NamedTuple):
         return self.of(fm, y, p, w, **options)
 
     def reference(self, y, p, w=None, **options):
-        return self.of(reference, y, p, w, **options)
+        return self.of(reference_clustering if self.of_clusters else reference, y, p, w, **options)
 
 
 def _rates():
@@ -152,6 +157,32 @@ METRICS = [
     Metric("det_curve", "scores", {}, positive_is_one=True),
     Metric("confusion_matrix_at_thresholds", "scores", {}, positive_is_one=True, scales=True),
     Metric("top_k_accuracy_score", "class_probabilities", {}, "top_k_accuracy"),
+    # Their names in evaluate take weights, which they do not. So tests/clustering has those.
+    Metric("pair_confusion_matrix", "multiclass", {}, scales=True),
+    Metric("rand_score", "multiclass", {}, symmetric=True),
+    Metric("adjusted_rand_score", "multiclass", {}, symmetric=True),
+    Metric("fowlkes_mallows_score", "multiclass", {}, symmetric=True),
+    Metric("mutual_info_score", "multiclass", {}, symmetric=True),
+    Metric("normalized_mutual_info_score", "multiclass", {"average_method": "geometric"}, symmetric=True),
+    Metric("adjusted_mutual_info_score", "multiclass", {}, symmetric=True),
+    Metric("homogeneity_score", "multiclass", {}),
+    Metric("completeness_score", "multiclass", {}),
+    Metric("v_measure_score", "multiclass", {"beta": 2.0}),
+    Metric("homogeneity_completeness_v_measure", "multiclass", {}),
+    Metric("d2_log_loss_score", "probabilities", {}, "d2_log_loss"),
+    Metric("d2_log_loss_score", "class_probabilities", {}, "d2_log_loss"),
+    Metric("d2_brier_score", "probabilities", {}, "d2_brier", positive_is_one=True),
+    Metric("d2_brier_score", "class_probabilities", {}, "d2_brier"),
+    Metric("hinge_loss", "scores", {}, "hinge_loss"),
+    Metric("hinge_loss", "class_probabilities", {}, "hinge_loss"),
+    Metric("dcg_score", "indicator_scores", {"log_base": 10}),
+    Metric("ndcg_score", "indicator_scores", {"k": 3}),
+    Metric("coverage_error", "indicator_scores", {}),
+    Metric("label_ranking_average_precision_score", "indicator_scores", {}),
+    Metric("label_ranking_loss", "indicator_scores", {}),
+    Metric("d2_absolute_error_score", "real", {}, "d2_absolute_error"),
+    Metric("d2_pinball_score", "outputs", {"alpha": 0.9}, "d2_pinball"),
+    Metric("d2_tweedie_score", "positive", {"power": 1.5}, "d2_tweedie"),
     Metric("mean_squared_error", "real", {}, "mse", symmetric=True),
     Metric("root_mean_squared_error", "real", {}, "rmse", symmetric=True),
     Metric("root_mean_squared_error", "outputs", {"multioutput": "raw_values"}, symmetric=True),

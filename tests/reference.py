@@ -415,3 +415,90 @@ def r2_score(y_true, y_pred, **options):
 
 def explained_variance_score(y_true, y_pred, **options):
     return _explained(y_true, y_pred, True, **options)
+
+
+def _class_shares(y_true, sample_weight):
+    return np.tile(_mean(_one_hot(y_true), sample_weight), (len(y_true), 1))
+
+
+def d2_log_loss_score(y_true, y_proba, sample_weight=None):
+    constant = _class_shares(y_true, sample_weight)
+    model, baseline = (log_loss(y_true, p, sample_weight=sample_weight) for p in (y_proba, constant))
+    return 1 - model / baseline
+
+
+def d2_brier_score(y_true, y_proba, sample_weight=None):
+    constant = _class_shares(y_true, sample_weight)
+    constant = constant[:, 1] if np.ndim(y_proba) == 1 else constant
+    model, baseline = (brier_score_loss(y_true, p, sample_weight=sample_weight) for p in (y_proba, constant))
+    return 1 - model / baseline
+
+
+def d2_tweedie_score(y_true, y_pred, sample_weight=None, power=0):
+    constant = np.full(len(y_true), _mean(_floats(y_true), sample_weight))
+    options = {"sample_weight": sample_weight, "power": power}
+    return 1 - mean_tweedie_deviance(y_true, y_pred, **options) / mean_tweedie_deviance(
+        y_true, constant, **options
+    )
+
+
+def d2_pinball_score(y_true, y_pred, sample_weight=None, alpha=0.5):
+    w, scores = _weights(sample_weight, len(y_true)), []
+    for y, p in zip(*(_floats(values).reshape(len(w), -1).T for values in (y_true, y_pred))):
+        order = y.argsort()
+        constant = np.full(len(y), y[order][w[order].cumsum().searchsorted(alpha * w.sum())])
+        model, baseline = (mean_pinball_loss(y, q, sample_weight=w, alpha=alpha) for q in (p, constant))
+        scores.append(1 - model / baseline)
+    return np.mean(scores)
+
+
+def d2_absolute_error_score(y_true, y_pred, sample_weight=None):
+    return d2_pinball_score(y_true, y_pred, sample_weight)
+
+
+def hinge_loss(y_true, pred_decision, sample_weight=None):
+    scores = _floats(pred_decision)
+    if scores.ndim == 1:
+        margins = np.where(_is_positive(y_true), scores, -scores)
+    else:
+        true = _one_hot(y_true) > 0
+        margins = scores[true] - np.where(true, -np.inf, scores).max(axis=1)
+    return _mean(np.maximum(1 - margins, 0), sample_weight)
+
+
+def _reaches(y_score):
+    """(row, a, b): whether item b scores at least as high as item a."""
+    return np.asarray(y_score)[:, None, :] >= np.asarray(y_score)[:, :, None]
+
+
+def _gains(y_true, y_score, k=None, log_base=2):
+    """Each item has the mean discount of the places that its tie takes."""
+    places = np.arange(1, np.shape(y_true)[1] + 1)
+    sums = np.append(0, np.cumsum(np.log(log_base) / np.log(places + 1) * (places <= (k or len(places)))))
+    last, before = _reaches(y_score).sum(axis=2), (~_reaches(y_score)).sum(axis=1)
+    return (_floats(y_true) * (sums[last] - sums[before]) / (last - before)).sum(axis=1)
+
+
+def dcg_score(y_true, y_score, sample_weight=None, **options):
+    return _mean(_gains(y_true, y_score, **options), sample_weight)
+
+
+def ndcg_score(y_true, y_score, sample_weight=None, k=None):
+    return _mean(_divide(_gains(y_true, y_score, k), _gains(y_true, y_true, k)), sample_weight)
+
+
+def coverage_error(y_true, y_score, sample_weight=None):
+    return _mean((_reaches(y_score).sum(axis=2) * _floats(y_true)).max(axis=1), sample_weight)
+
+
+def label_ranking_average_precision_score(y_true, y_score, sample_weight=None):
+    y, reaches = _floats(y_true), _reaches(y_score)
+    precisions = (reaches * y[:, None, :]).sum(axis=2) / reaches.sum(axis=2)
+    return _mean(
+        np.where(y.any(axis=1), _divide((precisions * y).sum(axis=1), y.sum(axis=1)), 1), sample_weight
+    )
+
+
+def label_ranking_loss(y_true, y_score, sample_weight=None):
+    pairs = _floats(y_true)[:, :, None] * (1 - _floats(y_true))[:, None, :]
+    return _mean(_divide((pairs * _reaches(y_score)).sum(axis=(1, 2)), pairs.sum(axis=(1, 2))), sample_weight)

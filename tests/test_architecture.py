@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import fastmetrics as fm
-from fastmetrics import acceleration, classification, evaluation, ranking, regression, splits
+from fastmetrics import acceleration, classification, clustering, evaluation, ranking, regression, splits
 from fastmetrics._summaries.kind import Kind
 
 PACKAGE = Path(fm.__file__).parent
@@ -18,7 +18,7 @@ LAYERS = [
     {"acceleration"},
     {"splits"},
     {"evaluation"},
-    {"classification", "ranking", "regression"},
+    {"classification", "clustering", "ranking", "regression"},
     {"_formulas"},
     {"_summaries"},
     {"_inputs"},
@@ -116,7 +116,7 @@ def test_such_a_branch_would_be_found(code):
 
 
 def test_every_public_name_is_exported_once():
-    parts = (classification, ranking, regression, evaluation, splits, acceleration)
+    parts = (classification, clustering, ranking, regression, evaluation, splits, acceleration)
     others = ["InputError", "UndefinedMetricWarning", "get_num_threads", "set_num_threads"]
     assert sorted(fm.__all__) == sorted(others + [name for part in parts for name in part.__all__])
     assert all(getattr(fm, name) is getattr(part, name) for part in parts for name in part.__all__)
@@ -145,7 +145,7 @@ def test_a_type_checker_sees_precise_results_and_misspelt_keywords(tmp_path):
     lines += ["from fastmetrics._types import Array"]
     lines += [f"assert_type({call}, {kind})" for call, kind in expected.items()]
     # An ignore that is not needed is an error, so each of these calls must be refused.
-    functions = [*classification.__all__, *ranking.__all__, *regression.__all__]
+    functions = [*classification.__all__, *clustering.__all__, *ranking.__all__, *regression.__all__]
     for name in functions:
         valid = "y, y, beta=2" if name == "fbeta_score" else "y, y"
         if name.islower():

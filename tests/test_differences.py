@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import sklearn.exceptions
 import sklearn.metrics as sk
+from scipy.sparse import csr_array
 
 import fastmetrics as fm
 from tests.metrics import assert_close
@@ -47,6 +48,7 @@ REFUSED = {
         lambda m: m.log_loss(["a", "b", "b"], pd.DataFrame(COLUMNS, columns=["b", "other"])),
         "Rename the columns",
     ),
+    "a hinge label that is not listed": (lambda m: m.hinge_loss(Y, SCORES, labels=[1, 2]), "not in labels"),
     "one class, no weight": (lambda m: m.roc_auc_score([1], [0.5], sample_weight=[0]), "zero in every row"),
 }
 ACCEPTED = {
@@ -60,6 +62,7 @@ ACCEPTED = {
         lambda m: m.log_loss(["a"], pd.DataFrame({"b": [0.75], "a": [0.25]})),
         math.log(4),
     ),
+    "sparse truth for coverage": (lambda m: m.coverage_error(csr_array(INDICATORS), COLUMNS), 5 / 3),
     "NaN for Jaccard": (lambda m: m.jaccard_score([0], [0], zero_division=math.nan), math.nan),
     "None for outputs": (lambda m: m.mean_squared_error(Y, P, multioutput=None), 1 / 4),
     "None for the positive": (lambda m: m.average_precision_score(Y, SCORES, pos_label=None), 5 / 6),
@@ -83,6 +86,12 @@ def test_only_we_accept(case):
 
 
 CORRECTED = {
+    "only positive rows in the hinge loss": (lambda m: m.hinge_loss([1, 1], [2.0, 3.0]), 0),
+    "ignored ties": (lambda m: m.ndcg_score([[1, 0]], [[5, 5]], k=1, ignore_ties=True), 0.5),
+    "fractions in a contingency table": (
+        lambda m: m.mutual_info_score(None, None, contingency=np.array([[1.5, 0.5], [0.5, 1.5]])),
+        0.75 * math.log(1.5) + 0.25 * math.log(0.5),
+    ),
     "float32": (lambda m: m.mean_absolute_error(np.float32([2**24, 1]), np.float32([0, 0])), 2**23 + 0.5),
     "columns named as classes": (
         lambda m: m.brier_score_loss(["a", "b"], pd.DataFrame({"b": [0, 1], "a": [1, 0]})),
@@ -108,6 +117,16 @@ def test_only_our_number_is_right(case):
     call, expected = CORRECTED[case]
     assert call(fm) == pytest.approx(expected, rel=1e-12)
     assert call(sk) != pytest.approx(expected, rel=1e-12)
+
+
+def test_no_division_by_zero():
+    for call, expected in [
+        (lambda m: m.d2_tweedie_score([2, 2], [1, 3]), math.nan),
+        (lambda m: m.v_measure_score([0, 0], [0, 1], beta=0), 1),
+    ]:
+        assert_close(call(fm), expected)
+        with pytest.raises(ZeroDivisionError):
+            call(sk)
 
 
 def test_regression_reads_huge_integers_as_float64():

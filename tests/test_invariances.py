@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-import fastmetrics as fm
+from fastmetrics import classification, clustering, ranking, regression
 from tests.metrics import (
     LABEL_KINDS,
     METRICS,
@@ -23,7 +23,7 @@ LARGE = 2**19 + 2**17 + 3
 
 
 def test_the_table_covers_every_function():
-    parts = (fm.classification, fm.ranking, fm.regression)
+    parts = (classification, clustering, ranking, regression)
     functions = {name for part in parts for name in part.__all__ if name.islower()}
     assert functions - {metric.function for metric in METRICS} == {"auc"}  # It takes a curve, not rows.
 

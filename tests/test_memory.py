@@ -12,7 +12,9 @@ ONE_PASS = [
     metric
     for metric in METRICS
     if metric.kind in ("binary", "multiclass", "probabilities", "real", "positive")
-    and metric.function not in ("median_absolute_error", "calibration_curve")
+    and metric.function not in ("median_absolute_error", "d2_absolute_error_score", "calibration_curve")
+    and metric.function != "d2_tweedie_score"  # It converts a chunk of its constant at a time.
+    and not metric.of_clusters
 ]
 
 

@@ -132,24 +132,25 @@ OF_LABELS = (
 ONLY_FUNCTIONS_REFUSE = {
     "no weight at all, where evaluate gives NaN and a reason": Difference(".*", "weights: all zero"),
     "columns of scores as predicted labels": Difference(OF_LABELS, "class_probabilities|two columns"),
-    "two columns for two classes": Difference("roc_auc|average_precision", "two columns"),
+    "two columns for two classes": Difference("roc_auc|average_precision|hinge_loss", "two columns"),
     "multiclass AUC without multi_class, with max_fpr, or of rows that do not sum to 1": Difference(
         "roc_auc", "class_probabilities|max_fpr=.*|prediction: (decimal|fraction|negative|seven)"
     ),
     "a one-hot truth in top-k": Difference("top_k_accuracy", "one-hot truth"),
     "several outputs": Difference(
-        "max_error|.*_deviance", "class_probabilities|indicators|outputs|one-hot truth"
+        "max_error|.*_deviance|d2_tweedie", "class_probabilities|indicators|outputs|one-hot truth"
     ),
 }
 ONLY_FUNCTIONS_ACCEPT = {
     "any two classes without pos_label": Difference(
-        "roc_auc|average_precision|log_loss|brier", "truth: text|classes 1 and 2"
+        "roc_auc|average_precision|(d2_)?(log_loss|brier)|hinge_loss", "truth: text|classes 1 and 2"
     ),
     "a vector of scores in top-k": Difference("top_k_accuracy", "probabilities|classes 1 and 2"),
     "bad labels where two classes, or indicators, do not need them": Difference(
-        "precision|recall|f1|fbeta|jaccard|brier|roc_auc", r"labels=\[(|'a'|0.5)\]"
+        "precision|recall|f1|fbeta|jaccard|(d2_)?brier|roc_auc", r"labels=\[(|'a'|0.5)\]"
     ),
-    "a one-hot truth beside a vector": Difference("log_loss", "one-hot truth and a vector"),
+    "unsorted labels in the hinge loss": Difference("hinge_loss", r"labels=\[3, 2, 1, 0\]"),
+    "a one-hot truth beside a vector": Difference("(d2_)?log_loss", "one-hot truth and a vector"),
 }
 
 
@@ -194,10 +195,11 @@ def assert_one_way(metric, case, y, p, w=None, **options):
         return evaluator.result()[metric.name]
 
     direct, whole = outcome(lambda: metric(y, p, w, **options)), outcome(by_evaluate)
-    if metric.name != "median_absolute_error":  # It needs all rows at once.
+    if metric.name not in ("median_absolute_error", "d2_absolute_error", "d2_pinball"):  # They need all rows.
         assert agree(outcome(by_evaluator), whole), case
     if (direct == REFUSED) == (whole == REFUSED):
-        assert agree(direct, whole), case
+        no_baseline_loss = metric.name == "d2_pinball" and options.get("alpha") in (0, 1)
+        assert agree(np.nan if no_baseline_loss else direct, whole), case
         return
     listed = ONLY_FUNCTIONS_REFUSE if direct == REFUSED else ONLY_FUNCTIONS_ACCEPT
     assert is_listed(listed, metric, case), f"{case}: the function gives {direct}, and evaluate {whole}"
@@ -242,7 +244,12 @@ def test_the_same_options(metric):
 
 
 # In a call with several metrics, labels is there for the averages: those of all rows stay as they are.
-OF_ALL_ROWS = [("kappa", "multiclass"), ("log_loss", "probabilities")]
+OF_ALL_ROWS = [
+    ("kappa", "multiclass"),
+    ("log_loss", "probabilities"),
+    ("d2_log_loss", "probabilities"),
+    ("hinge_loss", "scores"),
+]
 
 
 @each([m for m in NAMED if "labels" in m.arguments and (m.name, m.kind) not in OF_ALL_ROWS])

@@ -18,10 +18,11 @@ CALLS = 200
 PER_CLASS_COUNTS = ("classification_report", "multilabel_confusion_matrix", "precision_recall_fscore_support")
 ONLY_WE_REFUSE = re.compile(
     "is not a valid label|labels must be sorted|pass the positive class's column|sample_weight is zero"
+    "|it is not in labels"
 )
 ONLY_THEY_REFUSE = re.compile(
     "not fitted with multilabel input|unhashable type|binary while y_score is 2d"
-    "|'NoneType' and 'NoneType'|Got (None|nan) instead"
+    "|'NoneType' and 'NoneType'|Got (None|nan) instead|float division by zero|numpy boolean subtract"
 )
 
 
@@ -31,13 +32,16 @@ def _parameters(function, leave_out):
 
 
 def test_every_shared_name_has_an_oracle():
-    assert len(ORACLES) == 41
+    assert len(ORACLES) == 63
 
 
 @pytest.mark.parametrize("name", ORACLES)
 def test_signatures(name):
     ours, theirs = _parameters(getattr(fm, name), ["offset"]), _parameters(ORACLES[name], [])
-    if name == "log_loss":  # Its y_proba has a default only for the sake of the deprecated y_pred.
+    if name in (
+        "log_loss",
+        "d2_log_loss_score",
+    ):  # Its y_proba has a default only for the sake of the deprecated y_pred.
         ours, theirs = [ours[0], ours[1][:2], *ours[2:]], [theirs[0], theirs[1][:2], *theirs[2:-1]]
     assert ours == theirs
 
@@ -106,6 +110,8 @@ def _check(call):
         return False
     if call.name == "explained_variance_score" and call.rows == 1:
         return False  # Its weighted mean of one value rounds, so it misses that the truth is constant.
+    if call.name == "hinge_loss" and call.p.size == call.rows and len(set(call.y)) == 1:
+        return False  # It takes a lone class for the negative one.
     counts = call.name in PER_CLASS_COUNTS and "sample_weight" not in options and call.y.ndim == 1
     _assert_alike(ours, theirs, whole_floats=counts and not np.any(call.y == call.p))
     if not _warnings_differ(call):

@@ -111,6 +111,11 @@ class Metric:
         return self.recipe.kind.compares_rows
 
     @property
+    def scores_clusters(self) -> bool:
+        """Whether it only asks which rows share a label, so that predicted labels need not match the true ones."""
+        return self.recipe.kind.scores_clusters
+
+    @property
     def needs_all_rows(self) -> bool:
         """Whether it needs all rows at once, so that an ``Evaluator`` and Dask refuse it."""
         return self.recipe.kind.needs_all_rows

@@ -100,6 +100,10 @@ class Recipe(NamedTuple):
     """Whether derivatives by the rows' weights give its variance well. Otherwise the bootstrap does."""
     noise_adds: bool = False
     """Whether sampling noise can only raise it, where its true value is near 0."""
+    fewest_units: Formula | None = None
+    """For a metric that resampling biases, the rows or clusters that each slot needs for an interval or a test."""
+    unseen_bias: Formula | None = None
+    """How much too high it may be in a way that no resample shows, times the number of units."""
     small_class_bias: Formula | None = None
     """For an average over classes, its bias in units of value * (1 - value) / trials. With a few rows in a
     class the bootstrap finds only part of that, since it cannot draw the rows that are missing."""

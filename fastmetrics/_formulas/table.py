@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from fastmetrics._formulas import counts, sums
+from fastmetrics._formulas import baselines, counts, partitions, sums
 from fastmetrics._formulas.recipe import Recipe
+from fastmetrics._formulas.recipes import baselines as of_baselines
 from fastmetrics._formulas.recipes import correlations
 from fastmetrics._formulas.recipes import counts as of_counts
+from fastmetrics._formulas.recipes import partitions as of_partitions
 from fastmetrics._formulas.recipes import queries as of_queries
 from fastmetrics._formulas.recipes import ranks as of_ranks
 from fastmetrics._formulas.recipes import sums as of_sums
@@ -22,6 +24,7 @@ from fastmetrics._formulas.recipes.counts import (
 from fastmetrics._formulas.recipes.sums import mean_error, mean_loss
 from fastmetrics._summaries.queries import measures
 from fastmetrics._summaries.sums import losses
+from fastmetrics._summaries.sums.hinge import HingeLoss
 from fastmetrics._summaries.sums.kind import BrierLoss, LogLoss
 from fastmetrics._summaries.whole_rows.kind import MedianErrors
 
@@ -39,12 +42,25 @@ TABLE: dict[str, Callable[..., Recipe]] = {
     "npv": lambda: rate(counts.negative_predictive_value, "no row is predicted negative"),
     "positive_likelihood_ratio": lambda: likelihood_ratio(counts.positive_likelihood_ratio, "FP is 0", True),
     "negative_likelihood_ratio": lambda: likelihood_ratio(counts.negative_likelihood_ratio, "TN is 0", False),
+    # Of clusters, whose ids need not match the truth's.
+    "rand": of_partitions.rand,
+    "adjusted_rand": of_partitions.adjusted_rand,
+    "fowlkes_mallows": of_partitions.fowlkes_mallows,
+    "mutual_info": of_partitions.mutual_info,
+    "normalized_mutual_info": of_partitions.normalized_mutual_info,
+    "adjusted_mutual_info": of_partitions.adjusted_mutual_info,
+    "homogeneity": lambda: of_partitions.of_information(partitions.homogeneity),
+    "completeness": lambda: of_partitions.of_information(partitions.completeness),
+    "v_measure": of_partitions.v_measure,
     # Of scores.
     "roc_auc": of_ranks.roc_auc,
     "average_precision": of_ranks.average_precision,
     "top_k_accuracy": of_sums.top_k_accuracy,
     "log_loss": lambda: mean_loss(LogLoss()),
     "brier": lambda: mean_loss(BrierLoss()),
+    "d2_log_loss": lambda: of_baselines.of_forecasts(LogLoss(), baselines.base_rate_log_loss),
+    "d2_brier": lambda: of_baselines.of_forecasts(BrierLoss(), baselines.base_rate_brier),
+    "hinge_loss": lambda: mean_loss(HingeLoss())._replace(multilabel=False),
     "ece": of_sums.calibration_error,
     "normalized_entropy": of_sums.normalized_entropy,
     "calibration_ratio": of_sums.calibration_ratio,
@@ -73,6 +89,9 @@ TABLE: dict[str, Callable[..., Recipe]] = {
     "max_error": of_sums.max_error,
     "median_absolute_error": lambda: Recipe(MedianErrors(), lambda medians, _: medians.mean(axis=1), False),
     "r2": lambda: of_sums.explained(sums.residual_squares),
+    "d2_absolute_error": lambda: of_baselines.pinball(alpha=0.5),
+    "d2_pinball": of_baselines.pinball,
+    "d2_tweedie": of_baselines.tweedie,
     "explained_variance": lambda: of_sums.explained(sums.centred_residual_squares),
     "pearson": correlations.pearson,
     "spearman": correlations.spearman,

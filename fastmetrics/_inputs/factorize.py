@@ -82,7 +82,7 @@ def distinct_values(column: Coded | Array, name: str) -> tuple[RowCodes, Array]:
         found = _close_integers(column)
         if found is not None:
             return found
-        column = _code_by_hashing(np.ascontiguousarray(column, column.dtype.newbyteorder("=")))
+        column = code_by_hashing(np.ascontiguousarray(column, column.dtype.newbyteorder("=")))
     codes, values = column
     if not len(codes):
         return RowCodes(np.empty(0, np.int32), 0, np.empty(0, np.int32), np.empty(0, np.int64)), values[:0]
@@ -148,7 +148,7 @@ def look_up(column: Column, low: int, table: Array) -> Array:
     return out
 
 
-def _code_by_hashing(array: Array) -> Coded:
+def code_by_hashing(array: Array) -> Coded:
     """Code values by their bytes, in the order of their first appearance, whatever the number of threads."""
     if not len(array):
         return Coded(np.empty(0, np.int32), array)

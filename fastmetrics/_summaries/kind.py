@@ -89,6 +89,7 @@ class Kind(ABC, Generic[C, S]):
     needs_probabilities: ClassVar[bool] = False
     needs_class_scores: ClassVar[bool] = False
     compares_rows: ClassVar[bool] = False
+    scores_clusters: ClassVar[bool] = False
     needs_all_rows: ClassVar[bool] = False
     stores_rows: ClassVar[bool] = False
 

@@ -16,12 +16,14 @@ from contextlib import ExitStack
 from contextvars import ContextVar
 from types import CellType, FunctionType, ModuleType
 
-from fastmetrics import classification, ranking, regression
+from fastmetrics import classification, clustering, ranking, regression
 from fastmetrics._inputs.errors import warnings_raise
 from fastmetrics.acceleration import _rules, _tally
 
 OURS: dict[str, Callable[..., object]] = {
-    name: getattr(part, name) for part in (classification, ranking, regression) for name in part.__all__
+    name: getattr(part, name)
+    for part in (classification, clustering, ranking, regression)
+    for name in part.__all__
 }
 
 _passing_on = ContextVar("passing_on", default=False)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics import regression
+from fastmetrics import clustering, regression
 from fastmetrics._types import Array
 
 TAKES_A_FUNCTION = "an argument is a function"
@@ -137,6 +137,13 @@ def _subtracts_inexactly(call: Call) -> bool:
     return any(data.min() < -(2**52) or data.max() > 2**52 for data in (call.truth, call.prediction))
 
 
+def _ignores_ties(call: Call) -> bool:
+    if not call.options.get("ignore_ties"):
+        return False
+    ordered = np.sort(call.prediction)
+    return bool((ordered[..., 1:] == ordered[..., :-1]).any())
+
+
 def _returns_float32(call: Call) -> bool:
     multioutput = call.options.get("multioutput")
     dtypes = [data.dtype for data in (call.truth, call.prediction, call.weights) if data is not None]
@@ -166,7 +173,13 @@ _RULES = (
         lambda call: call.weights is not None and _has_columns(call.truth),
     ),
     # It gives another number.
-    _Rule("a constant truth", ("explained_variance_score", "r2_score"), _has_constant_truth),
+    _Rule("a constant truth", ("explained_variance_score", "hinge_loss", "r2_score"), _has_constant_truth),
+    _Rule("ties that are to be ignored", ("dcg_score", "ndcg_score"), _ignores_ties),
+    _Rule(
+        "a given contingency table",
+        ("mutual_info_score",),
+        lambda call: call.options.get("contingency") is not None,
+    ),
     _Rule("integers that may wrap around", ("max_error", "median_absolute_error"), _subtracts_inexactly),
     _Rule(
         "fractional weights, whose rounding can pick another row",
@@ -181,8 +194,21 @@ _RULES = (
     # It refuses the input, and a program may count on that.
     _Rule(
         "labels beside a one-hot truth",
-        ("brier_score_loss", "log_loss"),
+        ("brier_score_loss", "d2_brier_score", "d2_log_loss_score", "log_loss"),
         lambda call: call.options.get("labels") is not None and _has_columns(call.truth),
+    ),
+    _Rule(
+        "decision values that are no floats", ("hinge_loss",), lambda call: call.prediction.dtype.kind != "f"
+    ),
+    _Rule(
+        "a beta of 0",
+        ("homogeneity_completeness_v_measure", "v_measure_score"),
+        lambda call: call.options.get("beta") == 0,
+    ),
+    _Rule(
+        "ids that are no vector",
+        clustering.__all__,
+        lambda call: call.truth.ndim != 1 or call.prediction.ndim != 1,
     ),
     _Rule("two columns of scores", ("top_k_accuracy_score",), lambda call: call.prediction.shape[1:] == (2,)),
 )

@@ -12,7 +12,9 @@ from fastmetrics.classification._agreement import (
     zero_one_loss,
 )
 from fastmetrics.classification._binary import BinaryConfusion, binary_confusion
+from fastmetrics.classification._d2 import d2_brier_score, d2_log_loss_score
 from fastmetrics.classification._f_scores import f1_score, fbeta_score, precision_recall_fscore_support
+from fastmetrics.classification._hinge import hinge_loss
 from fastmetrics.classification._matrices import confusion_matrix, multilabel_confusion_matrix
 from fastmetrics.classification._precision_recall import jaccard_score, precision_score, recall_score
 from fastmetrics.classification._probabilities import brier_score_loss, calibration_curve, log_loss
@@ -29,9 +31,12 @@ __all__ = [
     "classification_report",
     "cohen_kappa_score",
     "confusion_matrix",
+    "d2_brier_score",
+    "d2_log_loss_score",
     "f1_score",
     "fbeta_score",
     "hamming_loss",
+    "hinge_loss",
     "jaccard_score",
     "log_loss",
     "matthews_corrcoef",

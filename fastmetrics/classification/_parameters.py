@@ -52,6 +52,10 @@ documented = filled_from(
             beta : float
                 How many times as much recall matters as precision: 0 gives precision, and infinity recall.
             """,
+        "skill": """
+            float
+                At most 1, and negative for forecasts that do worse than the classes' shares.
+            """,
         "rate": """
             float or ndarray
                 The score, from 0 to 1. With ``average=None``, an array with one for each class.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -28,6 +28,9 @@ from fastmetrics._summaries.sums.class_scores import forecast_losses
 from fastmetrics._types import Array, ArrayLike, Label
 from fastmetrics.classification._parameters import documented
 
+Losses: TypeAlias = "tuple[Array, Column, Column | None]"
+"""The state of a sum of losses, with the column of each row's true class and its weight."""
+
 
 def _of_flags(kind: Sum, flags: Flags, p: Array, w: Column | None, name: str = "y_proba") -> Array:
     """The sum over one column of probabilities, which are those of the flagged class."""
@@ -44,7 +47,7 @@ def _of_columns(
     labels: ArrayLike | None,
     sample_weight: ArrayLike | None,
     brier: bool,
-) -> Array:
+) -> Losses:
     """The sum of log losses or of Brier losses. ``p`` holds the numbers of ``y_proba``, a matrix."""
     if is_matrix(y_true):
         p = numeric(paired_by_name(y_true, y_proba, "y_proba"), "y_proba")
@@ -57,7 +60,7 @@ def _of_columns(
     if is_spoiled(state):
         PROBABILITY.check(p, "y_proba")
         WEIGHT.check(w, "sample_weight")
-    return state
+    return state, codes, w
 
 
 def _labels(y_true: ArrayLike, p: Array, name: str = "y_proba") -> Labels:
@@ -66,11 +69,47 @@ def _labels(y_true: ArrayLike, p: Array, name: str = "y_proba") -> Labels:
     return truth
 
 
-def _mean(state: Array, normalize: bool = True) -> float:
+def mean_loss(state: Array, normalize: bool = True) -> float:
     total, weight = state.item(0), state.item(1)
     if not weight:
         raise no_weight()
     return total / weight if normalize else total
+
+
+def log_losses(
+    y_true: ArrayLike, y_proba: ArrayLike, p: Array, labels: ArrayLike | None, sample_weight: ArrayLike | None
+) -> Losses:
+    if p.ndim == 2:
+        return _of_columns(y_true, y_proba, p, labels, sample_weight, brier=False)
+    try:
+        flags = two_columns(_labels(y_true, p), labels, "y_proba")
+    except ValueError:
+        if not is_matrix(y_true):  # Asked only now, so that the usual call does not pay for it.
+            raise
+        two_wide = np.stack([p, p], axis=1)  # The shape that a one-hot truth must have.
+        flags = Flags(as_labels(one_hot_columns(y_true, two_wide, "y_proba"), "y_true"))
+    w = weights(sample_weight, len(p))
+    return _of_flags(losses.log_loss(p.dtype), flags, p, w), flags.column, w
+
+
+def brier_losses(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    p: Array,
+    labels: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+    pos_label: Label | None,
+) -> Losses:
+    """Summed over the columns that ``p`` has."""
+    if p.ndim == 2:
+        return _of_columns(y_true, y_proba, p, labels, sample_weight, brier=True)
+    truth = _labels(y_true, p)
+    # As in scikit-learn, the greater of two numbers is positive, but text needs pos_label.
+    flags = Flags(truth, pos_label, greater=truth.dtype.kind not in "UO")
+    if pos_label is None and flags.classes in ((0,), (-1,)):  # Alone, these are still negative.
+        flags = Flags(truth)
+    w = weights(sample_weight, len(p))
+    return _of_flags(losses.BRIER, flags, p, w), flags.column, w
 
 
 @documented
@@ -105,18 +144,8 @@ def log_loss(
     >>> round(fm.log_loss(["b"], [[0.25, 0.5, 0.25]], labels=["a", "b", "c"]), 4)
     0.6931
     """
-    p = numeric(y_proba, "y_proba")
-    if p.ndim == 2:
-        return _mean(_of_columns(y_true, y_proba, p, labels, sample_weight, brier=False), normalize)
-    try:
-        flags = two_columns(_labels(y_true, p), labels, "y_proba")
-    except ValueError:
-        if not is_matrix(y_true):  # Asked only now, so that the usual call does not pay for it.
-            raise
-        two_wide = np.stack([p, p], axis=1)  # The shape that a one-hot truth must have.
-        flags = Flags(as_labels(one_hot_columns(y_true, two_wide, "y_proba"), "y_true"))
-    w = weights(sample_weight, len(p))
-    return _mean(_of_flags(losses.log_loss(p.dtype), flags, p, w), normalize)
+    state, _, _ = log_losses(y_true, y_proba, numeric(y_proba, "y_proba"), labels, sample_weight)
+    return mean_loss(state, normalize)
 
 
 @documented
@@ -154,16 +183,8 @@ def brier_score_loss(
     if not isinstance(scale_by_half, np.bool_):
         one_of(scale_by_half, "scale_by_half", ("auto", True, False))
     p = numeric(y_proba, "y_proba")
-    if p.ndim == 2:
-        loss = _mean(_of_columns(y_true, y_proba, p, labels, sample_weight, brier=True))
-    else:
-        truth = _labels(y_true, p)
-        # As in scikit-learn, the greater of two numbers is positive, but text needs pos_label.
-        flags = Flags(truth, pos_label, greater=truth.dtype.kind not in "UO")
-        if pos_label is None and flags.classes in ((0,), (-1,)):  # Alone, these are still negative.
-            flags = Flags(truth)
-        w = weights(sample_weight, len(p))
-        loss = 2 * _mean(_of_flags(losses.BRIER, flags, p, w))  # The other class's column errs as much.
+    state, _, _ = brier_losses(y_true, y_proba, p, labels, sample_weight, pos_label)
+    loss = mean_loss(state) if p.ndim == 2 else 2 * mean_loss(state)  # The other class's column errs as much.
     halve = (p.ndim == 1 or p.shape[1] == 2) if scale_by_half == "auto" else scale_by_half
     return loss / 2 if halve else loss
 

@@ -20,6 +20,7 @@ from fastmetrics.cli._task import (
     choose_task,
     find_two_classes,
     refuse_unrelated_labels,
+    scores_only_clusters,
 )
 from fastmetrics.cli.reading._keys import KeyParser, key_parser
 from fastmetrics.cli.reading._labels import ClassLabel, LabelParser
@@ -128,7 +129,7 @@ def make_job(sources: Sources, scratch: str) -> Job:
         label_parser = choose_label_parser(options, task, models, samples, all_truth)
     models = [sort_classes(model, label_parser) for model in models]
     for model in models:
-        if model.read_as == "label":
+        if model.read_as == "label" and not scores_only_clusters(options):
             refuse_unrelated_labels(truth, samples[model.columns[0]], label_parser)
 
     chosen = choose_metrics(options, task, models, samples)

@@ -35,6 +35,11 @@ def choose_task(options: Options, models: list[Model], samples: Mapping[str, Col
     return task
 
 
+def scores_only_clusters(options: Options) -> bool:
+    """Whether all metrics are of clusterings, so that predicted labels need not be the true ones."""
+    return bool(options.metrics) and all(metric.scores_clusters for metric in options.named_metrics)
+
+
 def _guess_task(options: Options, models: list[Model], samples: Mapping[str, ColumnSample]) -> Task:
     truth = samples[options.truth]
     metrics_read = {metric.reads for metric in options.metrics or ()}
@@ -55,6 +60,8 @@ def _guess_task(options: Options, models: list[Model], samples: Mapping[str, Col
         has_two_words = truth.numbers is None and len(truth.labels) <= 2
         return "binary" if has_binary_option or needs_classes or has_two_words else "ranking"
 
+    if scores_only_clusters(options) and not has_binary_option:
+        return "multiclass"
     if metrics_read == {"numbers"} or (truth.has_fractions and not metrics_read and not has_binary_option):
         return "regression"
 

@@ -4,6 +4,7 @@ import sys
 
 from fastmetrics._formulas.metrics import Metric, metric, metric_names
 from fastmetrics._formulas.user_metrics import count_metric, function_metric, row_metric
+from fastmetrics.evaluation._at_thresholds import metric_at_thresholds
 from fastmetrics.evaluation._evaluate import evaluate
 from fastmetrics.evaluation._evaluator import Evaluator, merge_on_dask
 from fastmetrics.evaluation._report import Groups, Report
@@ -27,6 +28,7 @@ __all__ = [
     "function_metric",
     "merge_on_dask",
     "metric",
+    "metric_at_thresholds",
     "metric_names",
     "parse_size",
     "row_metric",

@@ -25,6 +25,22 @@ documented = filled_from(
             drop_intermediate : bool, default False
                 Leave out each point that has the same recall as both of its neighbours.
             """,
+        "graded_rows": """
+            y_true, y_score : array-like of shape (rows, items)
+                Each item's relevance and its score, with one query in each row.
+            """,
+        "labelled_rows": """
+            y_true, y_score : array-like of shape (rows, labels)
+                Label indicators, which may be sparse, and each label's score. Equal scores all get their worst rank.
+            """,
+        "cut_off": """
+            k : int, optional
+                How many of a row's first places count. By default, all.
+            """,
+        "ignore_ties": """
+            ignore_ties : bool, default False
+                It has no effect: items with equal scores always share their mean relevance, which costs no time.
+            """,
         "area": """
             float or ndarray
                 The area, from 0 to 1. With several columns and ``average=None``, an array with one for each.

@@ -9,6 +9,7 @@ from fastmetrics.regression._absolute import (
     mean_pinball_loss,
     median_absolute_error,
 )
+from fastmetrics.regression._d2 import d2_absolute_error_score, d2_pinball_score, d2_tweedie_score
 from fastmetrics.regression._deviances import (
     mean_gamma_deviance,
     mean_poisson_deviance,
@@ -23,6 +24,9 @@ from fastmetrics.regression._squared import (
 )
 
 __all__ = [
+    "d2_absolute_error_score",
+    "d2_pinball_score",
+    "d2_tweedie_score",
     "explained_variance_score",
     "max_error",
     "mean_absolute_error",

@@ -40,6 +40,11 @@ documented = filled_from(
                 At most 1, and negative for predictions that do worse than the truth's mean. With
                 ``multioutput="raw_values"``, an array with one for each output.
             """,
+        "share_removed": """
+            float or ndarray
+                At most 1, and negative for predictions that do worse than the constant. With
+                ``multioutput="raw_values"``, an array with one for each output.
+            """,
         "deviance": """
             float
                 The mean deviance, which is 0 for exact predictions.

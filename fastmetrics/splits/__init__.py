@@ -1,5 +1,6 @@
 """Splitters with scikit-learn's exact indices, hold-out splits, fold ids and cross-validation."""
 
+from fastmetrics.splits.exhaustive import LeavePGroupsOut, LeavePOut
 from fastmetrics.splits.fixed import LeaveOneGroupOut, LeaveOneOut, PredefinedSplit, TimeSeriesSplit
 from fastmetrics.splits.holdout import train_test_split, train_validation_test_split
 from fastmetrics.splits.ids import fold_ids, fold_ids_by_key
@@ -28,6 +29,8 @@ __all__ = [
     "KFold",
     "LeaveOneGroupOut",
     "LeaveOneOut",
+    "LeavePGroupsOut",
+    "LeavePOut",
     "NestedCrossValidation",
     "PredefinedSplit",
     "RepeatedKFold",

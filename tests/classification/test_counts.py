@@ -138,8 +138,11 @@ def test_labels_of_another_type_than_the_data(metric):
 def test_labels_of_columns_must_be_sorted_and_complete(metric):
     y, p = sample(metric.kind, 50)
     assert metric(y, p, labels=[0, 1, 2, 3]) == metric(y, p)
-    with pytest.raises(ValueError, match="labels must be sorted"):
-        metric(y, p, labels=[0, 2, 1, 3])
+    if metric.function == "hinge_loss":  # scikit-learn takes its labels as a set, without a warning.
+        assert metric(y, p, labels=[0, 2, 1, 3, 3]) == metric(y, p)
+    else:
+        with pytest.raises(ValueError, match="labels must be sorted"):
+            metric(y, p, labels=[0, 2, 1, 3])
     with pytest.raises(ValueError, match="y_true has the label 3 at row 3"):
         metric(y, p, labels=[0, 1, 2, 4])
 

@@ -8,6 +8,7 @@ import numpy as np
 
 import fastmetrics as fm
 from fastmetrics._formulas.table import TABLE
+from tests import reference_clustering
 from tests.evaluation import twins
 from tests.metrics import CLASSES, METRICS, sample
 from tests.queries import naive
@@ -108,7 +109,10 @@ CASES = [
     ),
 ]
 STREAMED = [case for case in CASES if not fm.metric(case.metric).needs_all_rows]
-UNCOVERED = set(TABLE) - {fm.metric(key).name for key in [*(case.metric for case in CASES), *naive.METRICS]}
+UNCOVERED = set(TABLE) - {
+    fm.metric(key).name
+    for key in [*(case.metric for case in CASES), *naive.METRICS, *reference_clustering.NAMES]
+}
 
 
 def same(a, b, rel=1e-12):

@@ -65,7 +65,8 @@ def test_replicates_and_influence_follow_the_metric_under_other_weights(case):
         assert not fm.evaluate(y, p, metric, ci=0.95).intervals
         return
     grouped = weighted_sample(case, y, p, w, np.array([0, 140, 300]))
-    tolerance = 0.02 if case.metric in ("spearman", "kendall") else 1e-10  # Theirs are right to first order.
+    right_to_first_order = {"spearman": 0.02, "kendall": 0.02, "d2_absolute_error": 0.05, "d2_pinball": 0.05}
+    tolerance = right_to_first_order.get(metric.name, 1e-10)
     for replicates in (bootstrap_replicates(2), Replicates(np.array([5, 200], np.uint32), leave_out=True)):
         values = replicate(grouped, [metric], replicates)[metric].values
         for group, rows in enumerate((slice(140), slice(140, 300))):

@@ -209,7 +209,7 @@ def _stored_zeros(dense):
 )
 def test_sparse_indicators(convert):
     for metric in METRICS:
-        if metric.kind.startswith("indicator"):
+        if metric.kind.startswith("indicator") and "dcg" not in metric.function:  # Gains are no indicators.
             (y, p), w = sample(metric.kind, ROWS), sample_weights(ROWS)
             truth = convert(y)
             stored = truth.nnz

@@ -79,6 +79,8 @@ def test_bad_shapes(metric):
         _refuses(metric, inputs | {name: np.ones((ROWS, 2, 2))}, name)
         _refuses(metric, inputs | {name: 1}, name)
         _refuses(metric, inputs | {name: array.astype(complex)}, f"^{name} must hold real numbers")
+    if metric.of_clusters:  # scikit-learn gives no rows a score.
+        return
     _refuses(metric, {name: array[:0] for name, array in inputs.items()}, "empty")
     _refuses(metric, {name: [] for name in inputs}, "empty|needs matrices")
 
@@ -115,7 +117,7 @@ def test_missing_entries(container):
             fm.accuracy_score(labels, GAPS[container](labels))
 
 
-@each([metric for metric in METRICS if metric.kind in LABEL_KINDS + SCORE_KINDS])
+@each([m for m in METRICS if m.kind in LABEL_KINDS + SCORE_KINDS and not m.of_clusters])
 def test_fractions_are_not_labels(metric):
     inputs = _inputs(metric)
     for name in metric.arguments[: 1 + (metric.kind in LABEL_KINDS)]:
@@ -123,7 +125,7 @@ def test_fractions_are_not_labels(metric):
         _refuses(metric, bad, rf"^{name} has the value 0.5 at row 55: .*whole numbers")
 
 
-@each([metric for metric in METRICS if metric.kind in LABEL_KINDS])
+@each([metric for metric in METRICS if metric.kind in LABEL_KINDS and not metric.of_clusters])
 def test_text_never_meets_numbers(metric):
     y, p = sample(metric.kind, ROWS)
     first, second = metric.arguments[:2]
@@ -140,7 +142,7 @@ def test_a_third_class_with_one_column_of_scores(metric):
                 metric(_planted(y, label, rows - 2), p)
 
 
-@each([metric for metric in METRICS if metric.kind.startswith("indicator")])
+@each([metric for metric in METRICS if metric.kind.startswith("indicator") and "dcg" not in metric.function])
 def test_indicators_are_zero_or_one(metric):
     inputs = _inputs(metric)
     for name in metric.arguments[: 1 + (metric.kind == "indicators")]:

@@ -102,7 +102,7 @@ def test_outputs_are_scored_first_and_averaged_last(metric):
 @each(REGRESSION)
 def test_a_perfect_prediction_scores_perfectly(metric):
     y = sample(metric.kind, 1000)[0]
-    assert_close(metric(y, y), metric.name in ("r2", "explained_variance"))
+    assert_close(metric(y, y), metric.function.endswith("_score"))
 
 
 @pytest.mark.parametrize("function", LOG_ERRORS)

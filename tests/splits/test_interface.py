@@ -23,6 +23,8 @@ OPTIONS = {
     if name.endswith(("Fold", "Split", "Out"))
 } | {
     "PredefinedSplit": {"test_fold": np.arange(24) % 3},
+    "LeavePOut": {"p": 1},
+    "LeavePGroupsOut": {"n_groups": 2},
     "RepeatedKFold": {"n_repeats": 2, "random_state": 0},
 }
 

@@ -18,7 +18,14 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FOLDS = ["KFold", "StratifiedKFold", "GroupKFold", "StratifiedGroupKFold"]
 REPEATED = ["RepeatedKFold", "RepeatedStratifiedKFold"]
 SHUFFLED = ["ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit"]
-FIXED = ["LeaveOneOut", "LeaveOneGroupOut", "TimeSeriesSplit", "PredefinedSplit"]
+FIXED = [
+    "LeaveOneOut",
+    "LeaveOneGroupOut",
+    "LeavePOut",
+    "LeavePGroupsOut",
+    "TimeSeriesSplit",
+    "PredefinedSplit",
+]
 
 
 def outcome(module, name, options, data, limit=None):
@@ -54,6 +61,8 @@ def random_options(name, rng, rows):
     if name in SHUFFLED:
         test, train = one_of(None, None, 0.25, 0.5, 7, rng.random()), one_of(None, None, 0.5, 0.7, 9)
         return {"n_splits": 3, "test_size": test, "train_size": train, "random_state": seed}
+    if name.startswith("LeaveP"):
+        return {"p" if name == "LeavePOut" else "n_groups": one_of(1, 2, 3, 11)}
     if name == "TimeSeriesSplit":
         sizes = {"max_train_size": one_of(None, 0, 4, 50), "test_size": one_of(None, 1, 6)}
         return {"n_splits": folds, "gap": one_of(0, 0, 1, 5), **sizes}
@@ -105,6 +114,7 @@ def test_stratified_group_ties_round_as_numpy_does(classes, folds):
         ("GroupShuffleSplit", {"random_state": 1}),
         ("LeaveOneOut", {}),
         ("LeaveOneGroupOut", {}),
+        ("LeavePGroupsOut", {"n_groups": 2}),
         ("TimeSeriesSplit", {}),
     ],
 )

@@ -122,7 +122,7 @@ class LogLoss(_OfProbabilities):
         scores = batch.scores
         if scores.ndim == 1:
             return _forecasts(batch, losses.log_loss(scores.dtype), batch.truth, scores)
-        return _forecasts(batch, *forecast_losses(_true_columns(batch), scores, brier=False))
+        return _forecasts(batch, *forecast_losses(true_columns(batch), scores, brier=False))
 
 
 class BrierLoss(_OfProbabilities):
@@ -132,7 +132,7 @@ class BrierLoss(_OfProbabilities):
         scores = batch.scores
         if scores.ndim == 1:
             return _forecasts(batch, losses.BRIER, batch.truth, scores)
-        of, y, values = forecast_losses(_true_columns(batch), scores, brier=True)
+        of, y, values = forecast_losses(true_columns(batch), scores, brier=True)
         if scores.shape[1] == 2:  # Two columns give the same loss as the positive class's alone.
             values /= 2
         return _forecasts(batch, of, y, values)
@@ -164,12 +164,12 @@ class CalibrationBins(_OfProbabilities):
         two = batch.two_classes()
         if two is not None:
             return _forecasts(batch, self._sum, *two)
-        scores, true_columns = batch.scores, _true_columns(batch)
+        scores, truth = batch.scores, true_columns(batch)
         best = best_classes(scores)
         if best.min() < 0 or scores.min() < 0:
             batch.check(PROBABILITY)
         confidence = scores[np.arange(batch.size), best].astype(float)
-        return _forecasts(batch, self._sum, best == true_columns[:], confidence)
+        return _forecasts(batch, self._sum, best == truth[:], confidence)
 
 
 class TopHits(Sums):
@@ -184,12 +184,12 @@ class TopHits(Sums):
         scores = batch.scores
         if scores.ndim == 1:
             raise ValueError("top_k_accuracy needs a column of scores for each class.")
-        hits = top_hits(_true_columns(batch), scores, min(self._k, scores.shape[1]))
+        hits = top_hits(true_columns(batch), scores, min(self._k, scores.shape[1]))
         accepted = None if batch.multilabel else Accepted(pred=FINITE)
         return SumColumns(hits, hits, batch.weights, batch.checker(FINITE), accepted, losses.GIVEN)
 
 
-def _true_columns(batch: Batch) -> Column:
+def true_columns(batch: Batch) -> Column:
     """The column of each row's true class. Indicators must have a single 1 in each row."""
     return one_hot_columns(batch.truth[:], batch.scores, "y_pred") if batch.multilabel else batch.truth
 

@@ -92,10 +92,47 @@ def _without_resampling(sample: Sample, metric: Metric) -> Interval | None:
 
 
 def _by_bootstrap(sample: Sample, metrics: list[Metric]) -> dict[Metric, Interval]:
-    return {
-        metric: (_unbounded if metric.recipe.trials is None else _bounded)(sample, metric, replicated)
-        for metric, replicated in bootstrap(sample, metrics).items()
-    }
+    shortages = {metric: shortage(sample, metric) for metric in metrics}
+    replicates = bootstrap(sample, [metric for metric in metrics if not shortages[metric].slots.all()])
+    intervals = {}
+    for metric, (too_few, reason) in shortages.items():
+        found = Interval(np.full(len(too_few), np.nan), np.full(len(too_few), np.nan), "bootstrap")
+        if metric in replicates:
+            found = (_unbounded if metric.recipe.trials is None else _bounded)(
+                sample, metric, replicates[metric]
+            )
+        low, high = np.where(too_few, np.nan, [found.low, found.high])
+        if metric.recipe.unseen_bias is not None:
+            low = np.maximum(low - unseen_bias(sample, metric), np.minimum(low, metric.recipe.bounds[0]))
+        intervals[metric] = Interval(low, high, found.method, reason or found.reason)
+    return intervals
+
+
+def unseen_bias(sample: Sample, metric: Metric) -> Array:
+    """How much too high each slot's value may be, beyond what the resamples show."""
+    if metric.recipe.unseen_bias is None:
+        return np.zeros_like(sample.units)
+    return metric.recipe.unseen_bias(sample.summary(metric), sample.context) / sample.units
+
+
+class Shortage(NamedTuple):
+    """Which slots have too few units for a metric's interval, and the reason if the first one has."""
+
+    slots: Array
+    reason: str = ""
+
+
+def shortage(sample: Sample, metric: Metric) -> Shortage:
+    if metric.recipe.fewest_units is None:
+        return Shortage(np.zeros(len(sample.design.bounds) - 1, bool))
+    needed = metric.recipe.fewest_units(sample.summary(metric), sample.context)
+    too_few = ~(sample.units >= needed - 1e-9)
+    noun = "rows" if sample.design.clusters is None else "sampled clusters"
+    reason = (
+        f"there is no interval, because with so many labels it needs {needed[0]:,.0f} {noun} to be free of bias, "
+        f"and it rests in effect on {sample.units[0]:,.0f}"
+    )
+    return Shortage(too_few, reason if too_few[0] else "")
 
 
 def _around(metric: Metric, value: Array, margin: Margin, method: str, reason: str = "") -> Interval:

@@ -16,7 +16,13 @@ from fastmetrics._formulas import intervals as formulas
 from fastmetrics._formulas.metrics import Metric
 from fastmetrics._summaries.resampling import Replicates
 from fastmetrics._types import Array
-from fastmetrics.evaluation.intervals.methods import ROUNDING, delong_variance, trial_sizes
+from fastmetrics.evaluation.intervals.methods import (
+    ROUNDING,
+    delong_variance,
+    shortage,
+    trial_sizes,
+    unseen_bias,
+)
 from fastmetrics.evaluation.intervals.options import IntervalOptions
 from fastmetrics.evaluation.intervals.resampling import (
     MOST_UNDEFINED,
@@ -118,6 +124,8 @@ def _without_resampling(a: Sample, b: Sample, metric: Metric) -> Difference | No
         return _no_test(difference, metric.recipe.undefined)
     if not metric.recipe.has_interval:
         return _no_test(difference, "an extreme has no interval")
+    if reason := shortage(a, metric).reason or shortage(b, metric).reason:
+        return _no_test(difference, reason)
     if method == "bootstrap":
         return None
     of_a = a.influence(metric)
@@ -163,7 +171,10 @@ def _by_bootstrap(a: Sample, b: Sample, metric: Metric, of_a: Replicated, of_b: 
         return _no_test(_difference(a, b, metric), reason)
     # In units of the largest replicate, so that no square overflows.
     scale = np.abs(np.nan_to_num(values)).max() or 1.0
-    variance = mean_and_variance(values / scale)[1].item()
+    mean, variance = (moment.item() for moment in mean_and_variance(values / scale))
+    if metric.recipe.fewest_units is not None:  # The two models' biases need not cancel.
+        unseen = (unseen_bias(a, metric) - unseen_bias(b, metric)).item()
+        variance += (mean + (unseen - _difference(a, b, metric)) / scale) ** 2
     df = _degrees_of_freedom(a, b, metric, of_a.clusters)
     if metric.recipe.trials is not None:
         # Resamples show too little of the variance of parts with only a row or two.

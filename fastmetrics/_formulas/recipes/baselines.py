@@ -1,0 +1,48 @@
+"""Recipes for the D² scores."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from fastmetrics._formulas import baselines, sums
+from fastmetrics._formulas.arithmetic import ratio
+from fastmetrics._formulas.recipe import UP_TO_ONE, Context, Formula, Recipe
+from fastmetrics._formulas.recipes.sums import explained, over_outputs
+from fastmetrics._inputs.options import real
+from fastmetrics._summaries.baselines.forecasts import WithBaseRates
+from fastmetrics._summaries.baselines.numbers import LOSS, Deviances, PinballLosses
+from fastmetrics._summaries.kind import AnyKind
+from fastmetrics._summaries.sums.kind import Sums
+from fastmetrics._types import Array
+
+
+def _d2(kind: AnyKind, formula: Formula, loss: Formula, undefined: str) -> Recipe:
+    return Recipe(kind, formula, True, undefined, UP_TO_ONE, is_smooth=True, unexplained=loss)
+
+
+def of_forecasts(kind: Sums, base_rate_loss: Callable[[Array], Array]) -> Recipe:
+    loss = over_outputs(lambda fields: sums.mean(fields[:2]))
+
+    def formula(state: Array, context: Context) -> Array:
+        return 1 - ratio(loss(state, context), base_rate_loss(state))
+
+    return _d2(WithBaseRates(kind), formula, loss, "y_true has only one class")
+
+
+def _of_numbers(kind: AnyKind, undefined: str) -> Recipe:
+    return _d2(
+        kind,
+        lambda state, _: baselines.share_removed(state).mean(axis=1),
+        lambda state, _: state[..., LOSS].mean(axis=1),
+        undefined,
+    )
+
+
+def pinball(*, alpha: float = 0.5) -> Recipe:
+    return _of_numbers(PinballLosses(alpha), "a constant predicts y_true without loss")
+
+
+def tweedie(*, power: float = 0) -> Recipe:
+    if real(power, "power") == 0:
+        return explained(sums.residual_squares)
+    return _of_numbers(Deviances(power), "y_true is constant, or its mean is not positive")
