@@ -1,5 +1,7 @@
 """The one table of benchmark cases: each job's inputs, and how every library does it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple
