@@ -1,5 +1,6 @@
 import os
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import fastmetrics as fm
+from fastmetrics.evaluation.distributed._shuffle import shuffled
 from tests.evaluation.cases import STREAMED, assert_same_reports
 from tests.metrics import sample, sample_weights
 
@@ -109,3 +111,20 @@ def test_arguments_that_are_cut_differently_match_by_position(tmp_path):
         report = fm.evaluate(read.y, pred, "log_loss", labels=list("abcd"))
         assert report["log_loss"] == pytest.approx(fm.log_loss(y, p), rel=1e-12)
     assert fm.evaluate(read.a, read.a + read.b, "mae")["mae"] == pytest.approx(p[:, 1].mean())
+
+
+@pytest.mark.parametrize("kind", ["probabilities", "ties"])
+def test_many_ranges_travel_in_stages(kind, monkeypatch):
+    monkeypatch.setattr("fastmetrics.evaluation.distributed._exchange.RANGE_ROWS", 1024)
+    monkeypatch.setattr("fastmetrics.evaluation.distributed._shuffle.MOST_PIECES", 4)
+    y, p = sample("probabilities", 20_000)
+    p, metrics, query = p.round(1) if kind == "ties" else p, ["roc_auc", "ndcg(k=3)"], np.arange(20_000) % 999
+    with dask.config.set(scheduler="synchronous"):
+        report = fm.evaluate(da.from_array(y, 1000), da.from_array(p, 1000), metrics, query=query)
+    assert dict(report) == pytest.approx(dict(fm.evaluate(y, p, metrics, query=query)), rel=1e-12)
+
+
+def test_the_exchange_takes_far_fewer_tasks_than_ranges_squared():
+    by_range = shuffled([dask.delayed(int)(i) for i in range(64)], 64)
+    tasks = {key for parcels in by_range for parcel in parcels for key in parcel.dask}
+    assert len(by_range) == 64 and len(tasks) <= 64 * 18

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import dask
@@ -27,6 +27,7 @@ from fastmetrics._types import Array
 from fastmetrics.evaluation._group_index import GroupIndex
 from fastmetrics.evaluation._subtotal import Subtotal
 from fastmetrics.evaluation.distributed._partitions import opaque, task
+from fastmetrics.evaluation.distributed._shuffle import Parcel, gathered, shuffled, without_rows_of
 
 if TYPE_CHECKING:
     from dask.delayed import Delayed
@@ -92,7 +93,7 @@ class WorkersStore:
         shared_ranges, shared_finish = opaque(ranges), opaque(finish)
         splits = [task(_split_by_slot, reader, shared_ranges, *batch) for batch in self._batches()]
         finished = [
-            task(_finish_slots, shared_finish, *_of_each(splits, index)) for index in range(ranges.count)
+            task(_finish_slots, shared_finish, *parcels) for parcels in shuffled(splits, ranges.count)
         ]
         return list(dask.compute(*finished))
 
@@ -107,10 +108,10 @@ class WorkersStore:
         routes = Routes(joined(spans_of(samples), samples[0].dtypes), view.slots)
         shared_routes, shared_extras = opaque(routes), opaque(extras)
         splits = [task(_split, reader, shared_routes, *batch) for batch in self._batches()]
-        contexts = task(_contexts, shared_routes, *_of_each(splits, -1))
+        contexts = task(_contexts, shared_routes, *_of_each(splits, 1))
         records = [
-            task(_finish, shared_routes, index, contexts, shared_extras, *_of_each(splits, index))
-            for index in range(len(routes.ranges))
+            task(_finish, shared_routes, index, contexts, shared_extras, *parcels)
+            for index, parcels in enumerate(shuffled(_of_each(splits, 0), len(routes.ranges)))
         ]
         return routes.assemble(dask.compute(*records))
 
@@ -146,28 +147,24 @@ def _sample(reader: _Reader, subtotal: Subtotal, range_rows: int, skipped: int) 
     return sample_of(reader.rows(subtotal), range_rows, skipped)
 
 
-def _split(reader: _Reader, routes: Routes, *subtotals: Subtotal) -> list[StoredRows | Array]:
-    """Each range's rows, and then the ranges' class totals. For a range of one score, those totals are enough."""
+def _split(reader: _Reader, routes: Routes, *subtotals: Subtotal) -> tuple[Parcel, Array]:
+    """The rows by range, and the ranges' class totals. For a range of one score, those totals are enough."""
     rows, bounds, totals = routes.split(reader.rows(*subtotals))
-    pieces = [
-        rows.part(start, stop if of_range.key is None else start).apply(np.copy)
-        for of_range, start, stop in zip(routes.ranges, bounds, bounds[1:])
-    ]
-    return [*pieces, totals]
+    return without_rows_of(Parcel(rows, bounds), [one.key is not None for one in routes.ranges]), totals
 
 
 def _contexts(routes: Routes, *totals: Array) -> Array:
     return routes.contexts(np.sum(totals, axis=0))
 
 
-def _finish(routes: Routes, index: int, contexts: Array, extras: ExtraSums, *pieces: StoredRows) -> Array:
-    return routes.records(index, lambda: joined(spans_of(pieces), pieces[0].dtypes), contexts[index], extras)
+def _finish(routes: Routes, index: int, contexts: Array, extras: ExtraSums, *parcels: Parcel) -> Array:
+    return routes.records(index, lambda: gathered(*parcels).rows, contexts[index], extras)
 
 
-def _split_by_slot(reader: _Reader, ranges: SlotRanges, *subtotals: Subtotal) -> list[StoredRows]:
+def _split_by_slot(reader: _Reader, ranges: SlotRanges, *subtotals: Subtotal) -> Parcel:
     rows, bounds, _ = ranges.split(reader.rows(*subtotals))
-    return [rows.part(start, stop).apply(np.copy) for start, stop in pairwise(bounds)]
+    return Parcel(rows, bounds)
 
 
-def _finish_slots(finish: Finish[T], *pieces: StoredRows) -> T:
-    return finish(joined(spans_of(pieces), pieces[0].dtypes))
+def _finish_slots(finish: Finish[T], *parcels: Parcel) -> T:
+    return finish(gathered(*parcels).rows)
