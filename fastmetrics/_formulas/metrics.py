@@ -9,13 +9,11 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
 from typing import TypeAlias, TypeVar
 
-import numpy as np
-
 from fastmetrics._formulas.recipe import Recipe
 from fastmetrics._formulas.table import TABLE
 from fastmetrics._inputs.batch import Reads
 from fastmetrics._inputs.errors import InputError
-from fastmetrics._inputs.options import nearest
+from fastmetrics._inputs.options import nearest, plain
 
 V = TypeVar("V")
 
@@ -24,7 +22,9 @@ _SPELT_OUT = {
     "auc": "roc_auc",
     "brier_score_loss": "brier",
     "cohen_kappa_score": "kappa",
+    "equal_error_rate": "eer",
     "gauc": "query_auc",
+    "kolmogorov_smirnov": "ks",
     "matthews_corrcoef": "mcc",
     "mean_absolute_error": "mae",
     "mean_absolute_percentage_error": "mape",
@@ -77,10 +77,7 @@ class Metric:
             )
         _check_options(name, options)
         self.name = name
-        self.options = {
-            key: value.item() if isinstance(value, np.generic) else value
-            for key, value in sorted(options.items())
-        }
+        self.options = {key: plain(value) for key, value in sorted(options.items())}
         self.recipe: Recipe = TABLE[name](**self.options)
         written = ", ".join(f"{key}={value!r}" for key, value in self.options.items())
         self.key = f"{name}({written})" if written else name
@@ -155,7 +152,7 @@ def _check_options(name: str, options: Mapping[str, object]) -> None:
             )
     for option, parameter in known.items():
         if option not in options and parameter.default is parameter.empty:
-            raise ValueError(f"{name} needs its option {option}, as in '{name}({option}=2)'.")
+            raise ValueError(f"{name} needs its option {option}, as in '{name}({option}=0.5)'.")
 
 
 Metrics: TypeAlias = "str | Metric | Iterable[str | Metric]"

@@ -104,6 +104,8 @@ class Recipe(NamedTuple):
     """For a metric that resampling biases, the rows or clusters that each slot needs for an interval or a test."""
     unseen_bias: Formula | None = None
     """How much too high it may be in a way that no resample shows, times the number of units."""
+    is_best_of_many: bool = False
+    """Whether it is the greatest of many noisy values, one for each threshold, and so biased upward."""
     small_class_bias: Formula | None = None
     """For an average over classes, its bias in units of value * (1 - value) / trials. With a few rows in a
     class the bootstrap finds only part of that, since it cannot draw the rows that are missing."""

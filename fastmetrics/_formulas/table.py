@@ -8,7 +8,7 @@ from functools import partial
 from fastmetrics._formulas import baselines, counts, partitions, sums
 from fastmetrics._formulas.recipe import Recipe
 from fastmetrics._formulas.recipes import baselines as of_baselines
-from fastmetrics._formulas.recipes import correlations
+from fastmetrics._formulas.recipes import correlations, curve_points
 from fastmetrics._formulas.recipes import counts as of_counts
 from fastmetrics._formulas.recipes import partitions as of_partitions
 from fastmetrics._formulas.recipes import queries as of_queries
@@ -55,6 +55,13 @@ TABLE: dict[str, Callable[..., Recipe]] = {
     # Of scores.
     "roc_auc": of_ranks.roc_auc,
     "average_precision": of_ranks.average_precision,
+    "gini": of_ranks.gini,
+    "recall_at_precision": curve_points.recall_at_precision,
+    "precision_at_recall": curve_points.precision_at_recall,
+    "tpr_at_fpr": curve_points.tpr_at_fpr,
+    "ks": curve_points.ks,
+    "eer": curve_points.eer,
+    "lift": curve_points.lift,
     "top_k_accuracy": of_sums.top_k_accuracy,
     "log_loss": lambda: mean_loss(LogLoss()),
     "brier": lambda: mean_loss(BrierLoss()),

@@ -6,6 +6,8 @@ import math
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 
+import numpy as np
+
 CLOSE_ENOUGH = 0.75
 """The share of letters that a suggestion has in common with the word. Two swapped letters of four give this."""
 
@@ -44,3 +46,10 @@ def nearest(word: object, known: Iterable[str]) -> str | None:
 
     matches = get_close_matches(str(word).lower(), list(known), n=1, cutoff=CLOSE_ENOUGH)
     return matches[0] if matches else None
+
+
+def plain(value: object) -> object:
+    """A NumPy scalar as a Python one. A float32 stands for the decimal that it prints as, such as 0.3."""
+    if isinstance(value, np.floating):
+        return float(str(value))
+    return value.item() if isinstance(value, np.generic) else value

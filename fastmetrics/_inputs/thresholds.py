@@ -21,6 +21,13 @@ def checked_threshold(threshold: object) -> float:
     return int(threshold) if isinstance(threshold, Integral) else float(threshold)
 
 
+def rate_tolerance(limit: float) -> float:
+    """By how much a rate may miss a limit, and still meet it up to rounding."""
+    # The first term covers long sums of weights, and the second a computed limit such as 1 - 0.9999.
+    # Both are far below the share of one row, and a limit of 0 still allows no error of any real weight.
+    return 1e-11 * limit + 1e-15
+
+
 def above_threshold(scores: Array, threshold: float, domain: Domain = FINITE) -> Column:
     """1 where ``score > threshold``, with the threshold rounded to the dtype of float scores.
 

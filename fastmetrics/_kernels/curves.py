@@ -14,7 +14,7 @@ from fastmetrics._kernels.rows import ONE, rows
 
 POSITIVE, NEGATIVE, CONCORDANT, DISCORDANT, PRECISION, SPREAD_POSITIVE, SPREAD_NEGATIVE, PARTIAL = range(8)
 """Places in a record of rank sums. Partial areas, one for each limit, start at PARTIAL."""
-TP_ABOVE, FP_ABOVE, ALL_NEGATIVES = range(3)
+TP_ABOVE, FP_ABOVE, ALL_POSITIVES, ALL_NEGATIVES = range(4)
 """Places in the *context* of points that are one range of a longer curve. A whole curve's is all zeros."""
 KEEP_ALL, KEEP_CORNERS, KEEP_RECALL_STEPS = range(3)
 HALF = np.uint64(32)

@@ -48,7 +48,7 @@ def _uniform(a: np.uint32, b: np.uint32, key: np.uint32) -> np.int32:
     return np.int32(x >> np.uint32(1))
 
 
-def _draw(unit: int, share: float, scheme: int, keys: In, out: Out) -> None:
+def draw(unit: int, share: float, scheme: int, keys: In, out: Out) -> None:
     """A row's weight in each replicate: ``share`` times Poisson(1), or for repeats Poisson(``share``)."""
     a, b = _unit_words(unit)
     if scheme & LEAVE_OUT:
@@ -57,10 +57,10 @@ def _draw(unit: int, share: float, scheme: int, keys: In, out: Out) -> None:
             out[r] = rest if keys[r] == unit else share
     elif not scheme & REPEATS or share <= 1:
         for r in range(keys.size):
-            u, draw = _uniform(a, b, keys[r]), np.int32(0)
+            u, times = _uniform(a, b, keys[r]), np.int32(0)
             for edge in POISSON_CDF:
-                draw = np.int32(draw + (u > np.int32(edge)))
-            out[r] = share * draw
+                times = np.int32(times + (u > np.int32(edge)))
+            out[r] = share * times
     elif share <= LARGEST_EXACT_MEAN:
         for r in range(keys.size):
             out[r] = 0.0
@@ -98,7 +98,7 @@ def add_terms(
     for slot in range(out.shape[0]):
         first, last = slot_rows(bounds, slot, units.size)
         for i in rows(first, last):
-            _draw(units[i], weight(w, i), scheme, keys, drawn)
+            draw(units[i], weight(w, i), scheme, keys, drawn)
             for j in range(values.shape[1]):
                 value = values[i, j]
                 if value:
@@ -150,7 +150,7 @@ def add_ranks(
         first, last = slot_rows(bounds, slot, units.size)
         record = out[slot]
         for i in rows(first, last):
-            _draw(units[i], weight(w, i), scheme, keys, drawn)
+            draw(units[i], weight(w, i), scheme, keys, drawn)
             tied = record[TIED_POSITIVE if flags[i] else TIED_NEGATIVE]
             for r in range(keys.size):
                 tied[r] += drawn[r]
@@ -175,7 +175,7 @@ def add_middles(
         first, last = slot_rows(bounds, slot, units.size)
         so_far, reaching, passing, total = out[slot, 0], out[slot, 1], out[slot, 2], totals[slot, 0]
         for i in rows(first, last):
-            _draw(units[i], weight(w, i), scheme, keys, drawn)
+            draw(units[i], weight(w, i), scheme, keys, drawn)
             value = values[i]
             for r in range(keys.size):
                 before = so_far[r]

@@ -14,8 +14,9 @@ from fastmetrics._formulas.recipe import Context
 from fastmetrics._inputs.arrays import vector
 from fastmetrics._inputs.domains import no_weight
 from fastmetrics._inputs.labels import Flags
-from fastmetrics._inputs.options import real
+from fastmetrics._inputs.options import plain, real
 from fastmetrics._inputs.precision import rounded
+from fastmetrics._inputs.thresholds import rate_tolerance
 from fastmetrics._kernels.counts import FN, FP, SEEN, TP
 from fastmetrics._summaries.counts.counting import ZERO_ONE, Counts
 from fastmetrics._summaries.ranks.curves import Ranking, ranking_of
@@ -74,9 +75,7 @@ class Constraint:
     """A limit on one rate. ``name`` is its option: "min_precision", "min_recall" or "max_fpr"."""
 
     def __init__(self, name: str, limit: float) -> None:
-        if isinstance(limit, np.floating):  # A float32 stands for the decimal that it prints as, such as 0.3.
-            limit = float(str(limit))
-        self.name, self.limit = name, real(limit, name, 0, 1)
+        self.name, self.limit = name, real(plain(limit), name, 0, 1)
         side, self.rate_name = name.split("_")
         self.is_minimum = side == "min"
 
@@ -85,9 +84,7 @@ class Constraint:
 
     def is_met(self, rates: Array) -> Array:
         """Whether each rate meets the limit, up to rounding. NaN does not."""
-        # The first term covers long sums of weights, and the second a computed limit such as 1 - 0.9999.
-        # Both are far below the share of one row, and a limit of 0 still allows no error of any real weight.
-        tolerance = 1e-11 * self.limit + 1e-15
+        tolerance = rate_tolerance(self.limit)
         return rates >= self.limit - tolerance if self.is_minimum else rates <= self.limit + tolerance
 
     def nearest(self, rates: Array, so_far: float) -> float:

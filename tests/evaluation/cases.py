@@ -101,6 +101,8 @@ CASES = [
     Case("r2", "outputs", _function(fm.r2_score)),
     Case("rmse", "outputs", _function(fm.root_mean_squared_error)),
     Case("median_absolute_error", "outputs", _function(fm.median_absolute_error)),
+    *(Case(name, "scores", twin) for name, twin in twins.OF_SCORES.items()),
+    Case("eer", "class_probabilities", twins.over_classes(twins.eer)),
     *(Case(name, "probabilities", twin) for name, twin in twins.OF_PROBABILITIES.items()),
     *(Case(name, "real", twin) for name, twin in twins.OF_NUMBERS.items()),
     *(

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastmetrics._formulas import ranks
 from fastmetrics._formulas.arithmetic import weighted_mean
-from fastmetrics._formulas.recipe import UNIT, Context, Recipe
+from fastmetrics._formulas.recipe import SIGNED, UNIT, Context, Recipe
 from fastmetrics._inputs.labels import show
 from fastmetrics._inputs.options import one_of, real
 from fastmetrics._kernels.curves import NEGATIVE, POSITIVE
@@ -17,6 +17,7 @@ from fastmetrics._summaries.ranks.problems import Decomposition
 from fastmetrics._summaries.ranks.records import ExtraSums, RankSums
 from fastmetrics._types import Array
 
+ONE_CLASS = "y_true has only one class, or lacks one that has scores"
 CURVES = Ranks("ovr")
 """The rows from which curves are drawn and thresholds are chosen."""
 
@@ -32,7 +33,7 @@ def roc_auc(
     def formula(summary: RankSums, context: Context) -> Array:
         fields = summary.records.T
         values = (
-            ranks.partial_auc(fields, limit, summary.max_fprs.index(limit))
+            ranks.partial_auc(fields, limit, summary.extras.limits.index(limit))
             if limit
             else ranks.roc_auc(fields)
         )
@@ -43,13 +44,26 @@ def roc_auc(
         Ranks("micro" if average == "micro" else multi_class, extras, needs_positive=bool(limit)),
         formula,
         True,
-        "y_true has only one class, or lacks one that has scores",
+        ONE_CLASS,
         UNIT,
         binary=bool(limit),
         multilabel=not one_vs_one,
-        trials=_both_sides,
+        trials=both_sides,
     )
     return recipe if limit or average == "micro" else recipe._replace(is_smooth=True, delong=_delong)
+
+
+def gini() -> Recipe:
+    """The AUC, stretched so that chance gives 0."""
+    auc = roc_auc()
+
+    def variance(summary: RankSums) -> Array | None:
+        of_auc = _delong(summary)
+        return None if of_auc is None else 4 * of_auc
+
+    return auc._replace(
+        formula=lambda summary, context: 2 * auc.formula(summary, context) - 1, bounds=SIGNED, delong=variance
+    )
 
 
 def average_precision(*, average: str = "macro") -> Recipe:
@@ -57,14 +71,14 @@ def average_precision(*, average: str = "macro") -> Recipe:
 
     def formula(summary: RankSums, context: Context) -> Array:
         fields = summary.records.T
-        values, positives = ranks.average_precision(fields), fields[POSITIVE]
+        values, support = ranks.average_precision(fields), fields[POSITIVE]
         if len(values) == 1:
             return values[0]
         if average == "weighted":
-            return weighted_mean(values.T, positives.T)
+            return weighted_mean(values.T, support.T)
         if context.schema.column_classes:  # A class does not count just because it has a column of scores.
-            return weighted_mean(values.T, positives.T > 0)
-        return np.where(positives.any(axis=0), np.nan_to_num(values).mean(axis=0), np.nan)
+            return weighted_mean(values.T, support.T > 0)
+        return np.where(support.any(axis=0), np.nan_to_num(values).mean(axis=0), np.nan)
 
     def note(summary: RankSums, context: Context) -> str | None:
         absent = np.flatnonzero(summary.records[0, :, POSITIVE] == 0).tolist()
@@ -76,7 +90,7 @@ def average_precision(*, average: str = "macro") -> Recipe:
 
     kind = Ranks("micro" if average == "micro" else "ovr", ExtraSums(precision=True), needs_positive=True)
     return Recipe(
-        kind, formula, True, "y_true has no positive rows", UNIT, binary=True, note=note, trials=_positives
+        kind, formula, True, "y_true has no positive rows", UNIT, binary=True, note=note, trials=positives
     )
 
 
@@ -84,9 +98,9 @@ def _delong(summary: RankSums) -> Array | None:
     return ranks.delong_variance(summary.records.T)[0] if summary.records.shape[1] == 1 else None
 
 
-def _both_sides(summary: RankSums, context: Context) -> Array:
+def both_sides(summary: RankSums, context: Context) -> Array:
     return summary.records[..., [POSITIVE, NEGATIVE]].reshape(len(summary.records), -1)
 
 
-def _positives(summary: RankSums, context: Context) -> Array:
+def positives(summary: RankSums, context: Context) -> Array:
     return summary.records[..., POSITIVE]

@@ -20,6 +20,7 @@ from fastmetrics._summaries.ranks.points import Points
 from fastmetrics._summaries.ranks.problems import by_slot
 from fastmetrics._summaries.ranks.ranges import edges_from, sample_rows, single_score, trie_of
 from fastmetrics._summaries.ranks.records import (
+    WHOLE,
     ExtraSums,
     class_totals,
     contexts_of,
@@ -34,6 +35,8 @@ from fastmetrics._types import Array
 
 SAMPLES = 128
 """Sampled rows for each range: enough to keep a range within half as much again as planned."""
+_TOTALS, _SCALE = slice(len(WHOLE), -1), -1
+"""What ``Routes.contexts`` puts after each context."""
 
 
 def sample_of(rows: StoredRows, range_rows: int, skipped: int) -> StoredRows:
@@ -115,9 +118,11 @@ class Routes:
     def contexts(self, totals: Array) -> Array:
         """For each range: its context within its slot, its own class totals, and the weights' scale."""
         scale = safe_scale(totals.max())
-        contexts = np.column_stack([np.zeros((len(totals), 3)), totals * scale, np.full(len(totals), scale)])
+        contexts = np.column_stack(
+            [np.tile(WHOLE, (len(totals), 1)), totals * scale, np.full(len(totals), scale)]
+        )
         for part in self._stretches():
-            contexts[part, :3] = contexts_of(contexts[part, 3:5])
+            contexts[part, : len(WHOLE)] = contexts_of(contexts[part, _TOTALS])
         return contexts
 
     def _stretches(self) -> list[slice]:
@@ -131,19 +136,19 @@ class Routes:
         score_range = self.ranges[r]
         if score_range.slots:
             return slot_sums(load(), score_range.first, score_range.slots, extras)
-        if score_range.key is not None or not context[3:5].any():
+        if score_range.key is not None or not context[_TOTALS].any():
             return extras.measure(
-                single_score(score_range.key or 0, self.coding.key_dtype, *context[3:5]), context
+                single_score(score_range.key or 0, self.coding.key_dtype, *context[_TOTALS]), context
             )
-        return range_records(load().scored(disposable=True).scaled(context[5]), extras, context)
+        return range_records(load().scored(disposable=True).scaled(context[_SCALE]), extras, context)
 
-    def assemble(self, records: Sequence[Array]) -> Array:
+    def assemble(self, records: Sequence[Array], extras: ExtraSums) -> Array:
         """A record for each slot, from the records of all ranges."""
         return np.concatenate(
             [
                 records[part.start]
                 if self.ranges[part.start].slots
-                else join(np.concatenate(records[part]), self.weighted)[None]
+                else join(np.concatenate(records[part]), self.weighted, extras)[None]
                 for part in self._stretches()
             ]
         )

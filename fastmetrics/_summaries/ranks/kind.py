@@ -60,10 +60,7 @@ class Ranks(Kind[RankColumns, RankSums]):
         self.decomposition, self.extras, self.needs_positive = decomposition, extras, needs_positive
 
     def joined(self, other: Self) -> Self:
-        a, b = self.extras, other.extras
-        extras = ExtraSums(
-            a.precision or b.precision, a.spread or b.spread, tuple(dict.fromkeys(a.limits + b.limits))
-        )
+        extras = self.extras.joined(other.extras)
         return type(self)(self.decomposition, extras, self.needs_positive or other.needs_positive)
 
     def problems(self, layout: Layout) -> int:
@@ -90,13 +87,13 @@ class Ranks(Kind[RankColumns, RankSums]):
 
     def summarise(self, columns: RankColumns, bounds: Array | None) -> RankSums:
         records = problem_sums(self.blocks(columns), columns.w, columns.check, self.extras, bounds)
-        return RankSums(records, self.extras.limits)
+        return RankSums(records, self.extras)
 
     def cells(self, summary: RankSums) -> Array:
         return summary.records
 
     def with_cells(self, summary: RankSums, cells: Array) -> RankSums:
-        return RankSums(cells, summary.max_fprs)
+        return RankSums(cells, summary.extras)
 
     def with_variances(self) -> Self:
         return type(self)(self.decomposition, self.extras._replace(spread=True), self.needs_positive)
@@ -238,14 +235,14 @@ class _StoredTotal(Total[RankSums]):
 
     def overall(self) -> RankSums:
         records = self.store.rank_sums(self.kind.extras, SlotView(self.problems, pooled=self.groups > 0))
-        return RankSums(records[None], self.kind.extras.limits)
+        return RankSums(records[None], self.kind.extras)
 
     def by_group(self, slots: Array) -> RankSums:
         records = self.store.rank_sums(self.kind.extras, SlotView(self.groups * self.problems, pooled=False))
-        return RankSums(records.reshape(self.groups, self.problems, -1)[slots], self.kind.extras.limits)
+        return RankSums(records.reshape(self.groups, self.problems, -1)[slots], self.kind.extras)
 
     def cells_per_group(self) -> int:
-        return (PARTIAL + 1) * self.problems
+        return (PARTIAL + 1 + len(self.kind.extras.probes)) * self.problems
 
     def ranking(self) -> Ranking | None:
         if self.problems > 1 or self.scores is None:

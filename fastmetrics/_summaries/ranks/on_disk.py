@@ -134,7 +134,8 @@ class DiskExchange:
             [
                 routes.records(index, partial(self._load, index), context, extras)
                 for index, context in enumerate(routes.contexts(self._totals))
-            ]
+            ],
+            extras,
         )
 
     def ranking(self) -> Ranking:

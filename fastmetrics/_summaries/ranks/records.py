@@ -10,17 +10,26 @@ import numpy as np
 
 from fastmetrics._kernels import curves as loops
 from fastmetrics._kernels.compile import kernel
-from fastmetrics._kernels.curves import ALL_NEGATIVES, CONCORDANT, DISCORDANT, NEGATIVE, PARTIAL, POSITIVE
+from fastmetrics._kernels.curves import (
+    ALL_NEGATIVES,
+    ALL_POSITIVES,
+    CONCORDANT,
+    DISCORDANT,
+    NEGATIVE,
+    PARTIAL,
+    POSITIVE,
+)
 from fastmetrics._kernels.pool import run
 from fastmetrics._summaries.counts.counting import count_flags
 from fastmetrics._summaries.ranks.batching import DIRECT_ROWS, over_slots
 from fastmetrics._summaries.ranks.points import Points, points_of
+from fastmetrics._summaries.ranks.probes import Probe
 from fastmetrics._summaries.ranks.ranges import Ranges
 from fastmetrics._summaries.ranks.scores import Scored
 from fastmetrics._summaries.slots import unexplained
 from fastmetrics._types import Array
 
-WHOLE = np.zeros(3)
+WHOLE = np.zeros(4)
 """The context of points that are a whole curve, with nothing above them."""
 _NO_LIMITS = np.empty(0)
 _measure_pairs = kernel(loops.measure)
@@ -33,14 +42,30 @@ class ExtraSums(NamedTuple):
     precision: bool = False
     spread: bool = False
     limits: tuple[float, ...] = ()
+    """The false positive rate at which each partial area stops."""
+    probes: tuple[Probe, ...] = ()
+    """Points of the curve, which are a record's last fields."""
+
+    def joined(self, other: ExtraSums) -> ExtraSums:
+        return ExtraSums(
+            self.precision or other.precision,
+            self.spread or other.spread,
+            tuple(dict.fromkeys(self.limits + other.limits)),
+            tuple(dict.fromkeys(self.probes + other.probes)),
+        )
+
+    def field_of(self, probe: Probe) -> int:
+        return PARTIAL + len(self.limits) + self.probes.index(probe)
 
     def measure(self, points: Points, context: Array = WHOLE) -> Array:
         """A record for each slot; ``_kernels/curves.py`` gives the layout and the meaning of ``context``."""
-        precision, spread, limits = self
-        records = np.zeros((len(points.bounds) - 1, PARTIAL + len(limits)))
+        precision, spread, limits, probes = self
+        records = np.zeros((len(points.bounds) - 1, PARTIAL + len(limits) + len(probes)))
         measure = _measure_all if precision or spread or limits else _measure_pairs
         max_fprs = np.array(limits) if limits else _NO_LIMITS
         measure(points.tps, points.fps, points.bounds, precision, spread, max_fprs, context, records)
+        for probe in probes:
+            probe.measure(points, context, self.field_of(probe), records)
         return records
 
 
@@ -50,8 +75,7 @@ NO_EXTRAS = ExtraSums()
 class RankSums(NamedTuple):
     records: Array
     """(slots, binary problems, fields). ``_kernels/curves.py`` names the fields."""
-    max_fprs: tuple[float, ...]
-    """Where each of the partial areas stops."""
+    extras: ExtraSums
 
 
 def range_records(rows: Scored, extras: ExtraSums, context: Array = WHOLE) -> Array:
@@ -60,7 +84,7 @@ def range_records(rows: Scored, extras: ExtraSums, context: Array = WHOLE) -> Ar
         return extras.measure(points_of(rows.part(0, DIRECT_ROWS)), context)
     ranges = Ranges(rows)
     if not ranges:
-        return np.zeros((1, PARTIAL + len(extras.limits)))
+        return np.zeros((1, PARTIAL + len(extras.limits) + len(extras.probes)))
     if extras == NO_EXTRAS:
         return ranges.pair_records()
     contexts = contexts_of(ranges.totals, context)
@@ -72,14 +96,17 @@ def contexts_of(totals: Array, outer: Array = WHOLE) -> Array:
     """The context of each of some consecutive ranges, from their class weights and the context of them all."""
     contexts = np.empty((len(totals), len(WHOLE)))
     contexts[:] = outer[: len(WHOLE)]
-    contexts[1:, :ALL_NEGATIVES] += totals[:-1].cumsum(axis=0)
+    contexts[1:, :ALL_POSITIVES] += totals[:-1].cumsum(axis=0)
+    contexts[:, ALL_POSITIVES] = outer[ALL_POSITIVES] or totals[:, POSITIVE].sum()
     contexts[:, ALL_NEGATIVES] = outer[ALL_NEGATIVES] or totals[:, NEGATIVE].sum()
     return contexts
 
 
-def join(records: Array, weighted: bool) -> Array:
+def join(records: Array, weighted: bool, extras: ExtraSums = NO_EXTRAS) -> Array:
     """One record for consecutive ranges, with the pairs across ranges added."""
     whole = records.sum(axis=0)
+    for field in map(extras.field_of, extras.probes):
+        whole[field] = records[:, field].max()
     positive, negative = records[:, POSITIVE], records[:, NEGATIVE]
     if weighted:
         whole[CONCORDANT] += 2 * (positive.cumsum()[:-1] * negative[1:]).sum()
@@ -124,7 +151,7 @@ def _rank_sums(rows: Scored, extras: ExtraSums, bounds: Array | None) -> Array:
         )
     if len(rows.scores) <= DIRECT_ROWS:
         return extras.measure(points_of(rows, with_keys=False))
-    return join(range_records(rows, extras), rows.weights is not None)[None]
+    return join(range_records(rows, extras), rows.weights is not None, extras)[None]
 
 
 def class_totals(rows: Scored, bounds: Array | None = None) -> Array:

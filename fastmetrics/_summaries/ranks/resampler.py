@@ -39,11 +39,15 @@ class _OrderedProblems(NamedTuple):
         """Rank sums, as (slots, fields, replicates)."""
         slots = len(self.design.bounds) - 1
         records = self._sweep(replicates, extras.precision, np.empty((slots, 0, len(replicates.keys))))
-        if not extras.limits:
-            return records
-        # Partial areas take a second sweep, now that each replicate's negatives are known.
-        limits = records[:, NEGATIVE, None] * np.array(extras.limits)[:, None]
-        return self._sweep(replicates, extras.precision, limits)
+        # Partial areas and probes take further sweeps, now that each replicate's class weights are known.
+        if extras.limits:
+            limits = records[:, NEGATIVE, None] * np.array(extras.limits)[:, None]
+            records = self._sweep(replicates, extras.precision, limits)
+        found = [
+            probe.replicated(self.flags, self.tie_ends, self.design, replicates, records)
+            for probe in extras.probes
+        ]
+        return np.hstack([records, np.stack(found, axis=1)]) if found else records
 
     def _sweep(self, replicates: Replicates, precision: bool, limits: Array) -> Array:
         def add(chunk: Stretch) -> None:
@@ -83,7 +87,7 @@ class RankResampler(Resampler[RankSums]):
         def replicate(replicates: Replicates) -> RankSums:
             parts = [block.records(replicates, self._kind.extras) for block in ordered]
             records = np.hstack([part.reshape(slots, -1, len(replicates.keys)) for part in parts])
-            return RankSums(by_replicate(records).reshape(-1, problems, fields), self._kind.extras.limits)
+            return RankSums(by_replicate(records).reshape(-1, problems, fields), self._kind.extras)
 
         return replicate
 
@@ -106,7 +110,7 @@ class RankResampler(Resampler[RankSums]):
             return 0.0
         extremes = self._records.repeat(2, axis=0)
         extremes[:, 0, [CONCORDANT, DISCORDANT]] = np.eye(2)
-        best, worst = formula(RankSums(extremes, self._kind.extras.limits))
+        best, worst = formula(RankSums(extremes, self._kind.extras))
         return best - worst
 
     def influence(self, formula: Callable[[RankSums], Array]) -> Array | None:

@@ -113,7 +113,7 @@ class WorkersStore:
             task(_finish, shared_routes, index, contexts, shared_extras, *parcels)
             for index, parcels in enumerate(shuffled(_of_each(splits, 0), len(routes.ranges)))
         ]
-        return routes.assemble(dask.compute(*records))
+        return routes.assemble(dask.compute(*records), extras)
 
 
 def _of_each(splits: list[Delayed], index: int) -> list[Delayed]:

@@ -25,6 +25,9 @@ FEWEST_UNITS = 8
 """An unbounded metric has no interval on fewer units."""
 PRIOR_ERRORS = 3.0
 """A bounded metric's own variance counts as much as a proportion's when it rests on this many errors."""
+MAXIMUM_BIAS = 3.0
+"""How far a maximum over thresholds may lie too high, in units of the bias that resamples show. Theory gives 1.7 for
+the mean where the peak is clear. The rest, fitted by simulation, allows for flat peaks."""
 ROUNDING = 1e-12
 """A spread below this share of a value is rounding."""
 
@@ -200,6 +203,11 @@ def _bounded(sample: Sample, metric: Metric, replicated: Replicated) -> Interval
         expected = per_trial / formulas.pooled_trials(sizes) * value * (1 - value)
     # Resamples lie off the estimate about as far as that lies off the truth, so reach that much further.
     upward, downward = np.maximum(np.fmax(bias, expected), 0), np.maximum(np.fmax(-bias, -expected), 0)
+    if metric.recipe.is_best_of_many:
+        # Its resamples jump between thresholds that are far apart, which their variance does not show.
+        low, _, high = formulas.percentiles(replicated.values, np.full(len(value), sample.options.z))
+        margin = Margin(np.fmax(margin.below, value - low), np.fmax(margin.above, high - value))
+        upward = MAXIMUM_BIAS * upward
     margin = Margin(margin.below + upward, margin.above + downward)
     return _around(metric, value, margin, "bootstrap" if varies[0] else "score")
 
