@@ -34,9 +34,18 @@ class Workspace:
 
     def __init__(self, rows: int, slots: int, dtype: DType, weighted: bool) -> None:
         size = rows + slots  # Each slot's points start with the origin.
-        self.keys, self.spare = np.empty(size, dtype), np.empty(size, dtype)
-        self.tps, self.fps = np.empty(size), np.empty(size)
-        self.weights = np.empty(rows) if weighted else None
+        self.weights: Array | None
+        if size <= NUMPY_ROWS:
+            self.keys, self.spare = np.empty(size, dtype), np.empty(size, dtype)
+            self.tps, self.fps = np.empty(size), np.empty(size)
+            self.weights = np.empty(rows) if weighted else None
+            return
+        # glibc keeps freed memory up to twice its largest block. So the next call gets one block back as it
+        # is, where several smaller ones would each be mapped anew, which takes longer than the ranking.
+        block = np.empty((4 + weighted, size))
+        self.keys, self.spare = block[0].view(dtype)[:size], block[1].view(dtype)[:size]
+        self.tps, self.fps = block[2], block[3]
+        self.weights = block[4, :rows] if weighted else None
 
     def for_sorting(self) -> tuple[Array, Array]:
         """The counts and the stack that ``sort.sort`` needs."""
