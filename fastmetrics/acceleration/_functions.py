@@ -25,6 +25,7 @@ OURS: dict[str, Callable[..., object]] = {
     for part in (classification, clustering, ranking, regression)
     for name in part.__all__
 }
+"""By name. ``metric_at_thresholds`` is not here: it stays scikit-learn's, and the metric that it calls is served."""
 
 _passing_on = ContextVar("passing_on", default=False)
 """True during a call that was passed on, so that the metrics which it calls in turn are scikit-learn's too."""
@@ -78,7 +79,7 @@ def _replacement(name: str, wrapper: FunctionType) -> Callable[..., object]:
             return result
         # Outside the handler, so that an error of scikit-learn's is not chained to ours.
         _tally.add(_tally.Outcome(name, reason))
-        token = _passing_on.set(reason != _rules.TAKES_A_FUNCTION)  # That function's calls can be served.
+        token = _passing_on.set(True)
         try:
             return original(*args, **keywords)
         finally:

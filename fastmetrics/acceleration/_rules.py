@@ -15,7 +15,6 @@ import numpy as np
 from fastmetrics import clustering, regression
 from fastmetrics._types import Array
 
-TAKES_A_FUNCTION = "an argument is a function"
 _FIRST_ROWS = 1000
 """Where a rule looks for one row that rules out a special case, it gives up after this many."""
 
@@ -36,8 +35,6 @@ class Call(NamedTuple):
 
 def read(function: str, truth: object, prediction: object, options: dict[str, object]) -> Call:
     """The call as we are to make it. Raises ``PassOn`` if a rule says so."""
-    if any(callable(value) for value in options.values()):  # A second attempt would repeat its side effects.
-        raise PassOn(TAKES_A_FUNCTION)
     weights = None
     if options.get("sample_weight") is not None:
         weights = options["sample_weight"] = _as_weights(options["sample_weight"])
@@ -173,7 +170,16 @@ _RULES = (
         lambda call: call.weights is not None and _has_columns(call.truth),
     ),
     # It gives another number.
-    _Rule("a constant truth", ("explained_variance_score", "hinge_loss", "r2_score"), _has_constant_truth),
+    _Rule(
+        "a constant truth",
+        ("d2_tweedie_score", "explained_variance_score", "hinge_loss", "r2_score"),
+        _has_constant_truth,
+    ),
+    _Rule(
+        "scores that may wrap around when negated",
+        ("dcg_score", "label_ranking_average_precision_score", "ndcg_score"),
+        lambda call: call.prediction.dtype not in (np.float32, np.float64, np.int64),
+    ),
     _Rule("ties that are to be ignored", ("dcg_score", "ndcg_score"), _ignores_ties),
     _Rule(
         "a given contingency table",

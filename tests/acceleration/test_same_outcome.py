@@ -86,6 +86,9 @@ def check_random_call(name, seed):
 def test_every_shared_function_is_patched():
     shared = {*sk.__all__, "calibration_curve"} & set(fm.__all__)
     assert shared - set(OURS) == {"metric_at_thresholds"}  # The function that it is given is patched.
+    with fm.accelerate_sklearn() as acceleration:
+        sk.metric_at_thresholds([0, 1], [0.2, 0.6], sk.accuracy_score)
+    assert acceleration.served == {"accuracy_score": 2}
 
 
 @pytest.mark.parametrize("name", ORACLES)
@@ -117,6 +120,11 @@ SPECIAL = {
     "boolean categories": lambda: sk.classification_report(*[pd.Series([True, False], dtype="category")] * 2),
     "one against one": lambda: sk.roc_auc_score([0, 1, 2], np.eye(3), multi_class="ovo"),
     "a median on the edge": lambda: sk.median_absolute_error(ROWS, 0 * ROWS, sample_weight=[0.1] * 3000),
+    "a beta of 0": lambda: sk.v_measure_score([0, 0], [0, 1], beta=0),
+    "labels beside a table": lambda: sk.mutual_info_score(
+        Y, Y, contingency=np.array([[1.5, 0.5], [0.5, 1.5]])
+    ),
+    "unsigned scores": lambda: sk.ndcg_score([[0, 1, 2]], np.uint8([[0, 1, 2]])),
     "no hit": lambda: sk.multilabel_confusion_matrix([0], [1]),
     "a weighted total": lambda: sk.zero_one_loss(Y, Y[::-1], sample_weight=SCORES, normalize=False),
     "constant where weights count": lambda: sk.r2_score([0.1] * 3 + [5], SCORES, sample_weight=[1, 1, 1, 0]),
