@@ -144,7 +144,8 @@ def histogram(column: Column, low: int, size: int) -> Array:
 def look_up(column: Column, low: int, table: Array) -> Array:
     """``table[column - low]``, on threads."""
     out = np.empty(len(column), table.dtype)
-    run_chunks(lambda a, b: loops.look_up(column[a:b], low, table, out[a:b]), len(column), CHUNK)
+    step = step_for(len(column), column)
+    run_chunks(lambda a, b: loops.look_up(column[a:b], low, table, out[a:b]), len(column), step)
     return out
 
 

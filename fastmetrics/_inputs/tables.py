@@ -13,7 +13,7 @@ from fastmetrics._types import Array, DType
 
 BYTES_PER_ROW = 2
 """All the parts' tables together take at most so much, unless a single table is larger."""
-MOST_PARTS = 256
+MOST_PARTS = 64
 
 
 def filled_table(

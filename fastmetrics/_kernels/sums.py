@@ -164,9 +164,7 @@ def add_to_bins(y: In, p: In, w: In | None, start: int, stop: int, params: In, s
 
 def add_moments(y: In, p: In, w: In | None, start: int, stop: int, params: In, state: Out) -> None:
     """State: the weighted mean and centred sum of squares of the truth and of the residual."""
-    first = start
-    while first < stop - 1 and weight(w, first) == 0:
-        first += 1
+    first = _first_with_weight(w, start, stop)
     # Sums are taken about a pivot. One that is a value of the data makes a constant's squares exactly 0.
     y_pivot = np.float64(y[first])
     r_pivot = y_pivot - np.float64(p[first])  # r is the residual, y - p.
@@ -180,9 +178,60 @@ def add_moments(y: In, p: In, w: In | None, start: int, stop: int, params: In, s
         y_pivot, r_pivot = y_pivot + y_offset, r_pivot + r_offset  # Sum again, about the means.
     _merge_moment(state, TRUTH, total, y_pivot, y_offset, max(y_squares - y_sum * y_offset, 0.0))
     _merge_moment(state, RESIDUAL, total, r_pivot, r_offset, max(r_squares - r_sum * r_offset, 0.0))
-    state[CHECK] += (y_squares + r_squares + total) * 0.0  # NaN unless all three are finite.
+    _count_rows(state, stop - start, total, y_squares + r_squares)
+
+
+def _first_with_weight(w: In | None, start: int, stop: int) -> int:
+    first = start
+    while first < stop - 1 and weight(w, first) == 0:
+        first += 1
+    return first
+
+
+def _count_rows(state: Out, size: int, total: float, squares: float) -> None:
+    """The last step of adding rows to a state of moments."""
+    state[CHECK] += (squares + total) * 0.0  # NaN unless both are finite.
     state[WEIGHT] += total
-    state[ROWS] += stop - start
+    state[ROWS] += size
+
+
+@kernel
+def moments_over_columns(y: In, p: In, w: In | None, params: In, states: Out, work: Out) -> None:
+    """As ``over_columns`` with ``add_moments`` for one slot, but along memory, which vectorises for many columns.
+
+    ``work`` has six numbers for each column.
+    """
+    y_pivots, y_sums, y_squares = work[0], work[1], work[2]
+    r_pivots, r_sums, r_squares = work[3], work[4], work[5]
+    columns = y.shape[1]
+    for start in range(0, y.shape[0], 512):
+        stop, total = min(y.shape[0], start + 512), 0.0
+        first = _first_with_weight(w, start, stop)
+        for j in rows(0, columns):
+            y_pivots[j], r_pivots[j] = y[first, j], np.float64(y[first, j]) - np.float64(p[first, j])
+            y_sums[j] = y_squares[j] = r_sums[j] = r_squares[j] = 0.0
+        for i in rows(start, stop):
+            share = weight(w, i)
+            total += share
+            # Two loops, since the compiler vectorises only if it has few pairs of arrays to test for overlap.
+            for j in rows(0, columns):
+                truth = np.float64(y[i, j]) - y_pivots[j]
+                y_sums[j] += share * truth
+                y_squares[j] += share * truth * truth
+            for j in rows(0, columns):
+                residual = (np.float64(y[i, j]) - np.float64(p[i, j])) - r_pivots[j]
+                r_sums[j] += share * residual
+                r_squares[j] += share * residual * residual
+        for j in rows(0, columns):
+            state = states[0, j]
+            y_offset, r_offset = (y_sums[j] / total, r_sums[j] / total) if total > 0 else (0.0, 0.0)
+            y_centring, r_centring = y_sums[j] * y_offset, r_sums[j] * r_offset
+            if y_centring > FAR * y_squares[j] or r_centring > FAR * r_squares[j]:
+                add_moments(y[:, j], p[:, j], w, start, stop, params, state)  # It finds better pivots.
+                continue
+            _merge_moment(state, TRUTH, total, y_pivots[j], y_offset, y_squares[j] - y_centring)
+            _merge_moment(state, RESIDUAL, total, r_pivots[j], r_offset, r_squares[j] - r_centring)
+            _count_rows(state, stop - start, total, y_squares[j] + r_squares[j])
 
 
 def _centred(y: float, p: float, y_pivot: float, r_pivot: float) -> tuple[float, float]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Final, Literal, TypeAlias
 
@@ -72,7 +71,7 @@ def over_outputs(
     if shares is None:
         return float(values.sum()) / len(values)
     with np.errstate(invalid="ignore"):  # A score of -inf may meet a weight of 0.
-        return float((values * shares).sum()) / math.fsum(shares)
+        return float((values * shares).sum() / shares.sum())
 
 
 def _output_weights(multioutput: ArrayLike, outputs: int, fewest: int) -> Array:

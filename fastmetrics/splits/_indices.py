@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import CHUNK, INT32, UINT8
+from fastmetrics._inputs.arrays import CHUNK, INT32, UINT8, step_for
 from fastmetrics._kernels import folds as loops
 from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._types import Array, DType
@@ -28,7 +28,7 @@ def count_up(rows: int, dtype: type[np.integer] = np.int64, first: int = 0) -> A
     if rows <= CHUNK:
         loops.count_up(first, out)
     else:
-        run_chunks(lambda start, stop: loops.count_up(first + start, out[start:stop]), rows, CHUNK)
+        run_chunks(lambda start, stop: loops.count_up(first + start, out[start:stop]), rows, step_for(rows))
     return out
 
 
@@ -51,7 +51,7 @@ def hold_out_range(rows: int, start: int, stop: int) -> Split:
         loops.count_up(first, train[first:cut])
         loops.count_up(cut + gap, train[cut:last])
 
-    run_chunks(fill, rows - gap, CHUNK)
+    run_chunks(fill, rows - gap, step_for(rows))
     return train, count_up(gap, first=start)
 
 
@@ -63,16 +63,17 @@ def hold_out(ids: Array, fold: int) -> Split:
         train, test = np.empty(rows - size, np.int64), np.empty(size, np.int64)
         loops.separate(ids, fold, 0, train, test)
         return train, test
-    counts = run_chunks(lambda start, stop: loops.count(ids[start:stop], fold), rows, CHUNK)
+    step = step_for(rows)
+    counts = run_chunks(lambda start, stop: loops.count(ids[start:stop], fold), rows, step)
     tested_before = [0, *accumulate(counts)]  # For each chunk, which tells it where to write.
     size = tested_before[-1]
     train, test = np.empty(rows - size, np.int64), np.empty(size, np.int64)
 
     def fill(start: int, stop: int) -> None:
-        low, high = tested_before[start // CHUNK], tested_before[start // CHUNK + 1]
+        low, high = tested_before[start // step], tested_before[start // step + 1]
         loops.separate(ids[start:stop], fold, start, train[start - low : stop - high], test[low:high])
 
-    run_chunks(fill, rows, CHUNK)
+    run_chunks(fill, rows, step)
     return train, test
 
 

@@ -65,7 +65,7 @@ class Sum:
         self.name = ":".join([(loss or step).__name__, *map(repr, params[:1])])
         self.truth, self.pred, self.width, self.scaling = truth, pred, width, scaling
         self.params = np.array(params or [0.0])
-        self.loss, self._merge = loss, merge
+        self.loss, self._step, self._merge = loss, step, merge
         self.bindings = _bindings_to_try(loss, self.params.item(0))
         over_columns = loops.over_columns if loss is None else loops.losses_over_columns
         self._attempts = [
@@ -156,6 +156,10 @@ class Sum:
         if self.loss is losses.log_loss and w is None and y.ndim == 1:
             state = np.zeros((slots, 1, 2))
             loops.log_loss_by_products(y, p, bounds, self.params.item(0), state, np.empty((2, 128)))
+            return state
+        if y.ndim == 2 and self._step is loops.add_moments and bounds is None and y.shape[1] >= 16:
+            state = np.zeros((1, y.shape[1], self.width))
+            loops.moments_over_columns(y, p, cut(w, 0, len(y)), self.params, state, np.empty((6, y.shape[1])))
             return state
         for kernels in self._attempts:
             if y.ndim == 1:

@@ -60,6 +60,9 @@ def _by_selection(y: Array, p: Array, check: Check) -> Array:
 
     def medians(first: int, last: int) -> Array:
         errors = errors_as_scores(y[:, first:last].T, p[:, first:last].T, None, check).scores[:]
+        if rows <= 128:  # Sorting so few takes less than selecting one and then searching for the other.
+            errors.sort()
+            return 0.5 * errors[:, rows // 2] + 0.5 * errors[:, (rows - 1) // 2]
         errors.partition(rows // 2)
         return 0.5 * errors[:, rows // 2] + 0.5 * errors[:, : (rows + 1) // 2].max(axis=1)
 
