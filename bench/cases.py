@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from importlib import import_module
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 from sklearn import metrics, model_selection
 
 import fastmetrics as fm
@@ -15,6 +17,9 @@ from bench.data import keys, scores
 from fastmetrics._types import Array
 from tests import reference
 from tests.metrics import sample, sample_weights
+
+if TYPE_CHECKING:
+    import polars
 
 OURS, ONE_THREAD = "fastmetrics", "fastmetrics_1"
 SKLEARN, NAIVE, READING = "sklearn", "naive", "reading"
@@ -29,18 +34,22 @@ def _tensors(*columns: Any) -> list[Any]:
     return [import_module("torch").from_numpy(column).double() for column in columns]
 
 
-def _lightgbm_booster(y: Array, p: Array, w: Array | None = None) -> tuple[object]:
+def _lightgbm_booster(
+    y: Array, p: Array, w: Array | None = None, objective: str = "binary", metric: str = "auc"
+) -> tuple[object]:
     """A booster with no trees, whose predictions for its loaded rows are the scores."""
-    lightgbm, options = import_module("lightgbm"), {"objective": "binary", "metric": "auc", "verbose": -1}
+    lightgbm, options = import_module("lightgbm"), {"objective": objective, "metric": metric, "verbose": -1}
     rows = lightgbm.Dataset(np.zeros((len(y), 1), np.float32), y, weight=w, init_score=p, params=options)
     return (lightgbm.Booster(options, rows),)
 
 
-def _xgboost_booster(y: Array, p: Array, w: Array | None = None) -> tuple[object, object]:
+def _xgboost_booster(
+    y: Array, p: Array, w: Array | None = None, objective: str = "binary:logitraw", metric: str = "auc"
+) -> tuple[object, object]:
     """The same for XGBoost, with its loaded rows."""
     xgboost = import_module("xgboost")
     rows = xgboost.DMatrix(np.zeros((len(y), 1), np.float32), y, weight=w, base_margin=p)
-    return xgboost.Booster({"objective": "binary:logitraw", "eval_metric": "auc"}, [rows]), rows
+    return xgboost.Booster({"objective": objective, "eval_metric": metric}, [rows]), rows
 
 
 _BOOSTERS_AUC = {
@@ -67,6 +76,7 @@ PEERS = {
     "numkong": Peer("numkong", "numkong"),
     "numpy": Peer("numpy", "numpy"),
     "polars": Peer("polars", "polars", _frame),
+    "polars_streaming": Peer("polars", "polars", _frame),
     "polars_ds": Peer("polars-ds", "polars_ds", _frame),
     "rapidstats": Peer("rapidstats", "rapidstats.metrics"),
     "scors": Peer("scors", "scors", lambda y, *rest: (y.astype(np.uint8), *rest)),
@@ -89,6 +99,8 @@ class Case(NamedTuple):
     answer: Callable[[Any], Any] = lambda result: result
     """The numbers in a result that all contenders must agree on."""
     tolerance: Callable[[int], float] = lambda rows: 1e-6
+    convert: Mapping[str, Callable[..., tuple[object, ...]]] = {}
+    """By peer, what takes the place of its usual ``convert``."""
 
 
 def _metric(title: str, function: str, inputs: Callable[[int], Any], **peers: Any) -> Case:
@@ -100,6 +112,29 @@ def _metric(title: str, function: str, inputs: Callable[[int], Any], **peers: An
 
 def _ranking(title: str, function: str, inputs: Callable[[int], Any], **peers: Any) -> Case:
     return _metric(title, function, inputs, **peers)._replace(reading=False, small_only=(NAIVE,))
+
+
+def _with_boosters(case: Case, catboost: str, lightgbm: str, xgboost: str) -> Case:
+    """The case with the boosters' built-in metrics of these names. They take logits, and keep float32."""
+    of_classes, of_root = catboost == "Logloss", catboost == "RMSE"
+    power = 2 if of_root else 1  # Only LightGBM has the MSE itself.
+
+    def raw(y: Array, p: Array) -> tuple[Array, Array]:
+        return y, special.logit(p) if of_classes else p
+
+    lightgbm_objective = "binary" if of_classes else "regression"
+    xgboost_objective = "binary:logistic" if of_classes else "reg:squarederror"
+    convert = {
+        "catboost": raw,
+        "lightgbm": lambda y, p: _lightgbm_booster(*raw(y, p), None, lightgbm_objective, lightgbm),
+        "xgboost": lambda y, p: _xgboost_booster(*raw(y, p), None, xgboost_objective, xgboost),
+    }
+    calls = {
+        "catboost": lambda m, y, p: m.eval_metric(y, p, catboost)[0] ** power,
+        "lightgbm": lambda m, booster: booster.eval_train()[0][2],
+        "xgboost": lambda m, booster, rows: float(booster.eval(rows).rpartition(":")[2]) ** power,
+    }
+    return case._replace(calls=case.calls | calls, convert=convert, tolerance=lambda rows: 1e-5)
 
 
 def _query(name: str) -> Callable[..., Any]:
@@ -181,14 +216,44 @@ def _fold_sizes(result: Any) -> Any:
     return sorted(np.bincount(result) if isinstance(result, np.ndarray) else [split[-1] for split in result])
 
 
-def _each_group(auc: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda y, p, groups: [auc(y[groups == g], p[groups == g]) for g in np.unique(groups)]
+def _each_group(metric: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda y, p, groups: [metric(y[groups == g], p[groups == g]) for g in np.unique(groups)]
 
 
 def _polars_group_auc(pl: Any, frame: Any) -> Any:
     positives = pl.col("y").sum()
     wins = (pl.col("p").rank() * pl.col("y")).sum() - positives * (positives + 1) / 2
     return frame.group_by("g").agg(auc=wins / (positives * (pl.len() - positives))).sort("g")["auc"]
+
+
+def _in_groups(title: str, metric: str, inputs: Callable[[int], tuple[Array, ...]], groups: int) -> Case:
+    """MSE or F1 for each key, with both of Polars' engines. Small inputs get groups of about 100 rows."""
+
+    def by_polars(
+        engine: Literal["in-memory", "streaming"], pl: ModuleType, frame: polars.DataFrame
+    ) -> object:
+        y, p = pl.col("y"), pl.col("p")
+        value = ((y - p) ** 2).mean() if metric == "mse" else 2 * (y * p).sum() / (y.sum() + p.sum())
+        return frame.lazy().group_by("g").agg(value=value).sort("g").collect(engine=engine)["value"]
+
+    function = metrics.mean_squared_error if metric == "mse" else metrics.f1_score
+    return Case(
+        f"{title} in each of {groups:,} groups",
+        lambda rows: (*inputs(rows), keys(rows, min(groups, rows // 100))),
+        {
+            OURS: lambda y, p, by: fm.evaluate(y, p, metric, by=by).groups[metric],
+            SKLEARN: _each_group(function),
+            "polars": partial(by_polars, "in-memory"),
+            "polars_streaming": partial(by_polars, "streaming"),
+        },
+        reading=True,
+        small_only=(SKLEARN,),
+    )
+
+
+def _predicted_labels(rows: int) -> tuple[Array, Array]:
+    y, p = scores(rows)
+    return y, (p > 0.5).astype(y.dtype)
 
 
 def _scipy_bootstrap(auc: Callable[..., Any]) -> Callable[..., Any]:
@@ -287,6 +352,10 @@ CASES = {
         },
         small_only=(NAIVE, SKLEARN),
     ),
+    "grouped_mse_1000": _in_groups("MSE", "mse", _numbers, 1000),
+    "grouped_mse_100000": _in_groups("MSE", "mse", _numbers, 100_000),
+    "grouped_f1_1000": _in_groups("F1", "f1", _predicted_labels, 1000),
+    "grouped_f1_100000": _in_groups("F1", "f1", _predicted_labels, 100_000),
     "bootstrap": Case(
         "Bootstrap of AUC, 1,000 replicates (SciPy's, for the others)",
         scores,
@@ -299,3 +368,6 @@ CASES = {
         tolerance=lambda rows: 0.25 / rows**0.5,  # Each draws its own replicates.
     ),
 }
+CASES["mse"] = _with_boosters(CASES["mse"], "RMSE", "l2", "rmse")
+CASES["mae"] = _with_boosters(CASES["mae"], "MAE", "l1", "mae")
+CASES["log_loss"] = _with_boosters(CASES["log_loss"], "Logloss", "binary_logloss", "logloss")

@@ -41,7 +41,7 @@ def main() -> None:
         header = [column for column in lines[0] if any(line[column] for line in lines)]
         publish(size, table(header, ([line[column] for column in header] for line in lines)), args.write)
     used = {contender for cases in runs.values() for times in cases.values() for contender in times}
-    peers = [peer.package for name, peer in PEERS.items() if name in used - {"numpy"}]
+    peers = [peer.package for name, peer in PEERS.items() if name in used - {"numpy", "polars_streaming"}]
     publish("machine", machine("scikit-learn", "scipy", *peers), args.write)
 
 

@@ -39,7 +39,8 @@ def _call(case, contender, inputs):
         return partial(np.dot, *halves)
     if contender in PEERS:
         peer = PEERS[contender]
-        return partial(case.calls[contender], pytest.importorskip(peer.module), *peer.convert(*inputs))
+        convert = case.convert.get(contender, peer.convert)
+        return partial(case.calls[contender], pytest.importorskip(peer.module), *convert(*inputs))
     return partial(case.calls[OURS if contender == ONE_THREAD else contender], *inputs)
 
 
