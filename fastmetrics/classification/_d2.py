@@ -23,6 +23,11 @@ def _with_base_rates(found: Losses, p: Array) -> Array:
     return with_class_weights(state, codes, 2 if p.ndim == 1 else p.shape[1], w)
 
 
+def _skill(loss: float, baseline: float) -> float:
+    """The two are worked out in different ways. Forecasts of the base rates should still score exactly 0."""
+    return 0.0 if math.isclose(loss, baseline, rel_tol=8 * EPSILON) else 1 - loss / baseline
+
+
 def _of_one_row(y_true: ArrayLike) -> float:
     """D² for one row of probabilities."""
     same_length(len(to_numpy(y_true, "y_true")), 1, "y_proba")
@@ -62,7 +67,7 @@ def d2_log_loss_score(
         return _of_one_row(y_true)
     state = _with_base_rates(log_losses(y_true, y_proba, p, labels, sample_weight), p)
     loss = mean_loss(state)
-    return 1 - loss / max(base_rate_log_loss(state).item(), EPSILON)  # The base rates are clipped too.
+    return _skill(loss, max(base_rate_log_loss(state).item(), EPSILON))  # The base rates are clipped too.
 
 
 @documented
@@ -103,4 +108,4 @@ def d2_brier_score(
     baseline = base_rate_brier(state).item()
     if not baseline:
         return -math.inf if loss else math.nan
-    return 1 - loss / baseline
+    return _skill(loss, baseline)

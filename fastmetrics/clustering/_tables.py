@@ -6,12 +6,13 @@ import math
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import same_length
+from fastmetrics._inputs.arrays import CHUNK, same_length
 from fastmetrics._inputs.dictionaries import Coded, read_keys
 from fastmetrics._inputs.domains import FINITE
 from fastmetrics._inputs.errors import warn
 from fastmetrics._inputs.factorize import factorize_read
 from fastmetrics._inputs.labels import as_labels
+from fastmetrics._kernels.pool import run
 from fastmetrics._summaries.contingency.table import Clusters, Contingency, clusters_of, count
 from fastmetrics._types import Array, ArrayLike
 
@@ -32,8 +33,18 @@ def _clusters(labels: ArrayLike, name: str) -> Clusters:
     return Clusters(codes, 0, ids)
 
 
+def _are_many_integers(labels: ArrayLike) -> bool:
+    return isinstance(labels, np.ndarray) and labels.dtype.kind in "iu" and labels.size > CHUNK
+
+
 def table_of(labels_true: ArrayLike, labels_pred: ArrayLike) -> Contingency:
-    truth, pred = _clusters(labels_true, "labels_true"), _clusters(labels_pred, "labels_pred")
+    sides = (labels_true, "labels_true"), (labels_pred, "labels_pred")
+    if _are_many_integers(labels_true) and _are_many_integers(
+        labels_pred
+    ):  # Hashing them takes a thread each.
+        truth, pred = run(lambda side: _clusters(*sides[side]), 2)
+    else:
+        truth, pred = _clusters(*sides[0]), _clusters(*sides[1])
     if not len(truth.codes) and not len(pred.codes):  # scikit-learn scores no rows just as it does one.
         return count(_ONE_ROW, _ONE_ROW)
     same_length(len(truth.codes), len(pred.codes), "labels_pred", "labels_true")

@@ -55,3 +55,8 @@ def test_log_loss_keeps_its_digits_in_products_of_many_rows(miss):
     p = miss * np.random.default_rng(0).uniform(0.9, 1, 5000) if miss < 1 else np.ones(5000)
     expected = -np.log1p(-p.clip(2.0**-52, 1 - 2.0**-52)).mean()
     assert fm.log_loss(np.zeros(5000, int), p, labels=[0, 1]) == pytest.approx(expected, rel=1e-14, abs=0)
+
+
+def test_the_base_rates_have_no_skill():
+    y = np.array([0, 1, 1, 0, 0, 1, 1])
+    assert fm.d2_brier_score(y, np.full(7, 4 / 7)) == fm.d2_log_loss_score(y, np.full(7, 4 / 7)) == 0
