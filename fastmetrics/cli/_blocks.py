@@ -53,7 +53,7 @@ def read_blocks(job: Job, source: Source) -> Iterator[Block]:
                 return numbers[use.name].read(column)
             if use.read_as == "label":
                 return job.label_parser.read(column)
-            return job.key_parsers[use.name].read(column, from_text_file=bool(reader.delimiter))
+            return job.key_parsers[use.name].read(column, from_text_file=reader.file.is_text)
         except BadCell as bad:
             raise rows.origin.error(use.name, bad.index, bad.problem) from None
 

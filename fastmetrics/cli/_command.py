@@ -79,7 +79,7 @@ def _pieces(sources: Sources, scratch: str | None, rows: int) -> Iterator[Source
 
 def _score_here(job: Job, sources: Sources, scratch: str, scorer: Scorer) -> Outcome:
     files = sources.files
-    if all(file.is_parquet or file.is_arrow for file in files):
+    if not any(file.is_text for file in files):
         block_bytes = 8 * job.block_rows * len(job.uses)
         affordable = job.options.memory_limit // 4 // block_bytes
         threads, window = fm.get_num_threads(), min(max(affordable, 2), _MOST_PIECES_AHEAD)

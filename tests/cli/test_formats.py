@@ -44,8 +44,9 @@ def write_lines(name, records):
         LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         LINES.replace('"y": 1', '"y": true').replace('"y": 0', '"y": false').strip().encode(),
         LINES.replace('"p"', '"P": "other", "x": {"p": []}, "p"').encode(),
+        LINES.replace("\n", "\r").encode(),
     ],
-    ids=["plain", "gzip", "windows", "booleans", "other keys"],
+    ids=["plain", "gzip", "windows", "booleans", "other keys", "CR"],
 )
 def test_json_lines_in_a_file_and_on_standard_input(scored, monkeypatch, content):
     Path("it's [1]").write_bytes(content)
@@ -58,6 +59,21 @@ def test_json_keys_stay_text_and_numbers_keep_their_point(scored):
     key = 'p\'}); SELECT "x" --'
     write_lines("f.jsonl", [{"y": 0.5, key: 1.125}, {"y": 0.5, key: 1.125}])
     assert value(scored("f.jsonl --truth y --metrics mae --decimal , --pred", key), "mae") == 0.625
+
+
+def test_json_text_is_read_as_that_of_other_text_files(scored, refused):
+    write_lines(
+        "f.jsonl", [{"y": 0, "p": ["0.75", "0.25"], "g": "Zo\xeb"}, {"y": 1, "p": [0, 1], "g": "Zoe\u0308"}]
+    )
+    (group,) = scored(f"f.jsonl {JOB} --by g")["models"]["p"]["groups"]
+    assert (group["rows"], group["metrics"]["roc_auc"]) == (2, 1)
+    Path("f.jsonl").write_text(f"// exported\n{LINES}")
+    assert "line 1" in refused(3, f"f.jsonl {JOB}")
+
+
+def test_labels_in_brackets_are_no_lists(scored):
+    Path("f.csv").write_text('y,p\n"[0, 1]","[0, 1]"\n"(1, 2]","(1, 2]"\n[UNK],"(1, 2]"\n')
+    assert value(scored("f.csv --truth y --pred p"), "accuracy") == 2 / 3
 
 
 def test_a_folder_of_sparks_json_whose_first_rows_lack_a_key(scored):

@@ -52,12 +52,19 @@ class File(NamedTuple):
         return self.magic in (b"ARROW1", ARROW_STREAM) or self.name.lower().endswith((".arrow", ".feather"))
 
     @property
+    def is_text(self) -> bool:
+        return not (self.is_parquet or self.is_arrow)
+
+    @property
     def is_gzip(self) -> bool:
         return self.magic.startswith(b"\x1f\x8b")
 
 
 def find_files(arguments: list[str], scratch: str, role: str = "rows") -> list[File]:
-    """Each file that is not empty, once. Pipes are copied to ``scratch``, as readers need to seek."""
+    """Each file that is not empty, once.
+
+    Pipes are copied to ``scratch``, as readers need to seek. ``role`` keeps two calls' copies apart.
+    """
     if not arguments and sys.stdin.isatty():
         raise UsageError("Name a file to score, or pipe one in.")
     by_path: dict[str, File] = {}
@@ -79,7 +86,7 @@ def find_files(arguments: list[str], scratch: str, role: str = "rows") -> list[F
     if not any(file.size for file in files):
         raise DataError(f"{files[0].name} is empty.")
     # An empty text file has no rows, but an empty binary file is unfinished, and its reader says so.
-    return [file for file in files if file.size or file.is_parquet or file.is_arrow]
+    return [file for file in files if file.size or not file.is_text]
 
 
 def _without_bookkeeping(arguments: list[str]) -> list[str]:

@@ -45,34 +45,22 @@ class ArrowReader:
 
     def read(self, places: list[int], categorical: Collection[int], rows: int) -> Iterator[StoredRows]:
         fields = sorted(set(places))
-        options = pa.ipc.IpcReadOptions(included_fields=fields)
-        bytes_reported = 0
-
-        def stored_batches(stream: pa.NativeFile) -> Iterator[tuple[pa.RecordBatch, float]]:
-            """Each with its share of the file."""
-            nonlocal bytes_reported
-            if self.file.magic == ARROW_STREAM:
-                for batch in pa.ipc.open_stream(stream, options=options):
-                    yield batch, (stream.tell() - bytes_reported) / self.file.size
-                    bytes_reported = stream.tell()
-            else:
-                reader = pa.ipc.open_file(stream, options=options)
-                for number in range(reader.num_record_batches):
-                    yield reader.get_batch(number), 1 / reader.num_record_batches
-
-        share = 0.0
-
-        def checked_batches(stream: pa.NativeFile) -> Iterator[pa.RecordBatch]:
-            nonlocal share
-            for batch, batch_share in stored_batches(stream):
-                batch.validate(full=True)  # Arrow trusts a file's offsets, and damaged ones would crash it.
-                share += batch_share
-                yield pa.record_batch(list(map(_without_views, batch.columns)), batch.schema.names)
-
         with self._opened() as stream:
-            for batch in in_batches_of(rows, checked_batches(stream)):
+            for batch in in_batches_of(rows, self._batches(stream, fields)):
+                share = batch.nbytes / self.file.size  # Rough: it ignores compression and other columns.
                 yield StoredRows([batch.column(fields.index(place)) for place in places], None, share)
-                share = 0.0
+
+    def _batches(self, stream: pa.NativeFile, fields: list[int]) -> Iterator[pa.RecordBatch]:
+        """The batches as they are stored, with only these columns."""
+        options = pa.ipc.IpcReadOptions(included_fields=fields)
+        if self.file.magic == ARROW_STREAM:
+            batches = pa.ipc.open_stream(stream, options=options)
+        else:
+            reader = pa.ipc.open_file(stream, options=options)
+            batches = map(reader.get_batch, range(reader.num_record_batches))
+        for batch in batches:
+            batch.validate(full=True)  # Arrow trusts a file's offsets, and damaged ones would crash it.
+            yield pa.record_batch(list(map(_without_views, batch.columns)), batch.schema.names)
 
 
 def _without_views(column: pa.Array) -> pa.Array:

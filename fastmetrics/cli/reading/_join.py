@@ -22,7 +22,7 @@ from fastmetrics.cli.reading._keys import KeyParser
 from fastmetrics.cli.reading._reader import NamedRows
 from fastmetrics.cli.reading._source import ALIGNED_BATCH_ROWS, Source, Submission
 
-_LEAST_MEMORY = 1 << 27
+_LEAST_MEMORY = 1 << 28
 """DuckDB needs about this much for each thread of a join that spills."""
 
 
@@ -72,23 +72,25 @@ class Join:
             raise DataError(f"{self._truth_files[0]} has no rows.")
         self._aligned_files += 1
         path = os.path.join(self._scratch, f"aligned-{self._aligned_files}.arrow")
-        values = ", ".join(f"value{place}" for place in range(len(names)))
-        query = f"""
-            SELECT {values}, predictions.place, position
-            FROM predictions LEFT JOIN truth USING ({self._id_columns}) ORDER BY position"""
         with _explained():
             rows = self._load_predictions(source, list(names.values()))
             if not rows:
                 raise DataError(f"{file_name} has no rows.")
-            # Each row of this join has one prediction. So ids pair one to one exactly if there are as many
+            # Each row of the join has one prediction. So ids pair one to one exactly if there are as many
             # predictions as true rows, and the join has each position once.
-            is_paired = rows == self._truth_rows
-            if not (
-                is_paired and _write_aligned(self._database.sql(query).arrow(ALIGNED_BATCH_ROWS), rows, path)
-            ):
+            if rows != self._truth_rows or not _write_aligned(self._joined(len(names)), rows, path):
                 raise self._mismatch(file_name)
-            self._database.execute("DROP TABLE predictions")
+            self._database.execute("DROP TABLE predictions; DROP TABLE joined")
         return Submission(source.reader, names, path)
+
+    def _joined(self, value_count: int) -> pa.RecordBatchReader:
+        """Each prediction with its place in its file and its position in the truth, by position."""
+        values = ", ".join(f"value{place}" for place in range(value_count))
+        # Two steps, because a join and a sort that both spill run out of memory in one query.
+        self._database.execute(f"""
+            CREATE TABLE joined AS SELECT {values}, predictions.place, position
+            FROM predictions LEFT JOIN truth USING ({self._id_columns})""")
+        return self._database.sql("FROM joined ORDER BY position").arrow(ALIGNED_BATCH_ROWS)
 
     def _load_predictions(self, source: Source, names: list[str]) -> int:
         count = 0

@@ -34,7 +34,9 @@ _ONE_ON_EACH_LINE = (
 
 def is_json(file: File, encoding: str) -> bool:
     with open_text(file, encoding) as text:
-        return _STARTS_AS_JSON.match(text.read(4096).removeprefix("\ufeff")) is not None
+        start = text.read(4096).removeprefix("\ufeff")
+    is_named_so = file.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
+    return bool(_STARTS_AS_JSON.match(start) or (is_named_so and start.strip()))
 
 
 class JsonLinesReader:
@@ -84,21 +86,22 @@ class JsonLinesReader:
         yield self
 
     def head(self, rows: int) -> JsonLinesReader:
-        return self._first_lines(rows) if self._needs_copy() else self
-
-    def _first_lines(self, lines: int) -> JsonLinesReader:
+        if self._is_plain():
+            return self
         head = copy.copy(self)
-        head._head_lines = lines
+        head._head_lines = rows
         return head
 
-    def _needs_copy(self) -> bool:
-        """Whether the file is packed, has a byte-order mark or another encoding, or has an awkward path."""
-        is_plain = is_utf8(self._encoding) and self.file.magic.lstrip().startswith(b"{")
-        return not (is_plain and can_name(self.file.path))
+    def _is_plain(self) -> bool:
+        """Whether DuckDB can read the file as it is: unpacked UTF-8, with no byte-order mark or lone CR."""
+        with open(self.file.path, "rb") as stream:
+            start = stream.readline(1 << 20).strip()
+        starts_plain = start.startswith(b"{") and b"\r" not in start
+        return starts_plain and is_utf8(self._encoding) and can_name(self.file.path)
 
     @contextlib.contextmanager
     def _plain_path(self) -> Iterator[str]:
-        if not self._needs_copy():
+        if self._is_plain():
             yield self.file.path
             return
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:

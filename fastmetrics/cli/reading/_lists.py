@@ -13,7 +13,7 @@ from fastmetrics.cli.reading._missing import MISSING_WORDS
 SPARK_FIELDS = frozenset(("type", "size", "indices", "values"))
 """Of Spark ML's vector. A dense one has only values; a sparse one lists its entries that are not 0."""
 _SPARSE = 0
-_NUMBERS_IN_BRACKETS = r"(?i)^\[([-+.,\s\de]|nan|null|inf|inity)*\]$"
+_NUMBERS_IN_BRACKETS = r'(?i)^\[([-+.,"\s\de]|nan|null|inf|inity)*\]$'
 
 
 def item_names(name: str, width: int) -> list[str]:
@@ -79,6 +79,7 @@ def _as_lists(column: pa.Array) -> pa.Array:
     in_brackets = pc.and_(pc.starts_with(text, "["), pc.ends_with(text, "]"))
     refuse_first(pc.invert(in_brackets), column, "is not a list, as in the first rows.")
     inside = pc.utf8_trim_whitespace(pc.utf8_slice_codeunits(text, 1, -1))
+    inside = pc.replace_substring(inside, '"', "")  # JSON may have numbers as text.
     if pc.match_substring(inside, ",").true_count:
         return pc.split_pattern(pc.replace_substring(inside, ", ", ","), ",")
     return pc.ascii_split_whitespace(inside)
@@ -121,7 +122,7 @@ def _spark_matrix(vectors: pa.StructArray, width: int) -> Array:
         raise BadCell(int(unpaired.argmax()), "its sparse vector does not have one index for each value.")
     rows = np.repeat(np.arange(len(vectors)), counts)
     places = np.arange(len(values)) - np.repeat(np.cumsum(counts) - counts, counts)
-    places[sparse[rows]] = np.asarray(fields["indices"].filter(sparse).flatten().fill_null(-1))
+    places[sparse[rows]] = np.asarray(fields["indices"].filter(pa.array(sparse)).flatten().fill_null(-1))
     misplaced = (places < 0) | (places >= width)
     misplaced[1:] |= (rows[1:] == rows[:-1]) & (places[1:] <= places[:-1])
     if misplaced.any():

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def open_reader(file: File, wanted: Sequence[str], options: Options, scratch: str | None) -> Reader:
     """``wanted`` are columns that the file should have. ``scratch`` is a folder; None for the system's."""
-    if file.is_parquet or file.is_arrow:
+    if not file.is_text:
         return _typed_reader(file, options.decimal)
     from fastmetrics.cli.reading._json_lines import JsonLinesReader, is_json
     from fastmetrics.cli.reading._text import TextReader
@@ -41,7 +41,7 @@ def stored_types(files: Iterable[File], names: list[str]) -> dict[str, list[pa.D
     """The distinct types that each named column has in the files that store types, in the files' order."""
     types: dict[str, list[pa.DataType]] = {name: [] for name in names}
     for file in files:
-        if names and (file.is_parquet or file.is_arrow):
+        if names and not file.is_text:
             schema = _typed_reader(file, None).schema
             for name in types:
                 types[name] += [schema.field(place).type for place in matches(name, schema.names)]
