@@ -114,6 +114,36 @@ def errors(sigma: float = 0.0) -> Task:
     return Task(name, ("mse", "rmse", "mae", "r2", "median_absolute_error"), draw, known)
 
 
+def curve_points(auc: float, prevalence: float) -> Task:
+    metrics = (
+        "recall_at_precision(precision=0.7)",
+        "precision_at_recall(recall=0.8)",
+        "tpr_at_fpr(fpr=0.05)",
+    )
+    task = scores(auc, prevalence)
+    return Task(f"Curve points, {task.name}", (*metrics, "ks", "eer", "lift(fraction=0.1)"), task.draw)
+
+
+def forecasts(prevalence: float) -> Task:
+    def draw(latent, noise, _):
+        y = latent < quantile(prevalence)
+        return y, 1 / (1 + (1 - prevalence) / prevalence * np.exp(-1.5 * (noise + 1.5 * (y - 0.5))))
+
+    return Task(f"Forecasts, {prevalence:.0%} positive", ("normalized_entropy", "calibration_ratio"), draw)
+
+
+def correlated(rho: float, sigma: float = 0.0) -> Task:
+    """Normal columns, or with ``sigma`` log-normal ones."""
+
+    def draw(latent, noise, _):
+        p = rho * latent + math.sqrt(1 - rho * rho) * noise
+        return (np.exp(sigma * latent), np.exp(sigma * p)) if sigma else (latent, p)
+
+    if sigma:
+        return Task(f"Log-normal demand, σ = {sigma:g}", ("pearson", "smape", "wape", "bias"), draw)
+    return Task(f"Correlation {rho}", ("pearson", "spearman", "kendall"), draw)
+
+
 def grid() -> Iterator[tuple[Task, list[Design]]]:
     def designs(*sizes: int) -> list[Design]:
         return [*map(Design, sizes), Design(sizes[1], weighted=True), Design(sizes[-1], clusters=30)]
@@ -131,6 +161,11 @@ def grid() -> Iterator[tuple[Task, list[Design]]]:
         yield probabilities(separation), designs(50, 200, 900)
     for sigma in (0, 0.5, 1):
         yield errors(sigma), designs(50, 200, 900)
+    yield curve_points(0.7, 0.5), designs(40, 120, 600)
+    yield curve_points(0.95, 0.1), designs(120, 360, 600)
+    yield forecasts(0.1), designs(100, 300, 900)
+    for task in (correlated(0.1), correlated(0.95), correlated(0.7, sigma=0.7)):
+        yield task, designs(20, 200, 600)
 
 
 class Coverage(NamedTuple):
@@ -172,6 +207,7 @@ def rejections(task: Task, design: Design, trials: int, redrawn: float = math.in
 
 COMPARED = (scores(0.7, 0.5), scores(0.95, 0.1), labels(0.7, 0.5), labels(0.9, 0.1), classes(50, 0.7))
 COMPARED += (probabilities(3), errors(), errors(1))
+COMPARED += (curve_points(0.7, 0.5), forecasts(0.1), correlated(0.6), correlated(0.7, sigma=0.7))
 PAIRINGS = {
     "30 rows": (Design(30), math.inf),
     "600 rows": (Design(600), math.inf),
