@@ -87,7 +87,10 @@ def to_numpy(value: ArrayLike, name: str) -> Array:
     if array.ndim == 0:
         raise ValueError(f"{name} must be an array with one entry for each row, got {value!r:.60}.")
     if array.ndim > 2 or array.shape[1] == 0:
-        raise ValueError(f"{name} must be a vector or a matrix with columns, got shape {array.shape}.")
+        advice = " To score each element, pass flatten=True to evaluate." if array.ndim > 2 else ""
+        raise ValueError(
+            f"{name} must be a vector or a matrix with columns, got shape {array.shape}.{advice}"
+        )
     return array[:, 0] if array.shape[1] == 1 else array
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
 import numpy as np
@@ -51,6 +52,18 @@ class Key(NamedTuple):
         order = places[ranks[len(categories) :]].argsort(kind="stable")
         new_codes = np.append(order.argsort(), len(order)).astype(self.codes.dtype)
         return Key(self.name, self.values[order], new_codes[self.codes], categories)
+
+
+@dataclass
+class SpreadKey:
+    """A key column that is coded already: each row's index into the distinct keys of ``key``."""
+
+    key: Key
+    codes: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.codes.shape
 
 
 def key_columns(by: KeyColumns) -> dict[str, ArrayLike]:
@@ -129,6 +142,10 @@ def _pairs(first: RowCodes, second: RowCodes) -> Array:
 
 def _read_key(name: str, column: ArrayLike, rows: int) -> tuple[RowCodes, Key]:
     """The rows' codes in one key column, and the key with each of those codes once."""
+    if isinstance(column, SpreadKey):
+        codes, used = distinct_values(column.codes, "by")
+        values = column.key.values[used[used < len(column.key.values)]]  # A missing key is past the end.
+        return codes, Key(name, values, np.arange(len(used)), column.key.categories)
     column = as_arrow_if_offered(column)
     codes, values = distinct_values(read_keys(column, "by", nullable=True), "by")
     same_length(rows, len(codes.source), "by")

@@ -9,6 +9,7 @@ import numpy as np
 from fastmetrics._formulas.metrics import Metrics
 from fastmetrics._inputs.arrays import library
 from fastmetrics._inputs.batch import Batch
+from fastmetrics._inputs.errors import InputError
 from fastmetrics._inputs.groups import KeyColumns
 from fastmetrics._summaries.rows import Grouping
 from fastmetrics._types import ArrayLike, Label
@@ -42,6 +43,8 @@ def evaluate(
     pos_label: Label | None = None,
     labels: ArrayLike | None = None,
     y_pred_is: Literal["scores"] | None = None,
+    flatten: bool = False,
+    ignore_label: Label | None = None,
     ci: float | None = None,
     cluster: ArrayLike | None = None,
     method: Method = DEFAULT_METHOD,
@@ -66,6 +69,8 @@ def evaluate(
     {pos_label}
     {labels}
     {y_pred_is}
+    {flatten}
+    {ignore_label}
     {ci}
     {cluster}
     {method}
@@ -87,21 +92,36 @@ def evaluate(
     >>> report.groups["recall"].tolist()
     [1.0, 0.5]
     """
-    plan = Plan(metrics, threshold, pos_label, labels, y_pred_is)
-    options = interval_options(
-        ci, cluster, method, weights_are, n_resamples, random_state, sample_weight, query
+    plan = Plan(metrics, threshold, pos_label, labels, y_pred_is, (), flatten, ignore_label)
+    on_dask = not (type(y_true) is type(y_pred) is np.ndarray) and "dask" in (
+        library(y_true),
+        library(y_pred),
     )
     if query is not None:
         plan.refuse_unused_query()
-    if not (type(y_true) is type(y_pred) is np.ndarray) and "dask" in (library(y_true), library(y_pred)):
-        from fastmetrics.evaluation.distributed._graph import evaluate_on_dask
+    elements = None
+    if plan.picks_elements and not on_dask:
+        elements = plan.elements(y_true, in_any_order=ci is None)
+        elements.require_rows()
+        y_true, y_pred, sample_weight, by, query = elements.arguments(y_pred, sample_weight, by, query)
+        cluster = elements.column(cluster, "cluster")
+    try:
+        options = interval_options(
+            ci, cluster, method, weights_are, n_resamples, random_state, sample_weight, query
+        )
+        if on_dask:
+            from fastmetrics.evaluation.distributed._graph import evaluate_on_dask
 
+            if options is not None:
+                raise ValueError("Intervals need the rows in memory: compute the Dask input first.")
+            return evaluate_on_dask(plan, y_true, y_pred, sample_weight, by, query)
         if options is not None:
-            raise ValueError("Intervals need the rows in memory: compute the Dask input first.")
-        return evaluate_on_dask(plan, y_true, y_pred, sample_weight, by, query)
-    if options is not None:
-        options.add_variances_to(plan)
-    return _in_memory(plan, Batch(plan.settings, y_true, y_pred, sample_weight, query=query), by, options)
+            options.add_variances_to(plan)
+        return _in_memory(plan, Batch(plan.settings, y_true, y_pred, sample_weight, query=query), by, options)
+    except InputError as error:
+        if elements is not None:
+            elements.locate(error)
+        raise
 
 
 def _in_memory(plan: Plan, batch: Batch, by: KeyColumns | None, options: IntervalOptions | None) -> Report:

@@ -15,6 +15,7 @@ from fastmetrics._formulas import curves
 from fastmetrics._formulas.metrics import Metric, Metrics, resolve
 from fastmetrics._formulas.recipes.counts import COUNTS
 from fastmetrics._inputs.arrays import is_sparse
+from fastmetrics._inputs.errors import InputError
 from fastmetrics._inputs.groups import KeyColumns, key_columns
 from fastmetrics._inputs.labels import positive_label
 from fastmetrics._inputs.options import integer, one_of
@@ -64,6 +65,8 @@ class Evaluator:
     {pos_label}
     {labels}
     {y_pred_is}
+    {flatten}
+    {ignore_label}
     keep : list of {"confusion", "curves"}, optional
         What to keep beyond the metrics' needs: counts for ``confusion``, or scores for ``curve`` and
         ``best_threshold``. With it, ``metrics`` may be empty.
@@ -88,11 +91,13 @@ class Evaluator:
         pos_label: Label | None = None,
         labels: ArrayLike | None = None,
         y_pred_is: Literal["scores"] | None = None,
+        flatten: bool = False,
+        ignore_label: Label | None = None,
         keep: Iterable[Keep] = (),
         memory_limit: int | str | None = "1GB",
         spill_dir: Folder | None = None,
     ) -> None:
-        plan = Plan(metrics, threshold, pos_label, labels, y_pred_is, keep)
+        plan = Plan(metrics, threshold, pos_label, labels, y_pred_is, keep, flatten, ignore_label)
         limit, folder = (
             math.inf if memory_limit is None else parse_size(memory_limit),
             existing_folder(spill_dir),
@@ -145,6 +150,10 @@ class Evaluator:
         """
         if query is not None:
             self._plan.refuse_unused_query()
+        elements = None
+        if self._plan.picks_elements:
+            elements = self._plan.elements(y_true)
+            y_true, y_pred, sample_weight, by, query = elements.arguments(y_pred, sample_weight, by, query)
         if by is not None and type(by) is not np.ndarray:
             by = key_columns(by)  # An Arrow stream can be read only once.
         with self._lock:
@@ -158,9 +167,14 @@ class Evaluator:
                 return self
             totals = self._totals(may_spill=True)
             if not (_is_empty(y_true) and _is_empty(y_pred)):
-                batch = totals.read(y_true, y_pred, sample_weight, query)
-                rows = self._plan.rows_of(batch)
-                totals = totals.plus(totals.subtotal_of(batch, rows, by))
+                try:
+                    batch = totals.read(y_true, y_pred, sample_weight, query)
+                    rows = self._plan.rows_of(batch)
+                    totals = totals.plus(totals.subtotal_of(batch, rows, by))
+                except InputError as error:
+                    if elements is not None:
+                        elements.locate(error)
+                    raise
                 totals.try_formulas()
                 self._state = _State(totals, None if small is None else stage_after(small, rows, totals))
             return self

@@ -6,6 +6,7 @@ from fastmetrics._summaries.kind import Json
 
 
 def migrated(header: Json) -> Json:
+    header = {"flatten": False, "ignore_label": None, **header}
     return _from_version_1(header) if header["version"] == 1 else header
 
 

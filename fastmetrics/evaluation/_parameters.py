@@ -35,6 +35,15 @@ documented = filled_from(
                 Says that ``y_pred`` holds scores although all the metrics are of predicted labels. Without
                 ``threshold``, they must lie in [0, 1] and are cut at 0.5.
             """,
+        "flatten": """
+            flatten : bool, default False
+                Score arrays of any shape, such as images, element by element. Scores for each class lie along one
+                more axis at the end. Weights and keys have the truth's shape, or just its first axes.
+            """,
+        "ignore_label": """
+            ignore_label : label, optional
+                Leave out the rows whose truth is this label, whatever is predicted for them.
+            """,
         "by": """
             by : array-like of shape (rows,), or several in a dict, a frame or a list, optional
                 Keys, such as the country or the day. Each group of rows with equal keys gets values of its own.

@@ -12,8 +12,9 @@ from fastmetrics._formulas.recipe import Context
 from fastmetrics._formulas.recipes.counts import COUNTS
 from fastmetrics._formulas.recipes.ranks import CURVES
 from fastmetrics._inputs.batch import Batch, Reads, Schema, Settings
+from fastmetrics._inputs.elements import Elements
 from fastmetrics._inputs.labels import label_list, positive_label, show, too_many_classes
-from fastmetrics._inputs.options import one_of
+from fastmetrics._inputs.options import one_of, plain
 from fastmetrics._inputs.thresholds import checked_threshold
 from fastmetrics._summaries.kind import AnyKind, Json, Summaries
 from fastmetrics._summaries.rows import Rows
@@ -34,7 +35,15 @@ class Plan:
         labels: ArrayLike | None = None,
         y_pred_is: Literal["scores"] | None = None,
         keep: Iterable[Keep] = (),
+        flatten: bool = False,
+        ignore_label: Label | None = None,
     ) -> None:
+        self.picks_elements = flatten is not False or ignore_label is not None
+        """Whether the arguments must go through ``elements`` first."""
+        if self.picks_elements:
+            one_of(flatten, "flatten", (False, True))
+            flatten, ignore_label = bool(flatten), _checked_label(ignore_label)
+        self.flatten, self.ignore_label = flatten, ignore_label
         self.y_pred_is, self.keep = y_pred_is, (keep,) if isinstance(keep, str) else tuple(keep)
         self.metrics = resolve(metrics, may_be_empty=bool(self.keep))
         self.kinds: dict[str, AnyKind] = {}
@@ -71,7 +80,8 @@ class Plan:
 
     def __reduce__(self) -> tuple[type[Plan], tuple[object, ...]]:
         _, threshold, pos_label, labels = self.settings
-        return Plan, (self.metrics, threshold, pos_label, labels, self.y_pred_is, self.keep)
+        further = self.y_pred_is, self.keep, self.flatten, self.ignore_label
+        return Plan, (self.metrics, threshold, pos_label, labels, *further)
 
     def describe(self) -> dict[str, Json]:
         """The arguments that make this plan again, as plain data. A user's metric has only its summary's name."""
@@ -84,7 +94,13 @@ class Plan:
             "labels": None if labels is None else labels.tolist(),
             "y_pred_is": self.y_pred_is,
             "keep": list(self.keep),
+            "flatten": self.flatten,
+            "ignore_label": self.ignore_label,
         }
+
+    def elements(self, y_true: ArrayLike, in_any_order: bool = True) -> Elements:
+        """The rows that ``flatten`` and ``ignore_label`` make. A bootstrap's draws depend on their order."""
+        return Elements(y_true, self.flatten, self.ignore_label, in_any_order)
 
     def refuse_unused_query(self) -> None:
         """For a call with ``query``, which a metric of rows would ignore."""
@@ -142,3 +158,10 @@ class Plan:
         """Each metric's value in each slot."""
         with np.errstate(all="ignore"):
             return [m.recipe.formula(summaries[m.recipe.kind.name], context) for m in self.metrics]
+
+
+def _checked_label(given: Label | None) -> Label | None:
+    label = plain(given)
+    if label is None or (isinstance(label, int | float | str | bytes) and label == label):
+        return label
+    raise ValueError(f"ignore_label must be one number or text, and not NaN; got {given!r:.60}.")

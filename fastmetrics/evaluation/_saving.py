@@ -23,6 +23,8 @@ from fastmetrics.evaluation._subtotal import Subtotal
 from fastmetrics.evaluation._totals import Totals, local_totals
 
 FORMAT, VERSION, HEADER = "fastmetrics-evaluator", 2, "fastmetrics.json"
+_LABEL_FIELDS = ("pos_label", "labels", "ignore_label")
+_PLAN_FIELDS = ("threshold", "pos_label", "labels", "y_pred_is", "keep", "flatten", "ignore_label")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, LookupError, TypeError, ValueError)
 
 
@@ -55,7 +57,7 @@ def write(file: IO[bytes], plan: Plan, subtotal: Subtotal | None, memory_limit: 
             "memory_limit": memory_limit,
             "rows": 0,
         }
-        header.update({field: dump_labels(header[field], arrays.put) for field in ("pos_label", "labels")})
+        header.update({field: dump_labels(header[field], arrays.put) for field in _LABEL_FIELDS})
         if subtotal is not None:
             header.update(_dump(subtotal, plan, arrays))
         archive.writestr(HEADER, json.dumps(header, indent=1))
@@ -123,11 +125,9 @@ def read(
     given = _matched(wanted, user_metrics, name)
     with _damage_named(name), archive:
         arrays = _Arrays(archive)
-        header.update({field: load_labels(header[field], arrays.get) for field in ("pos_label", "labels")})
+        header.update({field: load_labels(header[field], arrays.get) for field in _LABEL_FIELDS})
         metrics = [given.get(key, key) for key in header["metrics"]]
-        plan = Plan(
-            metrics, *(header[field] for field in ("threshold", "pos_label", "labels", "y_pred_is", "keep"))
-        )
+        plan = Plan(metrics, *(header[field] for field in _PLAN_FIELDS))
         limit = memory_limit or header["memory_limit"]
         totals = local_totals(plan, limit, spill_dir)
         if header["rows"]:

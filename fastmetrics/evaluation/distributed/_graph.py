@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import dask
 
+from fastmetrics._inputs.elements import RowArguments, element_keys
+from fastmetrics._inputs.errors import InputError
 from fastmetrics._inputs.groups import KeyColumns, key_columns
 from fastmetrics._types import ArrayLike
 from fastmetrics.evaluation._plan import Plan
@@ -31,7 +33,7 @@ def evaluate_on_dask(
     query: ArrayLike | None,
 ) -> Report:
     local_totals(plan)  # Refuses a metric that cannot be merged before any work is sent.
-    keys = {} if by is None else key_columns(by)
+    keys = {} if by is None else element_keys(by) if plan.flatten else key_columns(by)
     optional = {
         name: column for name, column in (("sample_weight", w), ("query", query)) if column is not None
     }
@@ -62,9 +64,23 @@ def _summarise(
     optional = dict(zip(optional_names, columns[len(key_names) :]))
     w, query = optional.get("sample_weight"), optional.get("query")
     try:
+        if plan.picks_elements:
+            return _subtotal_of_elements(plan, RowArguments(y, p, w, by, query))
         return local_totals(plan).plus_batch(y, p, w, by, query=query).snapshot()
     except ValueError as error:
         raise ValueError(f"In partition {number}: {error}") from None
+
+
+def _subtotal_of_elements(plan: Plan, given: RowArguments) -> Subtotal | None:
+    elements = plan.elements(given.y_true)
+    y, p, w, by, query = elements.arguments(given.y_pred, given.sample_weight, given.by, given.query)
+    if elements.all_ignored:
+        return None
+    try:
+        return local_totals(plan).plus_batch(y, p, w, by, query=query).snapshot()
+    except InputError as error:
+        elements.locate(error)
+        raise
 
 
 def _without_rows(subtotal: Subtotal | None) -> Subtotal | None:

@@ -66,7 +66,9 @@ def partitions(columns: Sequence[Rows]) -> list[tuple[Delayed, ...]]:
     sizes: dict[int, Sequence[int | Delayed]] = {}
     for at, column in lazy.items():
         if at not in frames:
-            whole_rows = column.rechunk({1: -1}) if column.ndim > 1 else column
+            whole_rows = (
+                column.rechunk(dict.fromkeys(range(1, column.ndim), -1)) if column.ndim > 1 else column
+            )
             parts[at] = list(whole_rows.to_delayed().ravel())
         if at in frames or np.isnan(column.shape[0]):
             sizes[at] = _sizes(parts[at])

@@ -40,6 +40,8 @@ def compare(
     pos_label: Label | None = None,
     labels: ArrayLike | None = None,
     y_pred_is: Literal["scores"] | None = None,
+    flatten: bool = False,
+    ignore_label: Label | None = None,
     cluster: ArrayLike | None = None,
     method: Method = DEFAULT_METHOD,
     weights_are: WeightsAre | None = None,
@@ -66,6 +68,8 @@ def compare(
     {pos_label}
     {labels}
     {y_pred_is}
+    {flatten}
+    {ignore_label}
     {cluster}
     {method}
     {weights_are}
@@ -87,15 +91,28 @@ def compare(
     >>> round(found.difference, 3), round(found.p_value, 3), found.low < 0 < found.high
     (0.02, 0.125, True)
     """
-    plan = Plan(metrics, threshold, pos_label, labels, y_pred_is)
-    options = IntervalOptions(
-        ci, cluster, method, weights_are, n_resamples, random_state, sample_weight, query
-    )
-    if query is not None:
-        plan.refuse_unused_query()
-    batch_a, rows_a = _read(plan, y_true, pred_a, "pred_a", sample_weight, query)
-    batch_b, rows_b = _read(plan, y_true, pred_b, "pred_b", sample_weight, query)
-    clusters = options.clusters(batch_a.size, batch_a.queries)
+    plan = Plan(metrics, threshold, pos_label, labels, y_pred_is, (), flatten, ignore_label)
+    elements = None
+    if plan.picks_elements:
+        elements = plan.elements(y_true, in_any_order=False)
+        elements.require_rows()
+        y_true = elements.truth
+        pred_a, pred_b = elements.prediction(pred_a, "pred_a"), elements.prediction(pred_b, "pred_b")
+        sample_weight = elements.column(sample_weight, "sample_weight")
+        cluster, query = elements.column(cluster, "cluster"), elements.column(query, "query")
+    try:
+        options = IntervalOptions(
+            ci, cluster, method, weights_are, n_resamples, random_state, sample_weight, query
+        )
+        if query is not None:
+            plan.refuse_unused_query()
+        batch_a, rows_a = _read(plan, y_true, pred_a, "pred_a", sample_weight, query)
+        batch_b, rows_b = _read(plan, y_true, pred_b, "pred_b", sample_weight, query)
+        clusters = options.clusters(batch_a.size, batch_a.queries)
+    except InputError as error:
+        if elements is not None:
+            elements.locate(error)
+        raise
     a = Sample.of(options, rows_a, clusters, plan.context(batch_a.schema))
     b = Sample.of(options, rows_b, clusters, plan.context(batch_b.schema))
     results = ByMetric(differences(a, b, plan.metrics))
