@@ -43,7 +43,8 @@ def assert_alike(got, expected, tolerance):
         assert re.sub(r"\d", "0", got) == re.sub(r"\d", "0", expected)
     elif expected is not None:
         assert (np.shape(got), np.asarray(got).dtype) == (np.shape(expected), np.asarray(expected).dtype)
-        np.testing.assert_allclose(np.float64(got), np.float64(expected), rtol=tolerance, atol=tolerance)
+        got, expected = np.asarray(got, float), np.asarray(expected, float)  # Thresholds may be objects.
+        np.testing.assert_allclose(got, expected, rtol=tolerance, atol=tolerance)
 
 
 def check(function, *args, tolerance=1e-9, **options):
