@@ -11,7 +11,7 @@ from fastmetrics._inputs.arrays import CHUNK
 from fastmetrics._kernels.pool import run, run_chunks
 from fastmetrics._types import Array, DType
 
-BYTES_PER_ROW = 2
+BYTES_PER_ROW = 1
 """All the parts' tables together take at most so much, unless a single table is larger."""
 MOST_PARTS = 64
 
