@@ -43,7 +43,8 @@ EXP = (
 )
 """exp(x) in powers of x: a Chebyshev fit, good to the last bit for |x| up to ln(2) / 2."""
 ATANH_REST = ATANH[1:]
-LOG2 = tuple(coefficient / LN2 for coefficient in (2, *ATANH))
+TWO_ATANH = (2.0, *ATANH)
+LOG2 = tuple(coefficient / LN2 for coefficient in TWO_ATANH)
 EXP2 = tuple(coefficient * LN2**n for n, coefficient in enumerate(EXP))
 ONE_BITS = 1023 << 52
 """The bits of 1.0. A float64 has 52 bits of fraction, and above them its exponent plus 1023."""
@@ -75,7 +76,7 @@ def atanh_excess(s: float) -> float:
 
 @fuse
 def log_of_parts(k: float, s: float) -> float:
-    return k * LN2 + (2 * s + atanh_excess(s))
+    return k * LN2 + s * _polynomial(s * s, TWO_ATANH)
 
 
 def _bits(x: float) -> Integer:

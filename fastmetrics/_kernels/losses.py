@@ -12,10 +12,10 @@ import numpy as np
 
 from fastmetrics._kernels.compile import fuse
 from fastmetrics._kernels.elementary import (
+    LN2,
     atanh_excess,
     exp,
     log_of_moderate,
-    log_of_parts,
     log_ratio,
     power_of_moderate,
     ratio_parts,
@@ -70,8 +70,9 @@ def poisson(y: float, p: float, unused: float) -> float:
     """2 (y log(y / p) - y + p), where 0 log 0 is 0."""
     nonzero = 1.0 if y == 0 else y
     k, s = ratio_parts(nonzero, p, nonzero - p)
-    near = s * (y - p) + y * atanh_excess(s)  # The same where k is 0, without the terms that cancel.
-    far = y * log_of_parts(k, s) - (y - p)
+    excess = atanh_excess(s)
+    near = s * (y - p) + y * excess  # The same where k is 0, without the terms that cancel.
+    far = y * (k * LN2 + 2 * s + excess) - (y - p)
     return 2 * (near if (k == 0) & (y != 0) else far)
 
 
@@ -79,9 +80,9 @@ def poisson(y: float, p: float, unused: float) -> float:
 def gamma(y: float, p: float, unused: float) -> float:
     """2 (log(p / y) + y / p - 1)."""
     k, s = ratio_parts(y, p, y - p)
-    relative = (y - p) / p
-    near = s * relative - atanh_excess(s)  # The same where k is 0, without the terms that cancel.
-    far = relative - log_of_parts(k, s)
+    relative, excess = (y - p) / p, atanh_excess(s)
+    near = s * relative - excess  # The same where k is 0, without the terms that cancel.
+    far = relative - (k * LN2 + 2 * s + excess)
     return 2 * (near if k == 0 else far)
 
 

@@ -66,6 +66,7 @@ class Sum:
         self.truth, self.pred, self.width, self.scaling = truth, pred, width, scaling
         self.params = np.array(params or [0.0])
         self.loss, self._step, self._merge = loss, step, merge
+        self._by_products = loss is losses.log_loss
         self.bindings = _bindings_to_try(loss, self.params.item(0))
         over_columns = loops.over_columns if loss is None else loops.losses_over_columns
         self._attempts = [
@@ -153,25 +154,32 @@ class Sum:
 
     def _state(self, y: Array, p: Array, w: Column | None, bounds: Array | None) -> Array:
         slots = 1 if bounds is None else len(bounds) - 1
-        if self.loss is losses.log_loss and w is None and y.ndim == 1:
+        if w is None and self._by_products and y.ndim == 1:
             state = np.zeros((slots, 1, 2))
             loops.log_loss_by_products(y, p, bounds, self.params.item(0), state, np.empty((2, 128)))
-            return state
-        if y.ndim == 2 and self._step is loops.add_moments and bounds is None and y.shape[1] >= 16:
-            state = np.zeros((1, y.shape[1], self.width))
-            loops.moments_over_columns(y, p, cut(w, 0, len(y)), self.params, state, np.empty((6, y.shape[1])))
             return state
         for kernels in self._attempts:
             if y.ndim == 1:
                 state = np.zeros((slots, 1, self.width))
                 kernels.over_rows(y, p, w, bounds, self.params, state)
             else:
-                outputs = y.shape[1]
-                state = np.zeros((slots, outputs, self.width))
-                work = [np.empty((2, max(1, 512 // outputs) * outputs))] if self.loss else []
-                kernels.over_columns(y, p, w, bounds, self.params, state, *work)
+                state = self._state_of_columns(kernels, y, p, cut(w, 0, len(y)), bounds)
             if kernels is self._attempts[-1] or not is_spoiled(state):
                 break
+        return state
+
+    def _state_of_columns(
+        self, kernels: _Kernels, y: Array, p: Array, w: Array | None, bounds: Array | None
+    ) -> Array:
+        outputs = y.shape[1]
+        state = np.zeros((slot_count(bounds), outputs, self.width))
+        if self.loss is not None:
+            work = np.empty((2, max(1, 512 // outputs) * outputs))
+            kernels.over_columns(y, p, w, bounds, self.params, state, work)
+        elif self._step is loops.add_moments and bounds is None and outputs >= 16:
+            loops.moments_over_columns(y, p, w, self.params, state, np.empty((6, outputs)))
+        else:
+            kernels.over_columns(y, p, w, bounds, self.params, state)
         return state
 
     def check(self, y: Column, p: Column, w: Column | None) -> None:
