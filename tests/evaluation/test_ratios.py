@@ -36,7 +36,7 @@ def test_forecasts_are_of_the_positive_one_of_two_classes():
     y, p = ["no", "yes", "no", "no"], np.array([0.25, 0.75, 0.5, 0.5])
     assert fm.evaluate(y, p, "calibration_ratio", pos_label="yes")["calibration_ratio"] == 2
     assert fm.evaluate(y, np.c_[1 - p, p], "calibration_ratio", pos_label="no")["calibration_ratio"] == 2 / 3
-    with pytest.raises(fm.InputError, match="for two classes"):
+    with pytest.raises(ValueError, match="for two classes"):
         fm.evaluate(*sample("class_probabilities", 20), "normalized_entropy")
 
 

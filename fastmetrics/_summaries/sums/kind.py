@@ -11,7 +11,6 @@ import numpy as np
 from fastmetrics._inputs.arrays import FLOAT64, NUMBERS, Column, native
 from fastmetrics._inputs.batch import Batch
 from fastmetrics._inputs.domains import FINITE, PROBABILITY
-from fastmetrics._inputs.labels import show, too_many_classes
 from fastmetrics._inputs.matrices import one_hot_columns
 from fastmetrics._inputs.predictions import best_classes
 from fastmetrics._summaries.kind import Accepted, Columns
@@ -146,10 +145,9 @@ class Forecasts(_OfProbabilities):
     def read(self, batch: Batch) -> SumColumns:
         two = batch.two_classes()
         if two is None:
-            classes = batch.schema.column_classes or []
-            raise too_many_classes(
-                f"normalized_entropy and calibration_ratio are for two classes, but the labels are {show(classes)}.",
-                classes,
+            raise ValueError(
+                "normalized_entropy and calibration_ratio are for two classes, "
+                f"but there are scores for {batch.scores.shape[1]}."
             )
         return _forecasts(batch, losses.forecasts(batch.scores.dtype), *two)
 
