@@ -98,6 +98,9 @@ class Recipe(NamedTuple):
     """Whether it is a mean of row values, or a monotone function of one, over rows that the truth chooses."""
     is_smooth: bool = False
     """Whether derivatives by the rows' weights give its variance well. Otherwise the bootstrap does."""
+    has_leverage: bool = False
+    """Whether outlying rows pull it toward themselves and so hide their influence, as in a fitted line. Then only
+    the units that carry the variance of a difference count as degrees of freedom."""
     noise_adds: bool = False
     """Whether sampling noise can only raise it, where its true value is near 0."""
     fewest_units: Formula | None = None

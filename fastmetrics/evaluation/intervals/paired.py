@@ -138,6 +138,8 @@ def _without_resampling(a: Sample, b: Sample, metric: Metric) -> Difference | No
 
     spread = a.by_unit(influence).spread()
     deviation, df = spread.deviation.item(), _degrees_of_freedom(a, b, metric)
+    if metric.recipe.has_leverage and deviation:
+        df = min(df, spread.carriers.item())
     # Influence only approximates the contributions, so it saves looking at them only by a wide margin.
     flips = _flip_test(a, b, metric) if spread.carriers.item() <= 10 * _max_carriers(metric) else None
     if df > 0:
