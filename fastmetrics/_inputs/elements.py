@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import same_length
+from fastmetrics._inputs.arrays import same_length, to_numpy
 from fastmetrics._inputs.containers import as_array, as_arrow_if_offered, library
 from fastmetrics._inputs.errors import InputError
 from fastmetrics._inputs.groups import KeyColumns, SpreadKey, groups_of, key_columns
@@ -54,6 +54,7 @@ class Elements:
         elif is_matrix(truth):
             raise ValueError("ignore_label is for a vector in y_true. For images, pass flatten=True too.")
         else:
+            truth = truth if library(truth) in _TABLES else to_numpy(truth, "y_true")
             self._shape = (len(cast(Array, truth)),)
         self._shapes["y_true"] = self._shape
         if ignore_label is not None and math.prod(self._shape):
@@ -184,4 +185,9 @@ def _differs(truth: ArrayLike, label: Label) -> Array:
             return numbers.ravel() != label
     labels = as_labels(truth, "y_true")
     labels.refuse_other_family(np.array([label]), "ignore_label")
-    return labels.codes[:] != label if labels.names is None else (labels.names != label)[labels.codes[:]]
+    if labels.names is None:
+        return labels.codes[:] != label
+    spelt = (
+        as_labels([label], "ignore_label").names if isinstance(label, bytes) else None
+    )  # UTF-8 becomes text.
+    return (labels.names != (label if spelt is None else spelt[0]))[labels.codes[:]]

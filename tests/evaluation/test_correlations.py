@@ -65,3 +65,10 @@ def test_pseudovalues_follow_the_derivative_by_each_weight(name):
     slopes = np.array([twin(y, p, w + change) - twin(y, p, w - change) for change in step]) / 2e-6
     found = getattr(RankPairs(y, p, w, np.array([0, 30])), f"{name}_pseudovalues")()
     np.testing.assert_allclose(found, twin(y, p, w) + w.sum() * slopes, atol=1e-6)
+
+
+def test_a_perfect_correlation_claims_no_certainty():
+    y, _ = sample("real", 50)
+    report = fm.evaluate(y, 2 * y, NAMES, ci=0.95)
+    assert list(report.values()) == [1, 1, 1]
+    assert np.isnan(list(report.intervals.values())).all()

@@ -133,3 +133,9 @@ def test_refusals():
         fm.evaluate(y, np.zeros((4, 3, 5, 6)), "accuracy", flatten=True)
     with pytest.raises(ValueError, match="different ignore_label"):
         fm.Evaluator("mse", ignore_label=0).merge(fm.Evaluator("mse"))
+
+
+@pytest.mark.parametrize("label", ["x", b"x"])
+def test_text_and_its_bytes_are_one_label(label):
+    evaluator = pickle.loads(pickle.dumps(fm.Evaluator("accuracy", ignore_label=label)))
+    assert evaluator.update([b"x", b"a"], ["a", "a"]).update(["x", "b"], ["a", "a"]).result().rows == 2

@@ -259,6 +259,8 @@ def _with_heavy_tail(sample: Sample, metric: Metric, margin: Margin, quantile: A
         skewness = -of_loss.skewness
     extra = formulas.score_reach(quantile, formulas.tail_growth(np.abs(skewness))) - quantile
     reach = spread.deviation * quantile + tail_deviation * extra
+    # Where no resample varies, as for a perfect correlation, the influence is only the error of a derivative.
+    reach = np.where(margin.below + margin.above > ROUNDING * np.abs(sample.value(metric)), reach, 0.0)
     return Margin(
         np.where(skewness < 0, np.fmax(margin.below, reach), margin.below),
         np.where(skewness > 0, np.fmax(margin.above, reach), margin.above),
