@@ -105,6 +105,13 @@ class _TypingContext(typing.BaseContext):
     def init(self) -> None:
         self._signatures: dict[Hashable, typing.Signature] = {}
 
+    def forget_signatures(self) -> None:
+        """Resolving a call also tells Numba which code to call, and it notes that once for all targets.
+
+        So a signature can be reused only until the user's program may have compiled something of its own.
+        """
+        self._signatures.clear()
+
     def resolve_function_type(
         self, function: Hashable, args: Sequence[Type], keywords: Mapping[str, Type]
     ) -> typing.Signature | None:
@@ -287,6 +294,7 @@ def compile_and_save(
 ) -> compiler.CompileResult:
     """Compile one signature of a kernel, and put it in the cache."""
     kernel = Compiler(function, **options)
+    _Descriptor.typing_context.forget_signatures()
     with target_extension.target_override(NAME), _no_garbage_collection():
         kernel.compile(signature)
     code = kernel.overloads[signature]

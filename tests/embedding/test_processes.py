@@ -180,6 +180,25 @@ def test_a_users_own_numba_functions_compile_before_and_after_ours(tmp_path):
     assert run(tmp_path, code, NUMBA_CACHE_DIR=tmp_path / "cache") == "6.0 True 6.0"
 
 
+def test_kernels_compile_after_a_users_function_has_taken_the_same_built_ins(tmp_path):
+    (tmp_path / "loops.py").write_text(
+        "from __future__ import annotations\n"
+        "def least(a: int, b: int): return min(a, b)\n"
+        "def twice(a: int, b: int): return 2 * min(a, b)\n"
+    )
+    code = f"""
+    import sys
+    import numba
+    from fastmetrics._kernels.compile import kernel
+
+    sys.path.append({str(tmp_path)!r})
+    from loops import least, twice
+
+    print(kernel(least)(3, 4), numba.njit(lambda a, b: min(a, b))(3, 4), kernel(twice)(3, 4))
+    """
+    assert run(tmp_path, code, NUMBA_CACHE_DIR=tmp_path / "cache") == "3 3 6"
+
+
 def test_several_processes_on_one_empty_cache(tmp_path):
     dtypes, cache = ["f8", "f4", "i8"], tmp_path / "cache"
     codes = [
