@@ -161,6 +161,8 @@ class Batch:
                 )
             if self.lists[1].ndim == 2 and query is not None:
                 raise ValueError("query is for vectors: in matrices, each row is a query already.")
+            if self.lists[1].ndim == 2 and self.settings.pos_label is not None:
+                raise ValueError("pos_label is for vectors: for matrices, pass y_true == pos_label instead.")
         if query is not None:
             self.queries = Queries(query)
             same_length(self.size, self.queries.size, "query")

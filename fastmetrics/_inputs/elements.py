@@ -11,7 +11,7 @@ import numpy as np
 
 from fastmetrics._inputs.arrays import same_length, to_numpy
 from fastmetrics._inputs.containers import as_array, as_arrow_if_offered, library
-from fastmetrics._inputs.errors import InputError
+from fastmetrics._inputs.errors import InputError, relocate
 from fastmetrics._inputs.groups import KeyColumns, SpreadKey, groups_of, key_columns
 from fastmetrics._inputs.labels import as_labels
 from fastmetrics._inputs.matrices import is_matrix, paired_with_earlier
@@ -157,8 +157,7 @@ class Elements:
         flat = error.row if self._kept is None else np.flatnonzero(self._kept)[error.row]
         index = tuple(map(int, np.unravel_index(flat, self._shape or (1,), self._order)))[: len(shape) or 1]
         place = f"at row {index[0]}" if len(index) == 1 else f"at element {index}"
-        error.args = (str(error).replace(f"at row {error.row}", place),)
-        error.row = int(np.ravel_multi_index(index, shape or (1,)))
+        relocate(error, int(np.ravel_multi_index(index, shape or (1,))), place)
 
 
 _TABLES = ("pandas", "polars", "pyarrow")

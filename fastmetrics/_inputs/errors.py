@@ -103,6 +103,12 @@ def bad_value(
     )
 
 
+def relocate(error: InputError, row: int, place: str = "") -> None:
+    """Make an error about a row of some selection name that row's place in what the user gave."""
+    error.args = (str(error).replace(f"at row {error.row}", place or f"at row {row}"),)
+    error.row = row
+
+
 class UndefinedMetricWarning(UserWarning):
     """A metric has no defined value for this input, so a stand-in was returned.
 

@@ -12,7 +12,7 @@ import numpy as np
 from fastmetrics._formulas.metrics import ByMetric, Metric
 from fastmetrics._inputs.arrays import weights
 from fastmetrics._inputs.domains import WEIGHT
-from fastmetrics._inputs.errors import InputError
+from fastmetrics._inputs.errors import InputError, relocate
 from fastmetrics._inputs.factorize import factorize
 from fastmetrics._inputs.labels import as_labels
 from fastmetrics._inputs.matrices import is_matrix
@@ -63,6 +63,8 @@ class Origin(NamedTuple):
 class Predictions(NamedTuple):
     """The truth of some test rows, and the output of each of a model's methods for them."""
 
+    positions: Array
+    """Where they stand among all rows."""
     y: ArrayLike
     weights: ArrayLike | None
     outputs: dict[str, ArrayLike]
@@ -112,6 +114,8 @@ class Study:
             trained[units[fold.train]] = True
             if trained[units[fold.test]].any():
                 what = "rows" if groups is None else "groups"
+                if self.data.query is not None:
+                    what = "queries or their groups"
                 raise ValueError(
                     f"Fold {number} of cv has {what} on both sides, which would leak its test data."
                 )
@@ -190,7 +194,8 @@ class Study:
             else:
                 outputs[method] = class_scores(model, method, X, trained_on, self.classes, self.pos_label)
         y, weights = take_rows(self.data.y, fold.test), take_rows(self.data.weights, fold.test)
-        return Predictions(y, weights, outputs, methods, take_rows(self.data.query, fold.test))
+        positions = self._origin.positions[fold.test]
+        return Predictions(positions, y, weights, outputs, methods, take_rows(self.data.query, fold.test))
 
     def _features(self, model: Model, rows: Array, train: Array) -> ArrayLike:
         X = self.data.X
@@ -274,6 +279,8 @@ class FoldValues:
             )
         except InputError as error:  # A model that has diverged must lose, not end the whole search.
             if error.argument != "y_pred" or error.problem not in ("missing", "infinite"):
+                if error.row is not None:
+                    relocate(error, int(predictions.positions[error.row]))
                 raise
             keys = [metric.key for metric in metrics]
             return dict.fromkeys(keys, math.nan), dict.fromkeys(keys, f"the model predicts {error.found}")
@@ -291,6 +298,7 @@ def _pooled(folds: list[Predictions]) -> Predictions:
     for method in folds[0].outputs:
         outputs[method] = joined(fold.outputs[method] for fold in folds)
     return Predictions(
+        joined(fold.positions for fold in folds),
         joined(fold.y for fold in folds),
         joined(weights) if weights else None,
         outputs,

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -106,6 +107,21 @@ def test_folds_keep_queries_whole(model, grades, scores_of):
     for value, (train, test) in zip(found, folds, strict=True):
         scores = scores_of(model.fit(X[train], y[train]), X[test])
         assert value == pytest.approx(fm.evaluate(y[test], scores, "ndcg", query=query[test])["ndcg"])
+
+
+@pytest.mark.parametrize("metric", ["ndcg", "msle"])
+def test_a_bad_value_in_a_fold_is_named_by_its_row_among_all(metric):
+    X, y, query = features()
+    row = len(y) - 2
+    y[row] = -2
+    model = DummyRegressor()
+    for study in (
+        lambda: fm.cross_evaluate(model, X, y, metric, query=query),
+        lambda: fm.nested_cross_evaluate({"mean": model}, X, y, metric, query=query),
+    ):
+        with pytest.raises(fm.InputError, match=f"at row {row}:") as raised:
+            study()
+        assert raised.value.row == row
 
 
 def test_folds_that_split_a_query_are_refused():

@@ -137,6 +137,12 @@ def test_queries_without_a_relevant_row_are_left_out_and_counted():
     assert "no query has a relevant row" in fm.evaluate([[0, 0]], [[1, 2]], "map").reasons["map"]
 
 
+@pytest.mark.parametrize("pos_label", [0, 1])
+def test_matrices_refuse_pos_label(pos_label):
+    with pytest.raises(ValueError, match="pos_label is for vectors"):
+        fm.evaluate([[0, 1, 2]], [[0.9, 0.5, 0.1]], "mrr", pos_label=pos_label)
+
+
 def test_a_metric_is_found_as_it_was_spelt():
     spelt = "ndcg(k=1,gain=exponential)"
     report = fm.evaluate([[1, 2]], [[2, 1]], [spelt, "ndcg"])
