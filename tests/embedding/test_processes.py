@@ -194,9 +194,10 @@ def test_kernels_compile_after_a_users_function_has_taken_the_same_built_ins(tmp
     sys.path.append({str(tmp_path)!r})
     from loops import least, twice
 
-    print(kernel(least)(3, 4), numba.njit(lambda a, b: min(a, b))(3, 4), kernel(twice)(3, 4))
+    for loop in (least, twice):
+        print(numba.njit(loop)(3, 4), kernel(loop)(3, 4), end=" ")
     """
-    assert run(tmp_path, code, NUMBA_CACHE_DIR=tmp_path / "cache") == "3 3 6"
+    assert run(tmp_path, code, NUMBA_CACHE_DIR=tmp_path / "cache") == "3 3 6 6"
 
 
 def test_several_processes_on_one_empty_cache(tmp_path):
