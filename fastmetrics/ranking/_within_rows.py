@@ -12,6 +12,7 @@ from fastmetrics._inputs.arrays import Column, numeric, weights
 from fastmetrics._inputs.domains import FINITE, INDICATOR, WEIGHT, Domain, no_weight
 from fastmetrics._inputs.matrices import dense_indicators, paired_by_name, same_shape
 from fastmetrics._inputs.options import integer, one_of, real
+from fastmetrics._inputs.precision import has_huge_integers
 from fastmetrics._inputs.predictions import over_score_rows
 from fastmetrics._kernels import label_ranks as loops
 from fastmetrics._kernels.codes import within
@@ -56,8 +57,7 @@ def _scores_beside(truth: Column, y_true: ArrayLike, y_score: ArrayLike) -> Arra
         raise ValueError(
             "y_true and y_score must be matrices with two or more columns, since each row is ranked by itself."
         )
-    huge = scores.dtype.kind in "iu" and max(-int(scores.min()), int(scores.max())) > 2**53
-    return ranks(scores) if huge or scores.itemsize > 8 else scores
+    return ranks(scores) if has_huge_integers(scores) or scores.itemsize > 8 else scores
 
 
 def _checker(truth: Column, scores: Array, domain: Domain) -> Callable[[], None]:
