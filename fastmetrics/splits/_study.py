@@ -172,11 +172,14 @@ class Study:
             take_rows(column, train[codes[train].argsort(kind="stable")]) for column in self.data
         )
         _, firsts, sizes = np.unique(cast(Array, query), return_index=True, return_counts=True)
+        extra = {keyword: sizes if keyword.endswith("group") else query}
         if keyword.endswith("qid"):  # XGBoost takes one weight for each query.
             row_weights = take_rows(row_weights, firsts)
-        return fitted(
-            model, X, y, row_weights, groups, {keyword: sizes if keyword.endswith("group") else query}
-        )
+        elif keyword.endswith("group_id") and row_weights is not None:
+            # CatBoost's pairwise losses ignore sample_weight.
+            extra[keyword.removesuffix("id") + "weight"] = row_weights
+            row_weights = None
+        return fitted(model, X, y, row_weights, groups, extra)
 
     def predict(self, model: Model, fold: Fold) -> Predictions:
         """What the metrics need from a model that was fitted on the fold's training rows."""

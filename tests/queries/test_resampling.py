@@ -160,3 +160,19 @@ def test_rankers_get_their_queries():
     assert scores["ids"] == scores["sizes"] == scores["plain"]
     nested = fm.nested_cross_evaluate(rankers, X, y, "map", outer=2, inner=2, **options)
     assert nested.mean == scores["ids"]
+
+
+def test_a_ranker_like_catboosts_gets_the_weights_as_those_of_its_queries():
+    given = []
+
+    class Ranker:
+        def fit(self, X, y, group_id, sample_weight=None, group_weight=None):
+            given.append((sample_weight, group_weight - group_id))
+
+        def predict(self, X):
+            return X[:, 0]
+
+    X, y, query = features()
+    codes = np.unique(query, return_inverse=True)[1]
+    fm.cross_evaluate(Ranker(), X, y, "ndcg", cv=2, query=codes, sample_weight=codes + 1)
+    assert [(weights, set(offsets)) for weights, offsets in given] == [(None, {1})] * 2
