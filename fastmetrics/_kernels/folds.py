@@ -61,6 +61,26 @@ def separate(ids: In, fold: int, first: int, train: Out, test: Out) -> None:
 
 
 @kernel
+def separate_groups(codes: In, is_tested: In, train: Out, test: Out) -> None:
+    """As ``separate``, for the rows of several groups. Both parts need one spare place at their end."""
+    tests = np.uint64(0)
+    for row in range(np.uint64(codes.size)):
+        test[tests] = train[row - tests] = row
+        tests += is_tested[np.uint64(codes[row])]
+
+
+@kernel
+def count_around(skipped: In, out: Out) -> None:
+    """``0, 1, ...`` without the ascending numbers in ``skipped``."""
+    start = 0
+    for passed in range(skipped.size + 1):
+        stop = skipped[passed] - passed if passed < skipped.size else out.size
+        for i in range(start, stop):
+            out[np.uint64(i)] = i + passed
+        start = stop
+
+
+@kernel
 def deal(runs: In, folds: int, out: Out) -> None:
     """Fill each (start, size) run with ascending folds, in the shares of one round-robin over all runs."""
     turn = 0  # The fold that gets the next row of the round-robin.

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
+from functools import cache
 from itertools import combinations, islice
 
 import numpy as np
 
-from fastmetrics._inputs.factorize import look_up
+from fastmetrics._inputs.factorize import histogram
 from fastmetrics._inputs.options import integer
-from fastmetrics._types import ArrayLike
+from fastmetrics._kernels import folds as loops
+from fastmetrics._types import Array, ArrayLike
 from fastmetrics.splits._base import Splitter
-from fastmetrics.splits._indices import Splits, hold_out
+from fastmetrics.splits._indices import Splits
 from fastmetrics.splits._labels import group_codes
 from fastmetrics.splits._parameters import documented
 from fastmetrics.splits._rows import count_rows
 
 _INDICES_AT_ONCE = 1 << 16
 """Short splits are made many at a time, up to about this many indices."""
+_FEW_TESTED = 40
+"""A split tests few groups if that is at most one in so many."""
 
 
 class LeavePOut(Splitter):
@@ -113,7 +118,34 @@ class LeavePGroupsOut(Splitter):
             raise ValueError(
                 f"n_groups={self.n_groups} needs at least {self.n_groups + 1} groups, but groups has {count}."
             )
-        for chosen in combinations(range(count), self.n_groups):
-            is_tested = np.zeros(count, np.uint8)
-            is_tested.put(chosen, 1)
-            yield hold_out(look_up(codes, 0, is_tested), 1)
+        hold_out = _hold_out_few if count >= _FEW_TESTED * self.n_groups else _hold_out_many
+        yield from hold_out(codes, count, combinations(range(count), self.n_groups))
+
+
+def _hold_out_many(codes: Array, count: int, choices: Iterable[tuple[int, ...]]) -> Splits:
+    """Each choice of the ``count`` groups in turn, by a pass over all rows' codes."""
+    sizes = histogram(codes, 0, count).tolist()
+    for chosen in choices:
+        is_tested, tested = np.zeros(count, np.uint8), 0
+        for group in chosen:
+            is_tested[group] = 1
+            tested += sizes[group]
+        train, test = np.empty(len(codes) - tested + 1, np.int64), np.empty(tested + 1, np.int64)
+        loops.separate_groups(codes, is_tested, train, test)
+        yield train[:-1], test[:-1]
+
+
+def _hold_out_few(codes: Array, count: int, choices: Iterable[tuple[int, ...]]) -> Splits:
+    """The same from a list of each group's rows, so that the long runs of training rows are only written."""
+    narrow_codes = codes.astype(np.min_scalar_type(count))
+
+    @cache
+    def rows_of(group: int) -> Array:
+        return (narrow_codes == group).nonzero()[0]
+
+    for chosen in choices:
+        test = np.concatenate([rows_of(group) for group in chosen], dtype=np.int64)
+        test.sort()
+        train = np.empty(len(codes) - len(test), np.int64)
+        loops.count_around(test, train)
+        yield train, test

@@ -127,6 +127,12 @@ def test_rows_spread_over_threads(name, options, threads):
         fm.set_num_threads(before)
 
 
+@pytest.mark.parametrize(("count", "tested"), [(6, 1), (6, 5), (45, 1), (256, 2)])
+def test_many_or_few_groups_left_out(count, tested):
+    groups = np.random.default_rng(0).permutation(700) % count
+    assert check("LeavePGroupsOut", {"n_groups": tested}, np.empty(700), None, groups, limit=300)
+
+
 def test_a_shuffle_that_takes_several_kernel_calls():
     X = np.empty(4_500_000, bool)
     assert check("ShuffleSplit", {"n_splits": 1, "random_state": 2}, X)
