@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fastmetrics._kernels.compile import In, Out, interpretable, kernel, prefetch
+from fastmetrics._kernels.rows import rows
 
 AHEAD = 384
 """How many rows ahead to prefetch. Random accesses to a table keep the processor from doing that well."""
@@ -100,11 +101,15 @@ def place(codes: In, cursors: Out, values: In, out: Out) -> None:
         out[np.uint64(at)] = values[i]
 
 
+def _mixed(state: np.uint64) -> np.uint64:
+    product = state * GOLDEN
+    return product ^ (product >> np.uint64(32))
+
+
 def _hash(words: In, row: int) -> np.uint64:
-    state = np.uint64(0)
-    for j in range(words.shape[1]):
-        state = (state ^ np.uint64(words[row, j])) * GOLDEN
-        state ^= state >> np.uint64(32)
+    state = _mixed(np.uint64(words[row, 0]))  # Most keys are one word, and so enter no loop.
+    for j in range(1, words.shape[1]):
+        state = _mixed(state ^ np.uint64(words[row, j]))
     return (state * GOLDEN) >> np.uint64(24)  # A product's low bits are poorly mixed.
 
 
@@ -118,20 +123,20 @@ def intern(
     power of two of places. Returns the row reached and the new count.
     """
     mask = np.uint64(table.size - 1)
-    for row in range(start, stop):
+    for row in rows(start, stop):
         at = _hash(words, row) & mask
         while True:
             code = table[at]
             if code < 0:
                 if count == known.shape[0]:
-                    return row, count
+                    return int(np.int64(row)), count
                 for j in range(words.shape[1]):
                     known[count, j] = words[row, j]
                 table[at] = codes[row] = count
                 count += 1
                 break
-            same = True
-            for j in range(words.shape[1]):
+            same = known[np.uint64(code), 0] == words[row, 0]
+            for j in range(1, words.shape[1]):
                 same &= known[np.uint64(code), j] == words[row, j]
             if same:
                 codes[row] = code

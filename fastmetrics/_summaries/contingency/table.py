@@ -13,6 +13,7 @@ from fastmetrics._inputs.arrays import Column, derive
 from fastmetrics._inputs.factorize import code_by_hashing, factorize, histogram, span
 from fastmetrics._inputs.labels import Labels
 from fastmetrics._inputs.values import in_common_dtype, sorted_distinct
+from fastmetrics._kernels.contingency import cells_of_sorted
 from fastmetrics._types import Array
 
 _FEW_CELLS = 4096
@@ -138,25 +139,24 @@ def count(truth: Clusters, pred: Clusters) -> Contingency:
     def keys_of(true_codes: Array, pred_codes: Array) -> Array:
         keys: Array = true_codes.astype(dtype)
         keys *= dtype(width)
-        keys += pred_codes.astype(dtype)
+        np.add(keys, pred_codes, out=keys, dtype=dtype, casting="unsafe")
         keys -= offset
         return keys
 
     keys = derive(keys_of, truth.codes, pred.codes)
     if size <= min(2 * len(keys) + _FEW_CELLS, 2**31):
         dense = histogram(derive(lambda rows: rows.view(np.int32), keys), 0, size)
-        used = dense.nonzero()[0]
-        counts = dense[used]
+        used = (dense > 0).nonzero()[0]
+        true_codes = used // width
+        pred_codes, counts = used - true_codes * width, dense[used].astype(np.float64)
     else:
         ordered = keys[:]
         ordered.sort()
-        is_edge = np.ones(len(ordered) + 1, bool)
-        np.not_equal(ordered[1:], ordered[:-1], out=is_edge[1:-1])
-        edges = is_edge.nonzero()[0]
-        used, counts = ordered[edges[:-1]].astype(np.int64), edges[1:] - edges[:-1]
-    true_codes = used // width
-    sizes = Sizes(counts.astype(np.float64), np.array([0, len(used)]))
-    return Contingency(sizes, true_codes, used - true_codes * width, truth.ids, pred.ids)
+        cells = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
+        true_codes, pred_codes, counts = np.empty(cells, np.int64), np.empty(cells, np.int64), np.empty(cells)
+        cells_of_sorted(ordered, width, true_codes, pred_codes, counts)
+    sizes = Sizes(counts, np.array([0, len(counts)]))
+    return Contingency(sizes, true_codes, pred_codes, truth.ids, pred.ids)
 
 
 def merged(tables: Sequence[Contingency], places: Sequence[Array], slot_count: int) -> Contingency:
