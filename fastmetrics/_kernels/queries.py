@@ -39,6 +39,17 @@ def _has_ties(scores: In, start: np.uint64, stop: np.uint64) -> bool:
     return tied
 
 
+def _ties_matter(scores: In, relevance: In, first: np.uint64, cut: np.uint64, end: np.uint64) -> bool:
+    """Whether any tie that starts before ``cut`` has rows of unequal relevance."""
+    stop = cut
+    while stop < end and scores[stop] == scores[stop - ONE]:
+        stop += ONE
+    mixed = False
+    for i in range(first + ONE, stop):
+        mixed |= (scores[i] == scores[i - ONE]) & (relevance[i] != relevance[i - ONE])
+    return mixed
+
+
 def _gain(relevance: float, exponential: bool) -> float:
     if not exponential:
         return relevance
@@ -55,6 +66,10 @@ def discounted_gain(
     for query in range(out.size):
         first, cut, end = _places(bounds, ends, query, k)
         start, total = first, 0.0
+        if not _ties_matter(scores, relevance, first, cut, end):
+            for i in range(first, cut):
+                total += _gain(relevance[i], exponential) * discounts[i - first]
+            start = cut
         while start < cut:
             stop, size, _ = _tie(scores, relevance, start, end)
             gain = 0.0

@@ -13,6 +13,8 @@ from fastmetrics._kernels.rows import ONE, rows
 
 FEW = 12
 """So many rows are left to insertion."""
+SHORT, LANES = 32, 64
+"""``order_short`` takes lists of up to so many rows, and works on so many side by side."""
 MOST_BUCKETS = 1 << 12
 MOST_GRADES = 16
 SWEEPS, SWEPT_ROWS = 4, 32
@@ -43,7 +45,10 @@ def survey(relevance: In, scores: In, low: float, high: float, bounds: In, relev
 
 @kernel
 def best_grades(relevance: In, bounds: In, relevant: In, top: int, depth: int, out: Out, ends: Out) -> None:
-    """Each query's ``depth`` highest grades above 0, found by counting. They become ``out[bounds[q]:ends[q]]``."""
+    """Each query's ``depth`` highest grades above 0, found by counting. They become ``out[bounds[q]:ends[q]]``.
+
+    ``out`` needs ``SHORT`` spare places at its end.
+    """
     for query in range(ends.size):
         start, stop = bounds[query], bounds[query + 1]
         at, end, grade = start, start + min(depth, relevant[query]), top
@@ -51,7 +56,9 @@ def best_grades(relevance: In, bounds: In, relevant: In, top: int, depth: int, o
             count = 0
             for i in rows(start, stop):
                 count += relevance[i] == grade
-            for i in rows(at, min(at + count, end)):
+            for i in rows(0, SHORT):  # Writing too many is quicker than a loop whose length is a surprise.
+                out[np.uint64(at) + i] = grade
+            for i in rows(at + SHORT, min(at + count, end)):
                 out[i] = grade
             at, grade = at + count, grade - 1
         ends[query] = end
@@ -121,6 +128,12 @@ def _insert(keys: Out, cargo: Out, start: int, stop: int) -> None:
             keys[j], cargo[j] = key, carried
 
 
+def _end_of_retrieved(keys: Out, first: int, end: int) -> int:
+    while end > first and keys[end - 1] == -np.inf:
+        end -= 1
+    return end
+
+
 @kernel
 def order(
     keys: In,
@@ -182,6 +195,38 @@ def order(
         for sweep in range(SWEEPS if end - first > SWEPT_ROWS else 0):
             _swap_pairs(out_keys[first + sweep % 2 : end], out_cargo[first + sweep % 2 : end])
         _insert(out_keys, out_cargo, first, end)
-        while end > first and out_keys[end - 1] == -np.inf:
-            end -= 1
-        ends[query] = end
+        ends[query] = _end_of_retrieved(out_keys, first, end)
+
+
+@kernel
+def order_short(
+    keys: In, cargo: In, bounds: In, out_keys: Out, out_cargo: Out, ends: Out, tile: Out, places: Out
+) -> None:
+    """As ``order`` for whole lists of up to ``SHORT`` rows. The last two are scratch of shape (SHORT, LANES).
+
+    Comparing all pairs of a list gives each row its place. That has no branch, and vectorises across lists.
+    """
+    for first in range(0, ends.size, LANES):
+        lanes, longest = min(LANES, ends.size - first), 0
+        starts = bounds[first:]
+        for lane in rows(0, lanes):
+            longest = max(longest, starts[lane + ONE] - starts[lane])
+        for i in rows(0, longest):
+            for lane in rows(0, lanes):
+                tile[i, lane], places[i, lane] = -np.inf, i  # So the padding of a shorter list stays last.
+        for lane in rows(0, lanes):
+            start, stop = starts[lane], starts[lane + ONE]
+            for i in rows(0, stop - start):
+                tile[i, lane] = keys[np.uint64(start) + i]
+        for i in rows(0, longest):
+            for later in rows(i + ONE, longest):
+                for lane in rows(0, lanes):
+                    overtakes = np.int64(tile[later, lane] > tile[i, lane])
+                    places[i, lane] += overtakes
+                    places[later, lane] -= overtakes
+        for lane in rows(0, lanes):
+            start, stop = starts[lane], starts[lane + ONE]
+            for i in rows(0, stop - start):
+                row, to = np.uint64(start) + i, np.uint64(start + places[i, lane])
+                out_keys[to], out_cargo[to] = keys[row], cargo[row]
+            ends[np.uint64(first) + lane] = _end_of_retrieved(out_keys, start, stop)

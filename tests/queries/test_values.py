@@ -92,6 +92,17 @@ def test_row_order_pieces_and_threads_change_no_bit(fraction, monkeypatch):
         assert_identical(found, expected)
 
 
+@pytest.mark.parametrize("fraction", [1, 0.37])
+def test_short_lists_score_the_same_beside_a_long_one(fraction):
+    rng = np.random.default_rng(0)
+    query = np.arange(201).repeat([*rng.integers(1, 33, 200), 50])
+    relevance, scores = rng.integers(0, 4, len(query)) * fraction, rng.random(len(query)).round(1)
+    scores[(scores == 0) & (relevance > 0)] = -np.inf
+    short = fm.evaluate(relevance[:-50], scores[:-50], METRICS, query=query[:-50]).queries
+    beside = fm.evaluate(relevance, scores, METRICS, query=query).queries
+    np.testing.assert_equal(dict(short), {name: values[:-1] for name, values in dict(beside).items()})
+
+
 def test_matrices_have_a_query_in_each_row():
     rng = np.random.default_rng(3)
     relevance, scores, weights = rng.integers(0, 3, (500, 6)), rng.random((500, 6)).round(1), rng.random(500)

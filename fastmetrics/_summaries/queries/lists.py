@@ -23,6 +23,9 @@ WHOLE_LIST = 1 << 62
 PIECE_ROWS = 1 << 17
 """About so many rows are ranked at a time, so that the measures find them in cache."""
 PIECES_PER_TASK = 4
+FEWEST_PIECES, SMALLEST_PIECE = 16, 1 << 14
+"""Fewer rows are cut into smaller pieces, so that the threads get even shares."""
+_TILE = (loops.SHORT, loops.LANES)
 
 
 class Ranked(NamedTuple):
@@ -90,14 +93,16 @@ def measured(
     values = np.empty((len(measures), len(bounds) - 1))
     depth = max(measure.k for measure in measures)
     ideal_depth = max(measure.ideal_depth for measure in measures)
-    cuts = cuts_near(bounds, PIECE_ROWS)
-    places = Places(min(depth, int(np.diff(bounds[cuts]).max())))
+    cuts = cuts_near(bounds, min(PIECE_ROWS, max(SMALLEST_PIECE, bounds.item(-1) // FEWEST_PIECES)))
+    piece_sizes = [bounds.item(last) - bounds.item(first) for first, last in pairwise(cuts)]
+    longest = int((bounds[1:] - bounds[:-1]).max(initial=0))
+    places = Places(min(depth, longest))
 
     def task(index: int) -> None:
-        some = cuts[index * PIECES_PER_TASK : (index + 1) * PIECES_PER_TASK + 1]
-        ranker = _Ranker(int(np.diff(bounds[some]).max()), depth, ideal_depth, places)
+        low, high = index * PIECES_PER_TASK, (index + 1) * PIECES_PER_TASK
+        ranker = _Ranker(max(piece_sizes[low:high]), longest, depth, ideal_depth, places)
         with np.errstate(all="ignore"):
-            for first, last in pairwise(some):
+            for first, last in pairwise(cuts[low : high + 1]):
                 start, stop = bounds[first], bounds[last]
                 piece = relevance[start:stop], scores[start:stop], bounds[first : last + 1] - start
                 lists = ranker.lists(*piece, domain)
@@ -113,9 +118,10 @@ def measured(
 class _Ranker:
     """The memory for ranking pieces of up to ``size`` rows, one after another. Only the part in use is touched."""
 
-    def __init__(self, size: int, depth: int, ideal_depth: int, places: Places) -> None:
+    def __init__(self, size: int, longest: int, depth: int, ideal_depth: int, places: Places) -> None:
+        self._all_short = longest <= loops.SHORT
         self._depth, self._ideal_depth, self._places = depth, ideal_depth, places
-        self._given, self._ranked, self._ideal, spare = np.empty((4, 2, size))
+        self._given, self._ranked, self._ideal, spare = np.empty((4, 2, size + loops.SHORT))
         indices = np.empty((2, size), np.uint32)
         counts, stack = (
             np.empty(loops.MOST_BUCKETS, np.uint32),
@@ -143,7 +149,11 @@ class _Ranker:
 
     def _ordered(self, keys: Array, cargo: Array, bounds: Array, depth: int, room: Array) -> Ranked:
         ends = np.empty(len(bounds) - 1, np.int64)
-        loops.order(keys, cargo, bounds, depth, room[0], room[1], ends, *self._scratch)
+        if self._all_short:
+            tile, places = np.empty(_TILE), np.empty(_TILE, np.int64)
+            loops.order_short(keys, cargo, bounds, room[0], room[1], ends, tile, places)
+        else:
+            loops.order(keys, cargo, bounds, depth, room[0], room[1], ends, *self._scratch)
         return Ranked(room[0], room[1], bounds, ends)
 
 
