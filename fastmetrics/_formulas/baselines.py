@@ -17,7 +17,9 @@ def _base_rates(state: Array) -> Array:
 def base_rate_log_loss(state: Array) -> Array:
     """The classes' entropy in each slot."""
     rates = _base_rates(state)
-    return -(rates * np.log(np.where(rates > 0, rates, 1))).sum(axis=1)
+    logs = np.log(np.where(rates > 0, rates, 1))
+    np.log1p(-others(rates), out=logs, where=rates > 0.5)  # A rate near 1 has lost the digits of the rest.
+    return -(rates * logs).sum(axis=1)
 
 
 def base_rate_brier(state: Array) -> Array:

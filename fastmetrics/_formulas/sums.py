@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from fastmetrics._formulas.arithmetic import ratio
-from fastmetrics._kernels.ratios import FORECASTS, LOG_LOSS, NEGATIVES, POSITIVES
 from fastmetrics._kernels.sums import MOMENTS_WIDTH, RESIDUAL, TRUTH, WEIGHT
 from fastmetrics._types import Array
 
@@ -72,18 +71,6 @@ def calibration_error(fields: Array) -> Array:
     return ratio(np.abs(positives - forecasts).sum(axis=0), weight.sum(axis=0))
 
 
-def error_over_truth(fields: Array) -> Array:
-    """The sum of absolute errors over that of absolute truths. An exponent that they share cancels."""
+def over_truth(fields: Array) -> Array:
+    """A sum of errors or of forecasts over that of the truth. An exponent that they share cancels."""
     return ratio(fields[0], fields[1])
-
-
-def normalized_entropy(fields: Array) -> Array:
-    """Log loss over that of always forecasting the base rate; NaN for one class."""
-    total = fields[POSITIVES] + fields[NEGATIVES]
-    rare = np.minimum(fields[POSITIVES], fields[NEGATIVES]) / total
-    return fields[LOG_LOSS] / total / -(rare * np.log(rare) + (1 - rare) * np.log1p(-rare))
-
-
-def calibration_ratio(fields: Array) -> Array:
-    """The expected weight of positives over the observed one."""
-    return ratio(fields[FORECASTS], fields[POSITIVES])

@@ -69,7 +69,7 @@ TABLE: dict[str, Callable[..., Recipe]] = {
     "d2_brier": lambda: of_baselines.of_forecasts(BrierLoss(), baselines.base_rate_brier),
     "hinge_loss": lambda: mean_loss(HingeLoss())._replace(multilabel=False),
     "ece": of_sums.calibration_error,
-    "normalized_entropy": of_sums.normalized_entropy,
+    "normalized_entropy": lambda: of_baselines.over_base_rates(LogLoss(), baselines.base_rate_log_loss),
     "calibration_ratio": of_sums.calibration_ratio,
     # Of each query's ranked list.
     "ndcg": of_queries.ndcg,

@@ -1,15 +1,13 @@
-"""Steps of ``sums.py`` for the metrics that divide a loss by something that the truth gives."""
+"""Steps of ``sums.py`` for the metrics that divide a sum by one that the truth alone gives."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from fastmetrics._kernels.compile import In, Out, reorder
-from fastmetrics._kernels.losses import log_loss
+from fastmetrics._kernels.losses import is_forecast
 from fastmetrics._kernels.rows import rows, weight
-
-LOG_LOSS, POSITIVES, NEGATIVES, FORECASTS = range(4)
-"""Places in the state of ``add_forecasts``."""
+from fastmetrics._kernels.sums import loss
 
 
 def add_magnitudes(y: In, p: In, w: In | None, start: int, stop: int, params: In, state: Out) -> None:
@@ -29,23 +27,35 @@ def _block_magnitudes(y: In, p: In, w: In | None, start: int, stop: int) -> tupl
 
 
 def add_forecasts(y: In, p: In, w: In | None, start: int, stop: int, params: In, state: Out) -> None:
-    """State: the weighted sum of log losses, each class's weight, and the weighted sum of probabilities."""
-    losses, positives, negatives, forecasts = _block_forecasts(y, p, w, start, stop, params[0])
-    state[LOG_LOSS] += losses
-    state[POSITIVES] += positives
-    state[NEGATIVES] += negatives
-    state[FORECASTS] += forecasts
+    """State: the weighted sums of probabilities and of outcomes."""
+    forecasts, outcomes = _block_forecasts(y, p, w, start, stop)
+    state[0] += forecasts
+    state[1] += outcomes
 
 
 @reorder
-def _block_forecasts(
-    y: In, p: In, w: In | None, start: int, stop: int, epsilon: float
-) -> tuple[float, float, float, float]:
-    losses = positives = negatives = forecasts = 0.0
+def _block_forecasts(y: In, p: In, w: In | None, start: int, stop: int) -> tuple[float, float]:
+    forecasts = outcomes = 0.0
     for i in rows(start, stop):
-        outcome, forecast, share = np.float64(y[i]), np.float64(p[i]), weight(w, i)
-        losses += share * log_loss(outcome, forecast, epsilon)
-        positives += share if outcome == 1 else 0.0
-        negatives += 0.0 if outcome == 1 else share
-        forecasts += share * forecast
-    return losses, positives, negatives, forecasts
+        outcome, forecast = np.float64(y[i]), np.float64(p[i])
+        forecasts += weight(w, i) * (forecast if is_forecast(outcome, forecast) else np.nan)
+        outcomes += weight(w, i) * outcome
+    return forecasts, outcomes
+
+
+def add_constant_losses(y: In, p: In, w: In | None, start: int, stop: int, params: In, state: Out) -> None:
+    """As ``add_losses`` if every prediction were ``params[1]``. It does not read ``p``."""
+    total, weights = _block_constant_losses(y, params[1], w, start, stop, params[0])
+    state[0] += total
+    state[1] += stop - start if w is None else weights
+
+
+@reorder
+def _block_constant_losses(
+    y: In, constant: float, w: In | None, start: int, stop: int, param: float
+) -> tuple[float, float]:
+    total = weights = 0.0
+    for i in rows(start, stop):
+        total += weight(w, i) * loss(np.float64(y[i]), constant, param)
+        weights += weight(w, i)
+    return total, weights

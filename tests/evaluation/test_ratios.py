@@ -37,7 +37,21 @@ def test_forecasts_are_of_the_positive_one_of_two_classes():
     assert fm.evaluate(y, p, "calibration_ratio", pos_label="yes")["calibration_ratio"] == 2
     assert fm.evaluate(y, np.c_[1 - p, p], "calibration_ratio", pos_label="no")["calibration_ratio"] == 2 / 3
     with pytest.raises(ValueError, match="for two classes"):
-        fm.evaluate(*sample("class_probabilities", 20), "normalized_entropy")
+        fm.evaluate(*sample("class_probabilities", 20), "calibration_ratio")
+
+
+@pytest.mark.parametrize("kind", ["probabilities", "class_probabilities"])
+def test_normalized_entropy_is_what_d2_leaves(kind):
+    y, p = sample(kind, 50)
+    found = fm.evaluate(y, p, "normalized_entropy")["normalized_entropy"]
+    assert found == pytest.approx(1 - fm.d2_log_loss_score(y, p), rel=1e-12)
+
+
+def test_the_entropy_of_a_tiny_base_rate_keeps_its_digits():
+    report = fm.evaluate([0, 1], [0.5, 0.5], "normalized_entropy", sample_weight=[1, 1e-20])
+    assert report["normalized_entropy"] == pytest.approx(
+        math.log(2) / (1e-20 * (1 - math.log(1e-20))), rel=1e-12
+    )
 
 
 @pytest.mark.parametrize("name", ["bias", "calibration_ratio"])

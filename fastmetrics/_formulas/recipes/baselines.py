@@ -1,4 +1,4 @@
-"""Recipes for the D² scores."""
+"""Recipes for the D² scores and the normalized entropy."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from fastmetrics._formulas.arithmetic import ratio
 from fastmetrics._formulas.recipe import UP_TO_ONE, Context, Formula, Recipe
 from fastmetrics._formulas.recipes.sums import explained, over_outputs
 from fastmetrics._inputs.options import real
-from fastmetrics._summaries.baselines.forecasts import WithBaseRates
+from fastmetrics._summaries.baselines.forecasts import FIRST_CLASS, WithBaseRates
 from fastmetrics._summaries.baselines.numbers import LOSS, Deviances, PinballLosses
 from fastmetrics._summaries.kind import AnyKind
 from fastmetrics._summaries.sums.kind import Sums
@@ -20,13 +20,24 @@ def _d2(kind: AnyKind, formula: Formula, loss: Formula, undefined: str) -> Recip
     return Recipe(kind, formula, True, undefined, UP_TO_ONE, is_smooth=True, unexplained=loss)
 
 
-def of_forecasts(kind: Sums, base_rate_loss: Callable[[Array], Array]) -> Recipe:
-    loss = over_outputs(lambda fields: sums.mean(fields[:2]))
+def _forecast_loss(state: Array, context: Context) -> Array:
+    return over_outputs(lambda fields: sums.mean(fields[:FIRST_CLASS]))(state, context)
+
+
+def over_base_rates(kind: Sums, base_rate_loss: Callable[[Array], Array]) -> Recipe:
+    """A loss of probabilities over that of always forecasting each class's share."""
 
     def formula(state: Array, context: Context) -> Array:
-        return 1 - ratio(loss(state, context), base_rate_loss(state))
+        return ratio(_forecast_loss(state, context), base_rate_loss(state))
 
-    return _d2(WithBaseRates(kind), formula, loss, "y_true has only one class")
+    return Recipe(WithBaseRates(kind), formula, False, "y_true has only one class", is_smooth=True)
+
+
+def of_forecasts(kind: Sums, base_rate_loss: Callable[[Array], Array]) -> Recipe:
+    left = over_base_rates(kind, base_rate_loss)
+    return _d2(
+        left.kind, lambda state, context: 1 - left.formula(state, context), _forecast_loss, left.undefined
+    )
 
 
 def _of_numbers(kind: AnyKind, undefined: str) -> Recipe:

@@ -52,24 +52,16 @@ def smape() -> Recipe:
 
 def wape() -> Recipe:
     kind = RegressionSums(losses.ERRORS_AND_TRUTHS)
-    return Recipe(kind, over_outputs(sums.error_over_truth), False, "y_true is 0 in all rows", is_smooth=True)
+    return Recipe(kind, over_outputs(sums.over_truth), False, "y_true is 0 in all rows", is_smooth=True)
 
 
 def bias() -> Recipe:
     return mean_error(losses.SIGNED)._replace(higher_is_better=None, bounds=ANY_NUMBER)
 
 
-def normalized_entropy() -> Recipe:
-    return _against_base_rate(sums.normalized_entropy, False, "y_true has only one class")
-
-
 def calibration_ratio() -> Recipe:
-    return _against_base_rate(sums.calibration_ratio, None, "y_true has no positive rows")
-
-
-def _against_base_rate(of_fields: Callable[[Array], Array], higher: bool | None, undefined: str) -> Recipe:
-    formula = over_outputs(of_fields)
-    return Recipe(Forecasts(), formula, higher, undefined, binary=True, multilabel=False, is_smooth=True)
+    formula, undefined = over_outputs(sums.over_truth), "y_true has no positive rows"
+    return Recipe(Forecasts(), formula, None, undefined, binary=True, multilabel=False, is_smooth=True)
 
 
 def max_error() -> Recipe:

@@ -13,6 +13,7 @@ import numpy as np
 
 from fastmetrics._inputs.arrays import Column
 from fastmetrics._inputs.batch import Batch
+from fastmetrics._kernels.ratios import add_constant_losses
 from fastmetrics._kernels.sums import TRUTH
 from fastmetrics._summaries.baselines.quantiles import weighted_quantiles
 from fastmetrics._summaries.kind import Accepted, Columns
@@ -41,6 +42,9 @@ def _mean_loss(state: Array) -> Array:
 
 def _constant_loss(of: Sum, y: Array, constants: Array, w: Column | None, bounds: Array | None) -> Array:
     """The mean loss of predicting ``constants``, which have the shape (slots, outputs)."""
+    if bounds is None and y.ndim == 1 and of.scaling is None:  # This spares writing out the predictions.
+        of_constant = Sum(of.loss, of.params.item(0), constants.item(), step=add_constant_losses)
+        return _mean_loss(of_constant.of_numbers(y, y, w))
     if bounds is None:
         return _mean_loss(of.checked(y, np.broadcast_to(constants[0], y.shape), w))
     return _mean_loss(of.checked(y, constants.repeat(np.diff(bounds), axis=0).reshape(y.shape), w, bounds))
@@ -74,7 +78,7 @@ class Deviances(Mergeable[Columns, Array]):
     def summarise(self, columns: Columns, bounds: Array | None) -> Array:
         y, p, w = cast(Array, columns.y), cast(Array, columns.p), columns.w
         of_model = self.sum.checked(y, p, w, bounds, columns.check)
-        moments = losses.MOMENTS.of_numbers(y, p, w, bounds)
+        moments = losses.MOMENTS.of_numbers(y, y, w, bounds)  # Only those of the truth are used.
         state = np.empty((*of_model.shape[:2], 4))
         state[..., LOSS], state[..., WEIGHT] = _mean_loss(of_model), of_model[..., 1]
         state[..., MEAN] = means = means_of(moments)[..., 0]

@@ -138,7 +138,7 @@ class BrierLoss(_OfProbabilities):
 
 
 class Forecasts(_OfProbabilities):
-    """What it takes to hold the probabilities of one of two classes against its base rate."""
+    """The expected and the observed weight of the positive one of two classes."""
 
     name = "forecasts"
 
@@ -146,10 +146,9 @@ class Forecasts(_OfProbabilities):
         two = batch.two_classes()
         if two is None:
             raise ValueError(
-                "normalized_entropy and calibration_ratio are for two classes, "
-                f"but there are scores for {batch.scores.shape[1]}."
+                f"calibration_ratio is for two classes, but there are scores for {batch.scores.shape[1]}."
             )
-        return _forecasts(batch, losses.forecasts(batch.scores.dtype), *two)
+        return _forecasts(batch, losses.FORECASTS_AND_OUTCOMES, *two)
 
 
 class CalibrationBins(_OfProbabilities):

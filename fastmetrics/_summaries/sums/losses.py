@@ -32,6 +32,7 @@ SYMMETRIC_PERCENTAGE = Sum(row_losses.symmetric_percentage)
 SIGNED = Sum(row_losses.signed, scaling=SIGNED_ERRORS)
 ERRORS_AND_TRUTHS = Sum(None, step=ratios.add_magnitudes, scaling=MAGNITUDES)
 BRIER = Sum(row_losses.brier, pred=PROBABILITY)
+FORECASTS_AND_OUTCOMES = Sum(None, step=ratios.add_forecasts, pred=PROBABILITY)
 LARGEST_ERROR = Sum(None, step=loops.add_largest, merge=np.maximum)
 MOMENTS = Sum(
     None, step=loops.add_moments, width=loops.MOMENTS_WIDTH, merge=_merge_moments, scaling=VARIANCES
@@ -45,12 +46,6 @@ _LOG_LOSS = {
 def log_loss(dtype: DType) -> Sum:
     """Log loss, clipped at the epsilon of the probabilities' dtype."""
     return _LOG_LOSS.get(dtype) or _LOG_LOSS.get(dtype.newbyteorder("="), _LOG_LOSS[FLOAT64])
-
-
-@lru_cache(8)
-def forecasts(dtype: DType) -> Sum:
-    """Log loss with the class weights and the sum of the probabilities, which have this dtype."""
-    return Sum(None, *log_loss(dtype).params, pred=PROBABILITY, step=ratios.add_forecasts, width=4)
 
 
 @lru_cache(64)
