@@ -44,6 +44,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Acceleration",
     "BinaryConfusion",
+    "Comparison",
     "CrossValidation",
     "Difference",
     "Evaluator",
@@ -52,6 +53,7 @@ __all__ = [
     "Groups",
     "InputError",
     "KFold",
+    "Leaderboard",
     "LeaveOneGroupOut",
     "LeaveOneOut",
     "LeavePGroupsOut",
@@ -114,6 +116,7 @@ __all__ = [
     "jaccard_score",
     "label_ranking_average_precision_score",
     "label_ranking_loss",
+    "leaderboard",
     "log_loss",
     "matthews_corrcoef",
     "max_error",

@@ -98,6 +98,8 @@ class Batch:
     numbers: tuple[Array, Array]
     lists: tuple[Column, Array]
     queries: Queries | None = None
+    _true_labels: Labels | None = None
+    _true_flags: Flags | None = None
 
     def __init__(
         self,
@@ -140,6 +142,19 @@ class Batch:
         """The weights in their own dtype. ``weights`` has them as float64."""
         self.weights = None if sample_weight is None else weights(self.given_weights, self.size)
 
+    def with_prediction(self, y_true: ArrayLike, y_pred: ArrayLike) -> Batch:
+        """Another model's batch. ``y_true`` is this one's, and what has been read of it is not read again."""
+        other = Batch.__new__(Batch)
+        other._true_labels, other._true_flags, other.queries = self._true_labels, self.flags, self.queries
+        if self.schema.column_names is None:  # A frame stays one, so that its columns are paired by name.
+            if "numbers" in self.settings.reads:
+                y_true = self.numbers[0]
+            elif self.settings.reads == _ONLY_QUERIES:
+                y_true = self.lists[0]
+        Batch.__init__(other, self.settings, y_true, y_pred, None)
+        other.given_weights, other.weights = self.given_weights, self.weights
+        return other
+
     def _read_lists(self, y_true: ArrayLike, y_pred: ArrayLike) -> None:
         if self.flags is not None and self.settings.pos_label is not None:
             self.flags.check()
@@ -154,7 +169,7 @@ class Batch:
         if "queries" in self.settings.reads:
             if self.settings.reads != _ONLY_QUERIES:
                 self._read_lists(y_true, y_pred)
-            if self.lists[1].ndim == 1 and query is None:
+            if self.lists[1].ndim == 1 and query is None and self.queries is None:
                 raise ValueError(
                     "Metrics of queries need query, which says to which query each row belongs, "
                     "or else matrices with one query in each row."
@@ -181,7 +196,8 @@ class Batch:
             column_numbers(label_list(self.settings.labels, _FLAG), columns)
 
     def _read_classes(self, y_true: ArrayLike, y_pred: ArrayLike) -> None:
-        settings, truth = self.settings, as_labels(y_true, "y_true")
+        settings = self.settings
+        truth = self._true_labels = self._true_labels or as_labels(y_true, "y_true")
         self.size = len(truth.codes)
         if settings.labels is not None and self.size:
             truth.refuse_other_family(settings.labels, "labels")
@@ -195,7 +211,7 @@ class Batch:
         self.pred = self.scores = numeric(y_pred, "y_pred")
         same_length(self.size, len(self.scores), "y_pred")
         if self.scores.ndim == 1:
-            self.flags = Flags(truth, settings.pos_label)
+            self.flags = self._true_flags or Flags(truth, settings.pos_label)
             self.truth = self.flags.column
             self.schema = Schema(_ONE_SCORE, self.flags.classes)
         else:

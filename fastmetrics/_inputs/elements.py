@@ -82,7 +82,7 @@ class Elements:
         query: ArrayLike | None,
     ) -> RowArguments:
         weights, queries = self.column(sample_weight, "sample_weight"), self.column(query, "query")
-        return RowArguments(self.truth, self.prediction(y_pred, "y_pred"), weights, self._keys(by), queries)
+        return RowArguments(self.truth, self.prediction(y_pred, "y_pred"), weights, self.keys(by), queries)
 
     def prediction(self, y_pred: ArrayLike, name: str) -> ArrayLike:
         """It has the truth's shape, or one more axis at the end with a score for each class."""
@@ -112,7 +112,7 @@ class Elements:
         self._shapes[name] = array.shape
         return self._spread(array, name)
 
-    def _keys(self, by: KeyColumns | None) -> KeyColumns | None:
+    def keys(self, by: KeyColumns | None) -> KeyColumns | None:
         if by is None:
             return None
         if not self._flatten:

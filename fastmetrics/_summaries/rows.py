@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -48,6 +49,12 @@ class Grouping:
     def bounds(self) -> Array:
         """After ``move``, group g has the rows ``bounds[g]:bounds[g + 1]``."""
         return self._ordering.bounds
+
+    def copy(self) -> Grouping:
+        """The same groups and the columns moved so far, in an object that keeps later ones to itself."""
+        twin = copy.copy(self)
+        twin._moved = dict(self._moved)
+        return twin
 
     def sizes(self) -> Array:
         """The number of rows in each group."""

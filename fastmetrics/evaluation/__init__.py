@@ -5,19 +5,24 @@ import sys
 from fastmetrics._formulas.metrics import Metric, metric, metric_names
 from fastmetrics._formulas.user_metrics import count_metric, function_metric, row_metric
 from fastmetrics.evaluation._at_thresholds import metric_at_thresholds
+from fastmetrics.evaluation._board import Leaderboard
 from fastmetrics.evaluation._evaluate import evaluate
 from fastmetrics.evaluation._evaluator import Evaluator, merge_on_dask
+from fastmetrics.evaluation._leaderboard import leaderboard
 from fastmetrics.evaluation._report import Groups, Report
 from fastmetrics.evaluation._resources import parse_size
 from fastmetrics.evaluation._threshold import Threshold, best_threshold
 from fastmetrics.evaluation._warmup import warmup
 from fastmetrics.evaluation.intervals.compare import compare
+from fastmetrics.evaluation.intervals.comparison import Comparison
 from fastmetrics.evaluation.intervals.paired import Difference
 
 __all__ = [
+    "Comparison",
     "Difference",
     "Evaluator",
     "Groups",
+    "Leaderboard",
     "Metric",
     "Report",
     "Threshold",
@@ -26,6 +31,7 @@ __all__ = [
     "count_metric",
     "evaluate",
     "function_metric",
+    "leaderboard",
     "merge_on_dask",
     "metric",
     "metric_at_thresholds",

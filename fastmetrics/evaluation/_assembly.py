@@ -6,13 +6,15 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from fastmetrics._formulas.recipe import Context
 from fastmetrics._inputs.batch import Schema
 from fastmetrics._inputs.groups import Key
 from fastmetrics._summaries.kind import Summaries
 from fastmetrics._types import Array
 from fastmetrics.evaluation._plan import Plan
-from fastmetrics.evaluation._report import Groups, Report
+from fastmetrics.evaluation._report import Groups, Report, add_columns
 
 if TYPE_CHECKING:
     from fastmetrics.evaluation.intervals.methods import Interval
@@ -48,30 +50,32 @@ def assemble(
 def _queries(plan: Plan, overall: Summaries) -> Groups:
     found = {m.key: m.recipe.by_query(overall[m.recipe.kind.name]) for m in plan.metrics if m.recipe.by_query}
     key, rows, _ = next(iter(found.values()))
-    return _keyed([key], {"rows": rows} | {name: by_query.values for name, by_query in found.items()})
+    return keyed_table([key], {"rows": rows} | {name: by_query.values for name, by_query in found.items()})
 
 
 def _table(plan: Plan, context: Context, groups: GroupSummaries) -> Groups:
-    columns = {"rows": groups.rows}
+    columns, reasons = {"rows": groups.rows}, {}
     for metric, values in zip(plan.metrics, plan.values(groups.summaries, context)):
         added = {metric.key: values}
         if metric.key in groups.intervals:
             interval = groups.intervals[metric.key]
             added[f"{metric.key}_low"], added[f"{metric.key}_high"] = interval.low, interval.high
-        if taken := added.keys() & columns.keys():
-            raise ValueError(f"A metric and the end of an interval are both named {min(taken)!r}: rename it.")
-        columns.update(added)
-    return _keyed(groups.keys, columns)
+            undefined = dict.fromkeys(np.flatnonzero(np.isnan(values)).tolist(), metric.recipe.undefined)
+            reasons[metric.key] = {**interval.reasons, **undefined}
+        add_columns(columns, added)
+    return keyed_table(groups.keys, columns, reasons)
 
 
-def _keyed(keys: list[Key], columns: dict[str, Array]) -> Groups:
+def keyed_table(
+    keys: list[Key], columns: dict[str, Array], reasons: Mapping[str, dict[int, str]] | None = None
+) -> Groups:
     named: dict[str, Array] = {}
     for key in keys:
         name = key.name
         while name in columns or name in named:
             name += "_key"
         named[name] = key.column()
-    return Groups(named | columns, tuple(named))
+    return Groups(named | columns, tuple(named), reasons)
 
 
 def add_intervals(report: Report, level: float, intervals: Mapping[str, Interval]) -> None:
@@ -81,8 +85,8 @@ def add_intervals(report: Report, level: float, intervals: Mapping[str, Interval
             (interval.low.item(), interval.high.item()),
             interval.method,
         )
-        if interval.reason:
-            report.reasons.setdefault(key, interval.reason)
+        if interval.reasons:
+            report.reasons.setdefault(key, interval.reasons[0])
 
 
 def report_of_no_rows(plan: Plan) -> Report:

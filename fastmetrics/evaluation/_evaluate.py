@@ -12,7 +12,7 @@ from fastmetrics._inputs.batch import Batch
 from fastmetrics._inputs.errors import InputError
 from fastmetrics._inputs.groups import KeyColumns
 from fastmetrics._summaries.rows import Grouping
-from fastmetrics._types import ArrayLike, Label
+from fastmetrics._types import Array, ArrayLike, Label
 from fastmetrics.evaluation._assembly import GroupSummaries, add_intervals, assemble
 from fastmetrics.evaluation._parameters import documented
 from fastmetrics.evaluation._plan import Plan
@@ -117,18 +117,25 @@ def evaluate(
             return evaluate_on_dask(plan, y_true, y_pred, sample_weight, by, query)
         if options is not None:
             options.add_variances_to(plan)
-        return _in_memory(plan, Batch(plan.settings, y_true, y_pred, sample_weight, query=query), by, options)
+        batch = Batch(plan.settings, y_true, y_pred, sample_weight, query=query)
+        grouping = None if by is None else Grouping(by, batch)
+        clusters = None if options is None else options.clusters(batch.size, batch.queries)
+        return report_of(plan, batch, grouping, clusters, options)
     except InputError as error:
         if elements is not None:
             elements.locate(error)
         raise
 
 
-def _in_memory(plan: Plan, batch: Batch, by: KeyColumns | None, options: IntervalOptions | None) -> Report:
+def report_of(
+    plan: Plan,
+    batch: Batch,
+    grouping: Grouping | None,
+    clusters: Array | None,
+    options: IntervalOptions | None,
+) -> Report:
     """Summarise all rows in one slot, and then with a slot for each group. Intervals take the same two steps."""
-    grouping = None if by is None else Grouping(by, batch)
     rows = plan.summarise(batch)
-    clusters = None if options is None else options.clusters(batch.size, batch.queries)
 
     groups = None
     if grouping is not None:

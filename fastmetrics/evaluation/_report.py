@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,6 +32,8 @@ class Groups(ByMetric[Array]):
         The columns by name.
     key_names : tuple of str, optional
         Which of them are keys.
+    reasons : dict of str to dict of int to str, optional
+        With intervals: by metric, and then by a group's place in the table, why its interval is NaN.
 
     Examples
     --------
@@ -39,9 +42,40 @@ class Groups(ByMetric[Array]):
     (['a', 'b'], [2, 1], [1.0, 0.0])
     """
 
-    def __init__(self, columns: Mapping[str, Array] | None = None, key_names: tuple[str, ...] = ()) -> None:
+    reasons: Mapping[str, dict[int, str]] = MappingProxyType({})  # For tables that 0.1.0 pickled.
+
+    def __init__(
+        self,
+        columns: Mapping[str, Array] | None = None,
+        key_names: tuple[str, ...] = (),
+        reasons: Mapping[str, dict[int, str]] | None = None,
+    ) -> None:
         super().__init__(columns or {})
         self.key_names = key_names
+        self.reasons = ByMetric(reasons or {})
+
+    def to_dict(self) -> dict[str, Json]:
+        """Convert the table to plain data that JSON can hold.
+
+        Returns
+        -------
+        dict of list
+            The columns, with None for NaN and infinity, and dates as text.
+        """
+        return {
+            name: json_keys(column) if name in self.key_names else _plain(column.tolist())
+            for name, column in self.items()
+        }
+
+    def reasons_as_lists(self) -> dict[str, list[str | None]]:
+        """Lay ``reasons`` out as columns of the table.
+
+        Returns
+        -------
+        dict of list
+            By metric, each group's reason or None.
+        """
+        return {key: list(map(found.get, range(len(self["rows"])))) for key, found in self.reasons.items()}
 
     def to_pandas(self) -> pandas.DataFrame:
         """Convert the table for pandas.
@@ -233,10 +267,9 @@ class Report(Mapping[str, float]):
                 key: dict(zip(("used", "skipped"), self.query_counts(key))) for key in self._of_queries()
             }
         if self._groups is not None:
-            data["groups"] = {
-                name: json_keys(column) if name in self._groups.key_names else _plain(column.tolist())
-                for name, column in self._groups.items()
-            }
+            data["groups"] = self._groups.to_dict()
+            if self.ci is not None:
+                data["group_reasons"] = self._groups.reasons_as_lists()
             data["group_means"] = {key: self._described_mean(key) for key in self}
         return data
 
@@ -277,13 +310,25 @@ class Report(Mapping[str, float]):
         return cells
 
 
+def add_columns(columns: dict[str, Array], added: Mapping[str, Array]) -> None:
+    if taken := added.keys() & columns.keys():
+        raise ValueError(
+            f"A metric and another column of the table are both named {min(taken)!r}: rename it."
+        )
+    columns.update(added)
+
+
+def plain_number(number: float) -> float | None:
+    return number if math.isfinite(number) else None
+
+
 def _used_and_skipped(values: Array) -> tuple[int, int]:
     skipped = int(np.isnan(values).sum())
     return len(values) - skipped, skipped
 
 
 def _plain(numbers: Iterable[float]) -> list[float | None]:
-    return [number if math.isfinite(number) else None for number in numbers]
+    return list(map(plain_number, numbers))
 
 
 def _text(value: object) -> str:

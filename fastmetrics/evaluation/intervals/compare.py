@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
 from typing import Literal
 
-import numpy as np
-
-from fastmetrics._formulas.metrics import ByMetric, Metrics
-from fastmetrics._inputs.arrays import to_numpy
+from fastmetrics._formulas.metrics import Metrics
 from fastmetrics._inputs.batch import Batch
-from fastmetrics._inputs.errors import InputError
-from fastmetrics._summaries.rows import Rows
+from fastmetrics._inputs.groups import KeyColumns
 from fastmetrics._types import ArrayLike, Label
+from fastmetrics.evaluation._models import ModelSamples, SharedRows, located_in, rename_prediction
 from fastmetrics.evaluation._parameters import documented
 from fastmetrics.evaluation._plan import Plan
+from fastmetrics.evaluation.intervals.comparison import Comparison, compare_samples
 from fastmetrics.evaluation.intervals.options import (
     DEFAULT_METHOD,
     DEFAULT_RESAMPLES,
@@ -22,8 +22,6 @@ from fastmetrics.evaluation.intervals.options import (
     Method,
     WeightsAre,
 )
-from fastmetrics.evaluation.intervals.paired import Difference, differences
-from fastmetrics.evaluation.intervals.sample import Sample
 
 
 @documented
@@ -35,6 +33,7 @@ def compare(
     *,
     ci: float = 0.95,
     sample_weight: ArrayLike | None = None,
+    by: KeyColumns | None = None,
     query: ArrayLike | None = None,
     threshold: float | None = None,
     pos_label: Label | None = None,
@@ -47,12 +46,12 @@ def compare(
     weights_are: WeightsAre | None = None,
     n_resamples: int = DEFAULT_RESAMPLES,
     random_state: int | None = DEFAULT_SEED,
-) -> ByMetric[Difference]:
+) -> Comparison:
     """For each metric, how far model a is above model b on the same rows, with an interval and a paired test.
 
     For accuracy, recall and mean losses, the p-value is the exact one of a permutation test when few rows or
     clusters differ. Otherwise it is the larger of that test's and Student's. The interval leaves out 0 exactly
-    when the p-value is below ``1 - ci``. P-values are not corrected for testing several metrics.
+    when the p-value is below ``1 - ci``. P-values are not corrected for several metrics or groups.
 
     Parameters
     ----------
@@ -63,6 +62,7 @@ def compare(
     ci : float, default 0.95
         The level of the intervals, between 0 and 1.
     {sample_weight}
+    {by}
     {query}
     {threshold}
     {pos_label}
@@ -78,8 +78,9 @@ def compare(
 
     Returns
     -------
-    dict of str to Difference
-        Each metric's result, by its name. Identical predictions give 0, an interval of no width, and p = 1.
+    Comparison
+        A dictionary with each metric's ``Difference`` by its name, and with ``by`` a table of ``groups``.
+        Identical predictions give 0, an interval of no width, and p = 1.
 
     Examples
     --------
@@ -96,47 +97,32 @@ def compare(
     if plan.picks_elements:
         elements = plan.elements(y_true, in_any_order=False)
         elements.require_rows()
-        y_true = elements.truth
+        y_true, by = elements.truth, elements.keys(by)
+        sample_weight, query = (
+            elements.column(sample_weight, "sample_weight"),
+            elements.column(query, "query"),
+        )
         pred_a, pred_b = elements.prediction(pred_a, "pred_a"), elements.prediction(pred_b, "pred_b")
-        sample_weight = elements.column(sample_weight, "sample_weight")
-        cluster, query = elements.column(cluster, "cluster"), elements.column(query, "query")
-    try:
+        cluster = elements.column(cluster, "cluster")
+    with located_in(elements):
         options = IntervalOptions(
             ci, cluster, method, weights_are, n_resamples, random_state, sample_weight, query
         )
         if query is not None:
             plan.refuse_unused_query()
-        batch_a, rows_a = _read(plan, y_true, pred_a, "pred_a", sample_weight, query)
-        batch_b, rows_b = _read(plan, y_true, pred_b, "pred_b", sample_weight, query)
-        clusters = options.clusters(batch_a.size, batch_a.queries)
-    except InputError as error:
-        if elements is not None:
-            elements.locate(error)
-        raise
-    a = Sample.of(options, rows_a, clusters, plan.context(batch_a.schema))
-    b = Sample.of(options, rows_b, clusters, plan.context(batch_b.schema))
-    results = ByMetric(differences(a, b, plan.metrics))
-    ties = [key for key, result in results.items() if result.difference == 0]
-    if ties and np.array_equal(to_numpy(pred_a, "pred_a"), to_numpy(pred_b, "pred_b")):
-        for key in ties:
-            results[key] = Difference(0.0, 0.0, 0.0, 1.0, results[key].method)
-    return results
+        with _calling_it("pred_a"):
+            batch = Batch(plan.settings, y_true, pred_a, sample_weight, query=query)
+            shared = SharedRows(plan, y_true, batch, by, options)
+            a = ModelSamples(shared, options, pred_a, batch, shared.grouping)
+        with _calling_it("pred_b"):
+            b = ModelSamples(shared, options, pred_b, shared.batch(pred_b), shared.grouping)
+    return compare_samples(a, b, plan.metrics)
 
 
-def _read(
-    plan: Plan,
-    y_true: ArrayLike,
-    pred: ArrayLike,
-    name: str,
-    sample_weight: ArrayLike | None,
-    query: ArrayLike | None,
-) -> tuple[Batch, Rows]:
-    """One model's rows and their summaries, with errors that call its prediction ``name``."""
+@contextlib.contextmanager
+def _calling_it(name: str) -> Iterator[None]:
     try:
-        batch = Batch(plan.settings, y_true, pred, sample_weight, query=query)
-        return batch, plan.summarise(batch)
+        yield
     except ValueError as error:
-        error.args = (str(error).replace("y_pred", name),)
-        if isinstance(error, InputError) and error.argument == "y_pred":
-            error.argument = name
+        rename_prediction(error, name)
         raise

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -33,12 +33,13 @@ ROUNDING = 1e-12
 
 
 class Interval(NamedTuple):
-    """The ends in each slot. ``method`` and ``reason`` are those of the first slot."""
+    """The ends in each slot. ``method`` is that of the first slot."""
 
     low: Array
     high: Array
     method: str
-    reason: str = ""
+    reasons: Mapping[int, str] = {}
+    """Why some slots have no interval, by their numbers."""
 
 
 def intervals_of(sample: Sample, metrics: Sequence[Metric]) -> dict[str, Interval]:
@@ -60,7 +61,11 @@ def _intervals_of_part(sample: Sample, metrics: list[Metric]) -> dict[str, Inter
 
 def _joined(parts: list[Interval]) -> Interval:
     lows, highs = [part.low for part in parts], [part.high for part in parts]
-    return parts[0]._replace(low=np.concatenate(lows), high=np.concatenate(highs))
+    firsts = np.cumsum([0, *map(len, lows)]).tolist()
+    reasons = {
+        first + slot: text for first, part in zip(firsts, parts) for slot, text in part.reasons.items()
+    }
+    return Interval(np.concatenate(lows), np.concatenate(highs), parts[0].method, reasons)
 
 
 def delong_variance(sample: Sample, metric: Metric) -> Array | None:
@@ -98,7 +103,7 @@ def _by_bootstrap(sample: Sample, metrics: list[Metric]) -> dict[Metric, Interva
     shortages = {metric: shortage(sample, metric) for metric in metrics}
     replicates = bootstrap(sample, [metric for metric in metrics if not shortages[metric].slots.all()])
     intervals = {}
-    for metric, (too_few, reason) in shortages.items():
+    for metric, (too_few, reasons) in shortages.items():
         found = Interval(np.full(len(too_few), np.nan), np.full(len(too_few), np.nan), "bootstrap")
         if metric in replicates:
             found = (_unbounded if metric.recipe.trials is None else _bounded)(
@@ -107,7 +112,7 @@ def _by_bootstrap(sample: Sample, metrics: list[Metric]) -> dict[Metric, Interva
         low, high = np.where(too_few, np.nan, [found.low, found.high])
         if metric.recipe.unseen_bias is not None:
             low = np.maximum(low - unseen_bias(sample, metric), np.minimum(low, metric.recipe.bounds[0]))
-        intervals[metric] = Interval(low, high, found.method, reason or found.reason)
+        intervals[metric] = Interval(low, high, found.method, {**found.reasons, **reasons})
     return intervals
 
 
@@ -119,10 +124,10 @@ def unseen_bias(sample: Sample, metric: Metric) -> Array:
 
 
 class Shortage(NamedTuple):
-    """Which slots have too few units for a metric's interval, and the reason if the first one has."""
+    """Which slots have too few units for a metric's interval, and the reason for each of those."""
 
     slots: Array
-    reason: str = ""
+    reasons: Mapping[int, str] = {}
 
 
 def shortage(sample: Sample, metric: Metric) -> Shortage:
@@ -131,19 +136,20 @@ def shortage(sample: Sample, metric: Metric) -> Shortage:
     needed = metric.recipe.fewest_units(sample.summary(metric), sample.context)
     too_few = ~(sample.units >= needed - 1e-9)
     noun = "rows" if sample.design.clusters is None else "sampled clusters"
-    reason = (
-        f"there is no interval, because with so many labels it needs {needed[0]:,.0f} {noun} to be free of bias, "
-        f"and it rests in effect on {sample.units[0]:,.0f}"
-    )
-    return Shortage(too_few, reason if too_few[0] else "")
+    reasons = {
+        slot: f"there is no interval, because with so many labels it needs {needed[slot]:,.0f} {noun} to be free "
+        f"of bias, and it rests in effect on {sample.units[slot]:,.0f}"
+        for slot in np.flatnonzero(too_few).tolist()
+    }
+    return Shortage(too_few, reasons)
 
 
-def _around(metric: Metric, value: Array, margin: Margin, method: str, reason: str = "") -> Interval:
+def _around(metric: Metric, value: Array, margin: Margin, method: str) -> Interval:
     least, most = metric.recipe.bounds
     # A partial AUC can lie below its nominal range, and an interval always holds its estimate.
     low = np.minimum(np.maximum(value - margin.below, least), value)
     high = np.maximum(np.minimum(value + margin.above, most), value)
-    return Interval(low, high, method, reason)
+    return Interval(low, high, method)
 
 
 def trial_sizes(sample: Sample, metric: Metric) -> Array:
@@ -229,17 +235,21 @@ def _unbounded(sample: Sample, metric: Metric, replicated: Replicated) -> Interv
 
     varies = margin.below + margin.above > ROUNDING * np.abs(value)
     undefined = np.isnan(replicated.values).mean(axis=1)
-    causes = []
-    if too_few[0]:
-        noun = "rows" if sample.design.clusters is None else "clusters"
-        causes.append(f"it rests in effect on {sample.units[0]:.2g} {noun}, fewer than {FEWEST_UNITS}")
-    if undefined[0] > MOST_UNDEFINED:
-        causes.append(undefined_reason(undefined[0]))
-    if not (causes or varies[0]):
-        causes.append("every resample gives the same value")
-    reason = f"there is no interval, because {' and '.join(causes)}" if causes else ""
+    noun = "rows" if sample.design.clusters is None else "clusters"
+
+    def reason(slot: int) -> str:
+        causes = []
+        if too_few[slot]:
+            causes.append(f"it rests in effect on {sample.units[slot]:.2g} {noun}, fewer than {FEWEST_UNITS}")
+        if undefined[slot] > MOST_UNDEFINED:
+            causes.append(undefined_reason(undefined[slot]))
+        return (
+            f"there is no interval, because {' and '.join(causes) or 'every resample gives the same value'}"
+        )
+
     usable = varies & ~too_few & (undefined <= MOST_UNDEFINED)
-    return _around(metric, np.where(usable, value, np.nan), margin, "bootstrap", reason)
+    interval = _around(metric, np.where(usable, value, np.nan), margin, "bootstrap")
+    return interval._replace(reasons={slot: reason(slot) for slot in np.flatnonzero(~usable).tolist()})
 
 
 def _with_heavy_tail(sample: Sample, metric: Metric, margin: Margin, quantile: Array) -> Margin:

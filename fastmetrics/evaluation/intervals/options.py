@@ -95,7 +95,8 @@ class IntervalOptions:
                 domain.check(numeric(sample_weight, "sample_weight"), "sample_weight")
         self.z, self.method, self.weights_are = normal_quantile(self.level), method, weights_are
         self._cluster, self._resamples = cluster, int(n_resamples)
-        self._seed = None if random_state is None else int(random_state)
+        # A fresh seed is drawn now, so that models on different threads get the same replicates.
+        self._seed = np.random.SeedSequence().entropy if random_state is None else int(random_state)
         self.independent = cluster is None and query is None and weights_are != "importance"
         """Whether each unit of weight is an observation of its own."""
         self.has_cluster = cluster is not None

@@ -59,6 +59,8 @@ class Difference(NamedTuple):
         where there is no test.
     reason : str
         Why a field is NaN; otherwise empty.
+    p_adjusted : float
+        In a ``leaderboard``, the p-value with Holm's correction for testing many models. Otherwise ``p_value``.
 
     Examples
     --------
@@ -73,6 +75,7 @@ class Difference(NamedTuple):
     p_value: float
     method: str
     reason: str = ""
+    p_adjusted: float = math.nan
 
 
 class _Estimate(NamedTuple):
@@ -90,7 +93,20 @@ def differences(a: Sample, b: Sample, metrics: Sequence[Metric]) -> dict[str, Di
     found: dict[Metric, Difference] = {}
     for (part_a, of_part), (part_b, _) in zip(a.parts(metrics), b.parts(metrics)):
         found |= _differences_of_part(part_a, part_b, of_part)
-    return {metric.key: found[metric] for metric in metrics}
+    return _by_key(found, metrics)
+
+
+def differences_in_slots(a: Sample, b: Sample, metrics: Sequence[Metric]) -> list[dict[str, Difference]]:
+    """``differences`` for each slot. Which test suits a slot depends on its rows, so they go one by one."""
+    found: list[dict[Metric, Difference]] = [{} for _ in a.design.bounds[1:]]
+    for (part_a, of_part), (part_b, _) in zip(a.parts(metrics), b.parts(metrics)):
+        for slot, in_slot in enumerate(found):
+            in_slot |= _differences_of_part(part_a.slot(slot), part_b.slot(slot), of_part)
+    return [_by_key(in_slot, metrics) for in_slot in found]
+
+
+def _by_key(found: dict[Metric, Difference], metrics: Sequence[Metric]) -> dict[str, Difference]:
+    return {metric.key: found[metric]._replace(p_adjusted=found[metric].p_value) for metric in metrics}
 
 
 def _differences_of_part(a: Sample, b: Sample, metrics: list[Metric]) -> dict[Metric, Difference]:
@@ -101,10 +117,16 @@ def _differences_of_part(a: Sample, b: Sample, metrics: list[Metric]) -> dict[Me
             if result is not None:
                 found[metric] = result
         resampled = [metric for metric in metrics if metric not in found]
-        of_a, of_b = bootstrap(a, resampled), bootstrap(b, resampled)
+        of_a, of_b = _replicates(a, resampled), _replicates(b, resampled)
         for metric in resampled:
             found[metric] = _by_bootstrap(a, b, metric, of_a[metric], of_b[metric])
     return found
+
+
+def _replicates(sample: Sample, metrics: list[Metric]) -> dict[Metric, Replicated]:
+    """The sample keeps them, since a baseline meets many models."""
+    sample.replicates |= bootstrap(sample, [metric for metric in metrics if metric not in sample.replicates])
+    return sample.replicates
 
 
 def _difference(a: Sample, b: Sample, metric: Metric) -> float:
@@ -124,8 +146,8 @@ def _without_resampling(a: Sample, b: Sample, metric: Metric) -> Difference | No
         return _no_test(difference, metric.recipe.undefined)
     if not metric.recipe.has_interval:
         return _no_test(difference, "an extreme has no interval")
-    if reason := shortage(a, metric).reason or shortage(b, metric).reason:
-        return _no_test(difference, reason)
+    if reasons := shortage(a, metric).reasons or shortage(b, metric).reasons:
+        return _no_test(difference, reasons[0])
     if method == "bootstrap":
         return None
     of_a = a.influence(metric)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from fastmetrics._summaries.resampling import MAX_CELLS_PER_TASK, Design, Resamp
 from fastmetrics._summaries.rows import Rows
 from fastmetrics._types import Array
 from fastmetrics.evaluation.intervals.options import IntervalOptions
+
+if TYPE_CHECKING:
+    from fastmetrics.evaluation.intervals.resampling import Replicated
 
 REPLICATES_PER_TASK = 128
 SAFE_WEIGHTS = (1e-20, 1e20)
@@ -57,6 +60,8 @@ class Sample:
     ) -> None:
         self.options, self.rows, self.design = options, rows, design
         self.summaries, self.context = summaries, context
+        self.replicates: dict[Metric, Replicated] = {}
+        """Those of the bootstrap that paired tests have needed so far."""
         self._resamplers: dict[str, Resampler[Summary]] = {}
         self._squared: dict[str, Summary] = {}
         self._block_of: tuple[Sample, slice] | None = None
@@ -153,6 +158,12 @@ class Sample:
         step = max(1, MAX_CELLS_PER_TASK // max(summary_cells, value_cells))
         for first in range(0, len(bounds) - 1, step):
             yield self._at(slice(first, first + step))
+
+    def slot(self, index: int) -> Sample:
+        """One slot as a sample of its own, whose rows are numbered from 0."""
+        sample = self._at(slice(index, index + 1))
+        sample.design = sample.design._replace(first_row=0)
+        return sample
 
     def _at(self, slots: slice) -> Sample:
         bounds = self.design.bounds[slots.start : slots.stop + 1]
