@@ -7,7 +7,7 @@ group, or one for each bootstrap replicate. A formula then turns the summary int
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeAlias, TypeVar, cast
 
@@ -111,6 +111,13 @@ class Kind(ABC, Generic[C, S]):
         By default each group's rows are brought together first. A kind that can take them in any order is faster.
         """
         return self.summarise(columns.moved(grouping.move), grouping.bounds)
+
+    def summarise_models(self, columns: C, scores: Sequence[Array], check: Check) -> S | None:
+        """A slot for each of some vectors that take the place of the checked ``columns.p``, and are of its type.
+
+        Each gives the very values that it gives alone. None if that is no faster than one at a time.
+        """
+        return None
 
     def cells(self, summary: S) -> Array:
         """The summary's numbers, with the slots along the first axis. By default it is just that array."""

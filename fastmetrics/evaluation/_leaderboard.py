@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, cast
 import numpy as np
 
 from fastmetrics._formulas.metrics import Metrics
-from fastmetrics._inputs.arrays import CHUNK
+from fastmetrics._inputs.arrays import CHUNK, numeric
 from fastmetrics._inputs.batch import Batch
 from fastmetrics._inputs.containers import as_array, as_arrow_if_offered, library
 from fastmetrics._inputs.groups import KeyColumns
@@ -160,7 +160,40 @@ def _reports(models: _Models, shared: SharedRows, options: IntervalOptions | Non
 
     # The first model goes alone, and leaves the truth in the order of the groups for the others.
     first, *others = models
-    return {first: _naming(of_first, first)} | _for_each(of_other, others, shared.first.size)
+    reports = {first: _naming(of_first, first)}
+    if others and options is None and shared.grouping is None and not reports[first].reasons:
+        reports |= _reports_as_slots({name: models[name] for name in others}, shared)
+    reports |= _for_each(of_other, [name for name in others if name not in reports], shared.first.size)
+    return {name: reports[name] for name in models}
+
+
+def _reports_as_slots(models: _Models, shared: SharedRows) -> dict[Hashable, Report]:
+    """The reports that can come from one summary with a slot for each model: those with nothing to explain."""
+    plan, first = shared.plan, shared.first
+    if first.flags is None or len(plan.kinds) > 1:
+        return {}
+    ((kind_name, kind),) = plan.kinds.items()
+    vectors = {name: _naming(lambda name: numeric(models[name], "y_pred"), name) for name in models}
+    alike = {
+        name: scores
+        for name, scores in vectors.items()
+        if scores.shape == first.scores.shape and scores.dtype == first.scores.dtype
+    }
+
+    def check() -> None:
+        for name in alike:
+            _naming(lambda name: plan.summarise(shared.batch(models[name])), name)
+
+    summary = kind.summarise_models(kind.read(first), list(alike.values()), check) if alike else None
+    if summary is None:
+        return {}
+    keys = [metric.key for metric in plan.metrics]
+    values = np.column_stack(plan.values({kind_name: summary}, plan.context(first.schema)))
+    return {
+        name: Report(dict(zip(keys, of_model)), first.size, {})
+        for name, of_model in zip(alike, values.tolist())
+        if all(map(math.isfinite, of_model))
+    }
 
 
 def _models_of(predictions: Mapping[Name, ArrayLike] | ArrayLike) -> _Models:

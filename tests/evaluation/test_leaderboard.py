@@ -72,6 +72,16 @@ def test_a_groups_difference_is_that_of_its_rows_alone(case):
         np.testing.assert_allclose(found, expected[:4], rtol=1e-6, atol=1e-9, err_msg=key)
 
 
+@pytest.mark.parametrize("weights", [None, RNG.random(ROWS), WEIGHTS * 1e200])
+def test_models_that_are_ranked_together_get_the_values_that_they_get_alone(weights):
+    metrics = ["roc_auc", "average_precision", "ks", "roc_auc(max_fpr=0.2)", "lift(fraction=0.1)"]
+    models = dict(enumerate(RNG.normal(size=(600, ROWS)).round(1))) | {"narrow": SCORES["a"].astype("f4")}
+    board = fm.leaderboard(Y, models, metrics, sample_weight=weights)
+    assert list(board) == list(models)
+    for name in (0, 1, 546, 547, 599, "narrow"):
+        assert board[name].to_dict() == fm.evaluate(Y, models[name], metrics, sample_weight=weights).to_dict()
+
+
 def test_groups_that_are_identical_undefined_or_too_small():
     y, keys = [0, 1, 0, 1, 1, 1, 0], ["same"] * 4 + ["one class"] * 2 + ["tiny"]
     a, b = [0.1, 0.7, 0.6, 0.4, 0.5, 0.6, 0.2], [0.1, 0.7, 0.6, 0.4, 0.9, 0.3, 0.4]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple, Self, cast
 
@@ -18,7 +18,9 @@ from fastmetrics._inputs.precision import common_dtype_name, dtype_name, has_hug
 from fastmetrics._kernels.curves import PARTIAL
 from fastmetrics._summaries.counts.counting import count_flags
 from fastmetrics._summaries.kind import Accepted, Archive, Columns, Json, Kind, Partial, Placement, Total
+from fastmetrics._summaries.ranks.batching import DIRECT_ROWS
 from fastmetrics._summaries.ranks.curves import Ranking
+from fastmetrics._summaries.ranks.models import records_of_models
 from fastmetrics._summaries.ranks.problems import Block, Decomposition, blocks, problem_sums
 from fastmetrics._summaries.ranks.records import NO_EXTRAS, ExtraSums, RankSums
 from fastmetrics._summaries.ranks.resampler import RankResampler
@@ -26,7 +28,7 @@ from fastmetrics._summaries.ranks.scores import CODINGS, as_scores
 from fastmetrics._summaries.ranks.store import RowStore
 from fastmetrics._summaries.ranks.stored import Chunk, SlotView, StoredRows, spans_of
 from fastmetrics._summaries.resampling import Design, Resampler
-from fastmetrics._summaries.slots import unexplained
+from fastmetrics._summaries.slots import Check, unexplained
 from fastmetrics._summaries.sums.adding import is_spoiled
 from fastmetrics._summaries.sums.losses import GIVEN
 from fastmetrics._types import Array
@@ -88,6 +90,15 @@ class Ranks(Kind[RankColumns, RankSums]):
     def summarise(self, columns: RankColumns, bounds: Array | None) -> RankSums:
         records = problem_sums(self.blocks(columns), columns.w, columns.check, self.extras, bounds)
         return RankSums(records, self.extras)
+
+    def summarise_models(
+        self, columns: RankColumns, scores: Sequence[Array], check: Check
+    ) -> RankSums | None:
+        if len(columns.p) > DIRECT_ROWS // 2:
+            return None
+        weights = None if columns.w is None else columns.w[:]
+        records = records_of_models(columns.y[:], scores, weights, check, self.extras)
+        return RankSums(records[:, None], self.extras)
 
     def cells(self, summary: RankSums) -> Array:
         return summary.records
