@@ -23,11 +23,11 @@ RANKING = "ranking"
 """Stands for a method, where ``ranking_scores`` chooses one."""
 
 
-def method_for(metric: Metric, model: object) -> str:
-    """The name of the model's method whose output the metric reads."""
+def method_for(metric: Metric, model: object, has_threshold: bool) -> str:
+    """The name of the model's method whose output the metric reads. With a threshold, labels are cut from scores."""
     if metric.reads == "queries":
         return RANKING
-    if metric.reads != "scores":
+    if metric.reads == "numbers" or (metric.reads == "labels" and not has_threshold):
         methods = ["predict"]
     elif metric.needs_probabilities:
         methods = ["predict_proba"]

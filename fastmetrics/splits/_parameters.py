@@ -70,6 +70,12 @@ documented = filled_from(
                 The positive one of two classes. Labels 0 and 1, -1 and 1, and booleans need none.
             random_state : int, numpy.random.RandomState or None, default 0
                 Shuffles the folds, where they are given as a number.
+            threshold : float, optional
+                For metrics of predicted labels, a score above it predicts the positive class, in place of
+                ``predict``. The score is a probability, or a decision value if the model has no ``predict_proba``.
+            n_jobs : int, optional
+                How many fits run at once through joblib, with -1 for all cores. By default they run one after
+                another in this process.
             """,
     }
 )

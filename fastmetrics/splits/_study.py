@@ -14,9 +14,10 @@ from fastmetrics._inputs.arrays import weights
 from fastmetrics._inputs.domains import WEIGHT
 from fastmetrics._inputs.errors import InputError, relocate
 from fastmetrics._inputs.factorize import factorize
-from fastmetrics._inputs.labels import as_labels
+from fastmetrics._inputs.labels import as_labels, positive_label, show
 from fastmetrics._inputs.matrices import is_matrix
 from fastmetrics._inputs.queries import Queries
+from fastmetrics._inputs.thresholds import checked_threshold
 from fastmetrics._types import Array, ArrayLike, Label
 from fastmetrics.evaluation import evaluate
 from fastmetrics.splits._models import Model, fitted, holds_pairwise, is_pairwise, query_keyword
@@ -81,6 +82,7 @@ class Study:
         metrics: tuple[Metric, ...],
         pos_label: Label | None,
         random_state: Seed,
+        threshold: float | None,
         origin: Origin | None = None,
     ) -> None:
         named = {"X": data.X, "y": data.y, "sample_weight": data.weights, "groups": data.groups}
@@ -97,11 +99,31 @@ class Study:
         self._origin = origin or Origin(np.arange(self.rows, dtype=np.int64), self.rows)
         classifies = any(metric.reads in ("labels", "scores") for metric in metrics) and not is_matrix(data.y)
         self.classes = as_labels(data.y, "y").present() if classifies else None
+        self.threshold = threshold
+        if threshold is not None:
+            self._check_threshold(threshold)
+
+    def _check_threshold(self, threshold: float) -> None:
+        checked_threshold(threshold)
+        if not any(metric.reads == "labels" for metric in self.metrics):
+            raise ValueError("threshold is given, but no metric is one of predicted labels, such as 'f1'.")
+        if self.classes is not None:
+            if len(self.classes) > 2:
+                raise ValueError(f"threshold is for two classes, but y has {show(self.classes)}.")
+            positive_label(self.classes.tolist(), self.pos_label)
+
+    def of_positive_class(self, scores: Array) -> Array:
+        """Two classes' scores as a vector: that of ``pos_label``, or else of the greater class. Others stay."""
+        if self.classes is None or len(self.classes) != 2:
+            return scores
+        return scores[:, 0 if self.classes.item(0) == self.pos_label else 1]
 
     def within(self, rows: Array) -> Study:
         """The study of some of the rows. X keeps all its columns, as only some models may be pairwise."""
         data = Data._make(take_rows(column, rows) for column in self.data)
-        return Study(data, self.metrics, self.pos_label, self.random_state, Origin(rows, self.rows))
+        return Study(
+            data, self.metrics, self.pos_label, self.random_state, self.threshold, Origin(rows, self.rows)
+        )
 
     def folds(self, cv: Folds) -> Iterator[Fold]:
         """The folds of ``cv``, each checked for leaks."""
@@ -185,7 +207,7 @@ class Study:
         """What the metrics need from a model that was fitted on the fold's training rows."""
         X = self._features(model, fold.test, fold.train)
         trained_on = take_rows(self.data.y, fold.train)
-        methods = {metric: method_for(metric, model) for metric in self.metrics}
+        methods = {metric: method_for(metric, model, self.threshold is not None) for metric in self.metrics}
         outputs = {}
         for method in dict.fromkeys(methods.values()):
             if method == "predict":
@@ -237,10 +259,10 @@ class FoldValues:
         self._held: list[Predictions] = []
         self.reasons = ByMetric[str]()
 
-    def add(self, model: Model, fold: Fold) -> None:
-        """Score a model that was fitted on the fold's training rows."""
-        self._held.append(self._study.predict(model, fold))
-        if self._values or len(fold.test) > 1:
+    def add(self, fold: Predictions) -> None:
+        """Score the next fold."""
+        self._held.append(fold)
+        if self._values or len(fold.positions) > 1:
             for predictions in self._held:
                 self._score(predictions)
             self._held = []
@@ -257,9 +279,12 @@ class FoldValues:
 
     def _score(self, predictions: Predictions) -> None:
         values: dict[str, float] = {}
-        for method in predictions.outputs:
-            metrics = [metric for metric, needed in predictions.methods.items() if needed == method]
-            found, reasons = self._evaluate(predictions, method, metrics)
+        calls: dict[tuple[str, float | None], list[Metric]] = {}
+        for metric, method in predictions.methods.items():
+            threshold = self._study.threshold if metric.reads == "labels" else None
+            calls.setdefault((method, threshold), []).append(metric)
+        for (method, threshold), metrics in calls.items():
+            found, reasons = self._evaluate(predictions, method, threshold, metrics)
             values.update(found)
             for key, value in found.items():
                 if math.isnan(value):
@@ -267,18 +292,23 @@ class FoldValues:
         self._values.append(values)
 
     def _evaluate(
-        self, predictions: Predictions, method: str, metrics: list[Metric]
+        self, predictions: Predictions, method: str, threshold: float | None, metrics: list[Metric]
     ) -> tuple[dict[str, float], dict[str, str]]:
         """The metrics' values, and the reasons for those that are NaN."""
+        output = predictions.outputs[method]
+        labels = None if method in ("predict", RANKING) else self._study.classes
+        if threshold is not None:
+            output, labels = self._study.of_positive_class(dense(output, method)), None
         try:
             report = evaluate(
                 predictions.y,
-                predictions.outputs[method],
+                output,
                 metrics,
                 sample_weight=predictions.weights,
                 pos_label=self._study.pos_label,
                 query=predictions.query if method == RANKING else None,
-                labels=None if method in ("predict", RANKING) else self._study.classes,
+                labels=labels,
+                threshold=threshold,
             )
         except InputError as error:  # A model that has diverged must lose, not end the whole search.
             if error.argument != "y_pred" or error.problem not in ("missing", "infinite"):

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from numbers import Integral
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from fastmetrics._formulas.metrics import ByMetric, Metric, Metrics, resolve
 from fastmetrics._types import Array, ArrayLike, Label
+from fastmetrics.splits._fitting import predictions_of
 from fastmetrics.splits._models import Model
+from fastmetrics.splits._out_of_fold import in_row_order, testing_each_row_once
 from fastmetrics.splits._parameters import documented
 from fastmetrics.splits._random import Seed
 from fastmetrics.splits._study import Data, Folds, FoldValues, SplitsRows, Study
@@ -21,7 +24,7 @@ ChosenModel: TypeAlias = Any
 
 
 class CrossValidation(NamedTuple):
-    """The result of ``cross_evaluate``. Each attribute is a dictionary by metric.
+    """The result of ``cross_evaluate``. Its dictionaries are by metric.
 
     Attributes
     ----------
@@ -33,6 +36,10 @@ class CrossValidation(NamedTuple):
         Their sample standard deviation; NaN for a single value.
     reasons : dict of str
         For each metric whose mean is NaN, why it is.
+    predictions : numpy.ndarray or None
+        With ``keep_predictions``, each row's prediction by the model that was fitted without it. They are scores
+        if a metric or a threshold reads scores: of two classes the positive one's, and of more a column for each
+        in sorted order. Otherwise they are those of ``predict``.
 
     Examples
     --------
@@ -46,6 +53,7 @@ class CrossValidation(NamedTuple):
     mean: ByMetric[float]
     std: ByMetric[float]
     reasons: ByMetric[str]
+    predictions: Array | None = None
 
 
 class Selection(NamedTuple, Generic[Name]):
@@ -59,6 +67,8 @@ class Selection(NamedTuple, Generic[Name]):
         A copy of that candidate, fitted on all rows.
     scores : dict of float
         Each candidate's cross-validated mean, by name.
+    folds : dict of numpy.ndarray
+        Each candidate's value in each fold, by name.
 
     Examples
     --------
@@ -72,6 +82,7 @@ class Selection(NamedTuple, Generic[Name]):
     name: Name
     model: ChosenModel
     scores: dict[Name, float]
+    folds: Mapping[Name, Array] = {}
 
 
 class NestedCrossValidation(NamedTuple, Generic[Name]):
@@ -119,6 +130,9 @@ def cross_evaluate(
     sample_weight: ArrayLike | None = None,
     pos_label: Label | None = None,
     random_state: Seed = 0,
+    threshold: float | None = None,
+    n_jobs: int | None = None,
+    keep_predictions: bool = False,
 ) -> CrossValidation:
     """Fit a fresh copy of ``model`` on each training set, and score it on the test set.
 
@@ -133,6 +147,8 @@ def cross_evaluate(
         What to compute in each fold, as ``evaluate`` names it.
     {cv}
     {study_options}
+    keep_predictions : bool, default False
+        Whether to keep each row's out-of-fold prediction. Then ``cv`` must test each row exactly once.
 
     Returns
     -------
@@ -150,10 +166,19 @@ def cross_evaluate(
     >>> result.mean["log_loss"] < 0.1
     True
     """
-    study = Study(Data(X, y, sample_weight, groups, query), resolve(metrics), pos_label, random_state)
+    study = Study(
+        Data(X, y, sample_weight, groups, query), resolve(metrics), pos_label, random_state, threshold
+    )
     study.check(model)
-    (result,) = _validate([model], study, cv)
-    return result
+    folds = study.folds(cv)
+    if keep_predictions:
+        folds = testing_each_row_once(folds, study.rows)
+    values, kept = FoldValues(study), []
+    for predictions in predictions_of(study, ((model, fold) for fold in folds), n_jobs):
+        values.add(predictions)
+        if keep_predictions:
+            kept.append(predictions)
+    return _summarise(values)._replace(predictions=in_row_order(study, kept) if kept else None)
 
 
 @documented
@@ -169,6 +194,8 @@ def select_model(
     sample_weight: ArrayLike | None = None,
     pos_label: Label | None = None,
     random_state: Seed = 0,
+    threshold: float | None = None,
+    n_jobs: int | None = None,
 ) -> Selection[Name]:
     """Find the candidate with the best cross-validated metric, and fit it on all rows.
 
@@ -185,8 +212,8 @@ def select_model(
     Returns
     -------
     Selection
-        The winner's name, its fitted copy, and every candidate's score. The first of equals wins, and
-        a score of NaN never does.
+        The winner's name, its fitted copy, and every candidate's score and folds. The first of equals wins,
+        and a score of NaN never does.
 
     Examples
     --------
@@ -197,10 +224,12 @@ def select_model(
     >>> best.name, best.scores[best.name]
     (2, 1.0)
     """
-    study = Study(Data(X, y, sample_weight, groups, query), _one_metric(metric), pos_label, random_state)
+    study = Study(
+        Data(X, y, sample_weight, groups, query), _one_metric(metric), pos_label, random_state, threshold
+    )
     _check_candidates(candidates, study)
-    name, scores = _best(candidates, study, cv)
-    return Selection(name, study.fit(candidates[name]), scores)
+    best = _best(candidates, study, cv, n_jobs)
+    return best._replace(model=study.fit(best.model))
 
 
 @documented
@@ -217,6 +246,8 @@ def nested_cross_evaluate(
     sample_weight: ArrayLike | None = None,
     pos_label: Label | None = None,
     random_state: Seed = 0,
+    threshold: float | None = None,
+    n_jobs: int | None = None,
 ) -> NestedCrossValidation[Name]:
     """Estimate how well ``select_model`` does: select on each outer training set, and score on its test set.
 
@@ -249,27 +280,31 @@ def nested_cross_evaluate(
         raise ValueError(
             "inner must be a number of folds or a splitter, since it splits each outer training set."
         )
-    study = Study(Data(X, y, sample_weight, groups, query), _one_metric(metric), pos_label, random_state)
+    study = Study(
+        Data(X, y, sample_weight, groups, query), _one_metric(metric), pos_label, random_state, threshold
+    )
     _check_candidates(candidates, study)
     values = FoldValues(study)
     chosen = []
     for fold in study.folds(outer):
-        name, _ = _best(candidates, study.within(fold.train), inner)
-        values.add(study.fit(candidates[name], fold.train), fold)
-        chosen.append(name)
+        best = _best(candidates, study.within(fold.train), inner, n_jobs)
+        values.add(study.predict(study.fit(best.model, fold.train), fold))
+        chosen.append(best.name)
     result, key = _summarise(values), study.metrics[0].key
     return NestedCrossValidation(
         result.folds[key], result.mean[key], result.std[key], chosen, result.reasons.get(key, "")
     )
 
 
-def _validate(models: Iterable[Model], study: Study, cv: Folds) -> list[CrossValidation]:
+def _validate(
+    models: Collection[Model], study: Study, cv: Folds, n_jobs: int | None
+) -> list[CrossValidation]:
     """Cross-validate several models on the same folds."""
-    tallies = [(model, FoldValues(study)) for model in models]
-    for fold in study.folds(cv):
-        for model, values in tallies:
-            values.add(study.fit(model, fold.train), fold)
-    return [_summarise(values) for _, values in tallies]
+    tallies = [FoldValues(study) for _ in models]
+    fits = ((model, fold) for fold in study.folds(cv) for model in models)
+    for values, predictions in zip(itertools.cycle(tallies), predictions_of(study, fits, n_jobs)):
+        values.add(predictions)
+    return list(map(_summarise, tallies))
 
 
 def _summarise(values: FoldValues) -> CrossValidation:
@@ -299,13 +334,15 @@ def _check_candidates(candidates: Mapping[Name, Model], study: Study) -> None:
         study.check(model)
 
 
-def _best(candidates: Mapping[Name, Model], study: Study, cv: Folds) -> tuple[Name, dict[Name, float]]:
-    """The best candidate's name, and each candidate's cross-validated mean."""
+def _best(candidates: Mapping[Name, Model], study: Study, cv: Folds, n_jobs: int | None) -> Selection[Name]:
+    """The selection, with a model that is yet to be fitted."""
     (metric,) = study.metrics
-    results = _validate(candidates.values(), study, cv)
+    results = _validate(candidates.values(), study, cv, n_jobs)
     scores = {name: result.mean[metric.key] for name, result in zip(candidates, results)}
     defined = [name for name, score in scores.items() if not math.isnan(score)]
     if not defined:
         raise ValueError(f"{metric} is undefined for every candidate: {results[0].reasons.get(metric.key)}.")
     choose = max if metric.higher_is_better else min
-    return choose(defined, key=lambda name: scores[name]), scores
+    winner = choose(defined, key=lambda name: scores[name])
+    folds = {name: result.folds[metric.key] for name, result in zip(candidates, results)}
+    return Selection(winner, candidates[winner], scores, folds)
