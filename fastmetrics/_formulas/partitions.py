@@ -11,7 +11,8 @@ from fastmetrics._formulas.arithmetic import ratio
 from fastmetrics._inputs.options import one_of
 from fastmetrics._kernels.chance import expected_information
 from fastmetrics._kernels.pool import run_chunks
-from fastmetrics._summaries.contingency.table import Contingency, Sizes, bounds_of, distinct_pairs
+from fastmetrics._summaries.contingency.table import Contingency, Sizes, distinct_pairs
+from fastmetrics._summaries.slots import bounds_of
 from fastmetrics._types import Array
 
 AverageMethod: TypeAlias = Literal["arithmetic", "geometric", "min", "max"]
@@ -135,9 +136,8 @@ def adjusted_mutual_info(table: Contingency, average: Average) -> Array:
 def _distinct_sizes(parts: Sizes) -> tuple[Array, Array, Array]:
     """The distinct sizes in each slot, how many clusters have each, and their slots. n rows have under √(2n)."""
     if len(parts.bounds) == 2:
-        ordered = np.sort(parts.values)
-        edges = np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]).nonzero()[0]
-        return ordered[edges[:-1]], edges[1:] - edges[:-1], np.zeros(len(edges) - 1, np.int64)
+        sizes, counts = np.unique(parts.values, return_counts=True)
+        return sizes, counts, np.zeros(len(sizes), np.int64)
     sizes, codes = np.unique(parts.values, return_inverse=True)
     numbers, slots, codes = distinct_pairs(parts.slots(), codes, len(sizes))
     return sizes[codes], np.bincount(numbers), slots

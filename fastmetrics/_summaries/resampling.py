@@ -14,7 +14,7 @@ import numpy as np
 from fastmetrics._inputs.arrays import CHUNK, Column, cut
 from fastmetrics._kernels import resample as loops
 from fastmetrics._kernels.pool import run_chunks, serial
-from fastmetrics._summaries.slots import slots_within
+from fastmetrics._summaries.slots import slot_of_each, slots_within
 from fastmetrics._types import Array
 
 Summary = TypeVar("Summary")
@@ -63,7 +63,7 @@ class Design(NamedTuple):
         return int(self.bounds[-1])
 
     def slot_of_rows(self) -> Array:
-        return np.arange(len(self.bounds) - 1).repeat(np.diff(self.bounds))
+        return slot_of_each(self.bounds)
 
     def reordered(self, rows: Array, bounds: Array) -> Design:
         units = rows + self.first_row if self.clusters is None else self.clusters[rows]

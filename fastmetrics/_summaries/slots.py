@@ -22,6 +22,16 @@ def slot_count(bounds: Array | None) -> int:
     return 1 if bounds is None else len(bounds) - 1
 
 
+def slot_of_each(bounds: Array) -> Array:
+    """The slot of each row that the bounds cover."""
+    return np.arange(len(bounds) - 1, dtype=np.int64).repeat(np.diff(bounds))
+
+
+def bounds_of(ordered_slots: Array, slots: int) -> Array:
+    """The reverse of ``slot_of_each``."""
+    return ordered_slots.searchsorted(np.arange(slots + 1)).astype(np.int64, copy=False)
+
+
 def slots_within(bounds: Array, start: int, stop: int) -> tuple[int, Array]:
     """The first slot that has rows in ``start..stop``, and the bounds of those slots counted from ``start``."""
     first, last = int(bounds.searchsorted(start, "right")) - 1, bounds.searchsorted(stop)

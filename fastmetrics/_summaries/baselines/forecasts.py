@@ -15,7 +15,7 @@ from fastmetrics._inputs.arrays import CHUNK, Column, cut
 from fastmetrics._inputs.batch import Batch
 from fastmetrics._inputs.limits import refuse_size
 from fastmetrics._summaries.resampling import AdditiveResampler, Design, Resampler, Terms
-from fastmetrics._summaries.slots import fold_chunks, slot_count
+from fastmetrics._summaries.slots import fold_chunks, slot_count, slot_of_each
 from fastmetrics._summaries.sums.kind import SumColumns, Sums, true_columns
 from fastmetrics._types import Array
 
@@ -37,7 +37,7 @@ def with_class_weights(
             return np.array([[[stop - start - positives, positives]]])
         cells, slots = codes[start:stop].astype(np.intp, copy=False), slot_count(bounds)
         if bounds is not None:
-            cells = cells + np.arange(0, slots * classes, classes).repeat(np.diff(bounds))
+            cells = cells + classes * slot_of_each(bounds)
         return np.bincount(cells, cut(w, start, stop), slots * classes).reshape(slots, 1, classes)
 
     return np.concatenate([state, fold_chunks(build, len(codes), bounds, CHUNK, np.add)], axis=2)
@@ -84,7 +84,7 @@ class _BaseRateResampler(AdditiveResampler[Array]):
     def terms(self, rows: slice) -> Terms:
         y, p = self._columns.y[rows], self._columns.p[rows]
         values, cells = np.ones((len(y), 3)), np.empty((len(y), 3), np.int64)
-        values[:, 0] = self._columns.sum.of_numbers(y, p, None, np.arange(len(y) + 1))[:, 0, 0]
+        values[:, 0] = self._columns.sum.of_each_row(y, p)[:, 0, 0]
         cells[:, :2], cells[:, 2] = (0, 1), self._columns.codes[rows].astype(np.int64) + FIRST_CLASS
         return Terms(values, cells)
 

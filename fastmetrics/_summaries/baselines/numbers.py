@@ -52,8 +52,7 @@ def _constant_loss(of: Sum, y: Array, constants: Array, w: Column | None, bounds
 
 def _each_loss(of: Sum, y: Array, p: Array) -> Array:
     """The loss of each element."""
-    each_a_slot = np.arange(y.size + 1)
-    return of.of_numbers(y.ravel(), p.ravel(), None, each_a_slot)[:, 0, 0].reshape(y.shape)
+    return of.of_each_row(y.ravel(), p.ravel())[:, 0, 0].reshape(y.shape)
 
 
 class Deviances(Mergeable[Columns, Array]):

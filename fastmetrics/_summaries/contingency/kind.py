@@ -24,6 +24,7 @@ from fastmetrics._summaries.counts.kind import LabelColumns
 from fastmetrics._summaries.kind import Accepted, Archive, Json, Kind, Partial, Placement, Total
 from fastmetrics._summaries.mergeable import Summarised
 from fastmetrics._summaries.resampling import AdditiveResampler, Design, Resampler, Terms
+from fastmetrics._summaries.slots import slot_of_each
 from fastmetrics._types import Array
 
 if TYPE_CHECKING:
@@ -73,8 +74,7 @@ class ContingencyTables(Kind[LabelColumns, Contingency]):
         w = None if columns.w is None else columns.w[:]
         if bounds is None:
             return count(truth, pred) if w is None else tabulate(truth, pred, w)[0]
-        slots = len(bounds) - 1
-        return tabulate(truth, pred, w, np.arange(slots).repeat(np.diff(bounds)), slots)[0]
+        return tabulate(truth, pred, w, slot_of_each(bounds), len(bounds) - 1)[0]
 
     def summarise_groups(
         self, columns: LabelColumns, overall: Contingency, grouping: Grouping

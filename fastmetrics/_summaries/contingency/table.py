@@ -14,6 +14,7 @@ from fastmetrics._inputs.factorize import code_by_hashing, factorize, histogram,
 from fastmetrics._inputs.labels import Labels
 from fastmetrics._inputs.values import in_common_dtype, sorted_distinct
 from fastmetrics._kernels.contingency import cells_of_sorted
+from fastmetrics._summaries.slots import bounds_of, slot_of_each
 from fastmetrics._types import Array
 
 _FEW_CELLS = 4096
@@ -31,7 +32,7 @@ class Sizes(NamedTuple):
         return np.add.reduceat(of_parts, self.bounds[:-1], dtype=np.float64)
 
     def slots(self) -> Array:
-        return np.arange(len(self.bounds) - 1, dtype=np.int64).repeat(np.diff(self.bounds))
+        return slot_of_each(self.bounds)
 
     def per_part(self, of_slots: Array) -> Array:
         return of_slots if len(of_slots) == 1 else of_slots.repeat(np.diff(self.bounds))
@@ -105,10 +106,6 @@ def distinct_pairs(first: Array, second: Array, size: int) -> tuple[Array, Array
     """
     numbers, keys = factorize(first.astype(np.int64, copy=False) * size + second, "the clusters")
     return numbers, *np.divmod(keys, size)
-
-
-def bounds_of(ordered_slots: Array, slots: int) -> Array:
-    return ordered_slots.searchsorted(np.arange(slots + 1))
 
 
 def tabulate(

@@ -23,6 +23,7 @@ from fastmetrics._summaries.queries.stream import VALUES, Finished, QueryTotal, 
 from fastmetrics._summaries.ranks.kind import ScoreType, dump_chunks, load_chunks
 from fastmetrics._summaries.ranks.scores import as_scores
 from fastmetrics._summaries.resampling import Design, Resampler
+from fastmetrics._summaries.slots import bounds_of, slot_of_each
 from fastmetrics._types import Array
 
 if TYPE_CHECKING:
@@ -54,9 +55,8 @@ class QueryColumns(Columns):
         codes = (self.queries.codes if self.moved_codes is None else self.moved_codes)[:]
         if bounds is None:
             return Queries(codes), None
-        slots = np.arange(len(bounds) - 1).repeat(np.diff(bounds))
-        pairs, slot_of_pairs, _ = within_slots(codes, slots)
-        return pairs, slot_of_pairs.searchsorted(np.arange(len(bounds))).astype(np.int64)
+        pairs, slot_of_pairs, _ = within_slots(codes, slot_of_each(bounds))
+        return pairs, bounds_of(slot_of_pairs, len(bounds) - 1)
 
 
 class QueryMeans(Kind[QueryColumns, QuerySums]):

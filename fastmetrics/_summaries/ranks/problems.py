@@ -14,7 +14,7 @@ from fastmetrics._inputs.ordering import Ordering
 from fastmetrics._summaries.ranks.batching import DIRECT_ROWS
 from fastmetrics._summaries.ranks.records import ExtraSums, rank_sums
 from fastmetrics._summaries.ranks.scores import Scored, as_scores
-from fastmetrics._summaries.slots import Check, slot_count
+from fastmetrics._summaries.slots import Check, slot_count, slot_of_each
 from fastmetrics._types import Array
 
 Decomposition: TypeAlias = Literal["ovr", "ovo", "micro", "samples"]
@@ -81,7 +81,7 @@ def slots_of(block: Block, bounds: Array | None) -> Array | None:
     """Each entry's slot, counting through a group's problems first; None if there is one slot."""
     if bounds is None:
         return block.problems
-    groups = block.of_rows(np.arange(len(bounds) - 1).repeat(np.diff(bounds)))
+    groups = block.of_rows(slot_of_each(bounds))
     assert groups is not None
     return groups[:] if block.problems is None else groups[:] * block.size + block.problems
 

@@ -93,6 +93,10 @@ class Sum:
             return np.hstack(run(column, outputs) if len(y) <= CHUNK else list(map(column, range(outputs))))
         return self.of(native(y, NUMBERS, FLOAT64), native(p, NUMBERS, FLOAT64), w, bounds)
 
+    def of_each_row(self, y: Array, p: Array) -> Array:
+        """A state with a slot for each row, and without weights."""
+        return self.of_numbers(y, p, None, np.arange(len(y) + 1))
+
     def checked(
         self, y: Array, p: Array, w: Column | None, bounds: Array | None = None, check: Check | None = None
     ) -> Array:
@@ -187,6 +191,13 @@ class Sum:
         self.truth.check(y, "y_true")
         self.pred.check(p, "y_pred")
         WEIGHT.check(w, "sample_weight")
+
+
+def merged_by(loop: Callable[[Array, Array], None], a: Array, b: Array) -> Array:
+    """Two states merged by a kernel that adds each row of its second matrix to that row of its first."""
+    merged, width = a.copy(), a.shape[-1]
+    loop(merged.reshape(-1, width), np.ascontiguousarray(b).reshape(-1, width))
+    return merged
 
 
 def is_spoiled(state: Array) -> bool:

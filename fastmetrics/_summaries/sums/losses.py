@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -12,16 +12,9 @@ from fastmetrics._inputs.options import real
 from fastmetrics._kernels import losses as row_losses
 from fastmetrics._kernels import ratios
 from fastmetrics._kernels import sums as loops
-from fastmetrics._summaries.sums.adding import Sum
+from fastmetrics._summaries.sums.adding import Sum, merged_by
 from fastmetrics._summaries.sums.scaling import ERRORS, MAGNITUDES, SIGNED_ERRORS, SQUARES, VARIANCES
 from fastmetrics._types import Array, DType
-
-
-def _merge_moments(a: Array, b: Array) -> Array:
-    merged = a.copy()
-    loops.merge_moments(merged.reshape(-1, a.shape[-1]), np.ascontiguousarray(b).reshape(-1, a.shape[-1]))
-    return merged
-
 
 MAX_BINS = 100_000
 GIVEN = Sum(row_losses.given)
@@ -35,7 +28,11 @@ BRIER = Sum(row_losses.brier, pred=PROBABILITY)
 FORECASTS_AND_OUTCOMES = Sum(None, step=ratios.add_forecasts, pred=PROBABILITY)
 LARGEST_ERROR = Sum(None, step=loops.add_largest, merge=np.maximum)
 MOMENTS = Sum(
-    None, step=loops.add_moments, width=loops.MOMENTS_WIDTH, merge=_merge_moments, scaling=VARIANCES
+    None,
+    step=loops.add_moments,
+    width=loops.MOMENTS_WIDTH,
+    merge=partial(merged_by, loops.merge_moments),
+    scaling=VARIANCES,
 )
 _LOG_LOSS = {
     dtype: Sum(row_losses.log_loss, float(np.finfo(dtype).eps), pred=PROBABILITY)

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from fastmetrics._kernels import pearson as loops
 from fastmetrics._kernels.pearson import CORRELATION, PREDICTION, SHRINK, TRUTH, WEIGHT, WIDTH
 from fastmetrics._summaries.resampling import AdditiveResampler, Design, Resampler, Terms
-from fastmetrics._summaries.sums.adding import Sum
+from fastmetrics._summaries.sums.adding import Sum, merged_by
 from fastmetrics._summaries.sums.kind import RegressionSums, SumColumns
 from fastmetrics._types import Array
 
 _TERMS = 6
 
 
-def _merged(a: Array, b: Array) -> Array:
-    merged = a.copy()
-    loops.merge_states(merged.reshape(-1, WIDTH), np.ascontiguousarray(b).reshape(-1, WIDTH))
-    return merged
-
-
-PEARSON = Sum(None, step=loops.add_correlation, width=WIDTH, merge=_merged)
+PEARSON = Sum(None, step=loops.add_correlation, width=WIDTH, merge=partial(merged_by, loops.merge_states))
 
 
 def correlation(fields: Array) -> Array:

@@ -28,8 +28,7 @@ class SumResampler(AdditiveResampler[Array]):
 
     def terms(self, rows: slice) -> Terms:
         y, p = self._columns.y[rows], self._columns.p[rows]
-        each_row_a_slot = np.arange(len(y) + 1)
-        return Terms(self._columns.sum.of_numbers(y, p, None, each_row_a_slot).reshape(-1, self.width))
+        return Terms(self._columns.sum.of_each_row(y, p).reshape(-1, self.width))
 
     def from_sums(self, sums: Array) -> Array:
         return sums.reshape(-1, *self._shape)
