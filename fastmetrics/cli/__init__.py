@@ -2,13 +2,13 @@
 
 A run goes through these modules, in the order that ``_command`` calls them:
 
-1. ``_options`` parses the arguments, and ``reading`` finds and opens the files. ``_sources`` finds the models
-   in them, and joins them to a ``--truth-file``.
+1. ``_options`` parses the arguments (``_rules`` the gates), and ``reading`` finds and opens the files.
+   ``_sources`` finds the models in them, and joins them to a ``--truth-file``.
 2. ``_sample`` reads the first rows. From them ``_models`` and ``_task`` work out what the columns hold, and
    ``_metrics`` what to compute. The outcome is a ``Job``.
 3. ``_blocks`` reads all rows as the job needs them, and ``_scoring`` or ``_cluster`` feeds them to the library.
    ``_refusals`` puts the library's errors in terms of files, columns and rows.
-4. ``output`` turns the reports into one result, and writes that in each format.
+4. ``output`` turns the reports into one result, tests the gates on it, and writes that in each format.
 
 The other subcommand, ``run``, is all in ``_run``.
 """

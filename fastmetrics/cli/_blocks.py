@@ -69,7 +69,7 @@ def read_blocks(job: Job, source: Source) -> Iterator[Block]:
             truth=_truth(job, columns[job.truth]),
             predictions={model.name: _prediction(model, columns) for model in job.models},
             weight=None if weight is None else np.asarray(columns[ColumnUse(weight, "number")]),
-            by={name: columns[ColumnUse(name, "key")] for name in job.options.by},
+            by={name: columns[ColumnUse(name, "key")] for name in job.options.group_columns},
             cluster=None if cluster is None else columns[ColumnUse(cluster, "cluster")],
             query=None if query is None else columns[ColumnUse(query, "query")],
             origin=origin,

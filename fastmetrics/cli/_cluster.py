@@ -15,6 +15,8 @@ import fastmetrics as fm
 from fastmetrics.cli._blocks import Block, read_blocks
 from fastmetrics.cli._errors import DataError, Failure, UsageError, first_line
 from fastmetrics.cli._job import Job
+from fastmetrics.cli._models import Model
+from fastmetrics.cli._options import Slicing
 from fastmetrics.cli._refusals import explained
 from fastmetrics.cli._scoring import Outcome, nothing_left, update
 from fastmetrics.cli.reading._source import Source
@@ -45,19 +47,24 @@ class _Scored(NamedTuple):
     """What a worker has made of one piece."""
 
     evaluators: list[fm.Evaluator]
-    """One for each model, in the job's order."""
+    """One for each of ``_slicings_and_models``."""
     dropped_rows: int
 
 
+def _slicings_and_models(job: Job) -> list[tuple[Slicing, Model]]:
+    return [(slicing, model) for slicing in job.options.slicings for model in job.models]
+
+
 def _score_piece(job: Job, piece: Source) -> _Scored:
+    pairs = _slicings_and_models(job)
     evaluators = [
-        fm.Evaluator(job.metrics_of(model), memory_limit=None, **job.settings(model)) for model in job.models
+        fm.Evaluator(job.metrics_of(model), memory_limit=None, **job.settings(model)) for _, model in pairs
     ]
     dropped_rows = 0
     for block in read_blocks(job, piece):
         dropped_rows += block.dropped_rows
-        for model, evaluator in zip(job.models, evaluators):
-            update(evaluator, job, model, block)
+        for (slicing, model), evaluator in zip(pairs, evaluators):
+            update(evaluator, job, model, slicing, block)
     return _Scored(evaluators, dropped_rows)
 
 
@@ -66,11 +73,11 @@ def score_on_workers(job: Job, pieces: Iterable[Source]) -> Outcome:
     # Inside a partial, the job is safe from Dask, which would take its tuples and strings for parts of a graph.
     scored = dask.persist(*(dask.delayed(partial(_score_piece, job, piece))() for piece in pieces))
     dropped_rows = sum(dask.compute(*(piece.dropped_rows for piece in scored)))
-    reports = {}
-    for place, model in enumerate(job.models):
+    reports: dict[Slicing, dict[str, fm.Report]] = {slicing: {} for slicing in job.options.slicings}
+    for place, (slicing, model) in enumerate(_slicings_and_models(job)):
         with explained(job, model):
-            reports[model.name] = fm.merge_on_dask([piece.evaluators[place] for piece in scored])
-        if not reports[model.name].rows:
+            reports[slicing][model.name] = fm.merge_on_dask([piece.evaluators[place] for piece in scored])
+        if not reports[slicing][model.name].rows:
             raise nothing_left(dropped_rows)
     return Outcome(reports, {}, {}, dropped_rows)
 

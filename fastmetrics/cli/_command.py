@@ -17,6 +17,7 @@ from fastmetrics.cli._options import Options
 from fastmetrics.cli._scoring import Outcome, Scorer
 from fastmetrics.cli._sources import Sources, joined_sources, plain_sources
 from fastmetrics.cli.output._formats import WRITERS
+from fastmetrics.cli.output._gates import failure
 from fastmetrics.cli.output._progress import status, with_progress
 from fastmetrics.cli.output._result import make_result
 from fastmetrics.cli.reading._ahead import read_ahead
@@ -42,14 +43,12 @@ def score(options: Options) -> int:
             result = make_result(job, outcome)
             if options.report:
                 with status("Drawing"):
-                    write_report(options.report, result, scorer, outcome.reports, files)
+                    write_report(options.report, result, scorer, outcome.overall, files)
     WRITERS[options.format](result)
     sys.stdout.flush()
     for check in result["requirements"]:
         if not check["passed"]:
-            value = "undefined" if check["value"] is None else check["value"]
-            message = f"fastmetrics: {check['model']} fails {check['rule']}: it is {value}."
-            print(printable(message), file=sys.stderr)
+            print(printable(f"fastmetrics: {failure(check)}"), file=sys.stderr)
     return 0 if result["passed"] else 1
 
 

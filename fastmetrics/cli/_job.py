@@ -10,7 +10,8 @@ import fastmetrics as fm
 from fastmetrics.cli._errors import UsageError
 from fastmetrics.cli._metrics import check_metric, choose_metrics
 from fastmetrics.cli._models import Model, model_named, sort_classes, spell_classes
-from fastmetrics.cli._options import TASKS_OF_CLASSES, Options, Requirement, Task
+from fastmetrics.cli._options import TASKS_OF_CLASSES, Options, Slicing, Task
+from fastmetrics.cli._rules import Requirement
 from fastmetrics.cli._sample import all_labels, sample_columns
 from fastmetrics.cli._sources import Sources
 from fastmetrics.cli._task import (
@@ -24,6 +25,7 @@ from fastmetrics.cli._task import (
 )
 from fastmetrics.cli.reading._keys import KeyParser, key_parser
 from fastmetrics.cli.reading._labels import ClassLabel, LabelParser
+from fastmetrics.cli.reading._names import matches
 from fastmetrics.cli.reading._open import stored_types
 
 
@@ -75,7 +77,7 @@ class Job(NamedTuple):
             uses.append(ColumnUse(options.cluster, "cluster"))
         if options.query is not None:
             uses.append(ColumnUse(options.query, "query"))
-        uses += [ColumnUse(name, "key") for name in options.by]
+        uses += [ColumnUse(name, "key") for name in options.group_columns]
         return list(dict.fromkeys(uses))
 
     @property
@@ -88,6 +90,19 @@ class Job(NamedTuple):
         """The metrics of all models, and any that only this one's requirements need."""
         required = [rule.metric for rule in self.requirements if rule.model == model.name]
         return list(dict.fromkeys(self.metrics + required))
+
+    @property
+    def ranking_metric(self) -> fm.Metric | None:
+        """The first metric for which higher or lower is better."""
+        return next((metric for metric in self.metrics if metric.higher_is_better is not None), None)
+
+    def slicing_of(self, rule: Requirement) -> Slicing | None:
+        """The groups that a rule with ``each`` tests. A ``--slice`` goes before a ``--by`` with the same key."""
+        if rule.each is None:
+            return None
+        columns = self.options.group_columns
+        key = columns[matches(rule.each, columns)[0]]
+        return [slicing for slicing in self.options.slicings if key in slicing.keys][-1]
 
     @property
     def holds_rows(self) -> bool:
@@ -134,14 +149,15 @@ def make_job(sources: Sources, scratch: str) -> Job:
 
     chosen = choose_metrics(options, task, models, samples)
     key_types = stored_types(sources.files, options.key_columns)
+    baseline = None if options.baseline is None else model_named(options.baseline, models, "--baseline")
     job = Job(
         options=options,
         task=task,
         models=models,
         metrics=chosen.metrics,
         left_out=chosen.left_out,
-        baseline=None if options.baseline is None else model_named(options.baseline, models, "--baseline"),
-        requirements=_for_each_model(options.require, models),
+        baseline=baseline,
+        requirements=_for_each_model(options.require, models, baseline),
         two_classes=find_two_classes(options, truth, label_parser) if task == "binary" else TwoClasses(),
         label_parser=label_parser,
         key_parsers={name: key_parser(types) for name, types in key_types.items()},
@@ -150,13 +166,14 @@ def make_job(sources: Sources, scratch: str) -> Job:
     return job
 
 
-def _for_each_model(rules: list[Requirement], models: list[Model]) -> list[Requirement]:
+def _for_each_model(rules: list[Requirement], models: list[Model], baseline: str | None) -> list[Requirement]:
     found = []
     for rule in rules:
         if rule.model:
             found.append(rule._replace(model=model_named(rule.model, models, "--require")))
         else:
-            found += [rule._replace(model=model.name) for model in models]
+            names = [model.name for model in models if not (rule.needs_baseline and model.name == baseline)]
+            found += [rule._replace(model=name) for name in names]
     return found
 
 
@@ -167,6 +184,11 @@ def _check(job: Job) -> None:
         raise UsageError("--classes is for a column of lists, but no model has one.")
     if options.baseline is not None and len(job.models) < 2:
         raise UsageError("--baseline needs a second model.")
+    for rule in job.requirements:
+        if rule.needs_baseline and rule.model == job.baseline:
+            raise UsageError(f"--require '{rule}' is for a model other than the baseline {job.baseline!r}.")
+        if rule.needs_baseline and rule.metric not in job.metrics:
+            raise UsageError(f"--require '{rule}' needs {rule.metric} of all models, but one holds labels.")
     binary_options = {
         "--positive": options.positive,
         "--threshold": options.threshold,

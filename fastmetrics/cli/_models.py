@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from fastmetrics.cli._errors import UsageError, listed
-from fastmetrics.cli._options import Options
+from fastmetrics.cli._options import ModelOption, Options
 from fastmetrics.cli._sample import ColumnSample
 from fastmetrics.cli.reading._labels import ClassLabel, LabelParser, is_whole, spelling
 from fastmetrics.cli.reading._lists import item_names
@@ -27,6 +27,22 @@ class Model(NamedTuple):
     from_pattern: bool = False
     aliases: tuple[str, ...] = ()
     """Other names that options may use for it."""
+
+
+def with_patterns_expanded(options: Options, header: list[str]) -> Options:
+    """The options with a ``--pred`` for each column that a pattern matches, and that has no other use."""
+    taken = set(map(folded, [*options.named_columns, *options.prediction_columns]))
+    models = []
+    for model in options.models:
+        if not model.is_pattern or matches(model.text, header):
+            models.append(model)
+            continue
+        pattern = re.compile(".*".join(map(re.escape, folded(model.text).split("*"))))
+        found = [name for name in header if pattern.fullmatch(folded(name)) and folded(name) not in taken]
+        if not found:
+            raise UsageError(f"--pred {model.text!r} matches no free column among {listed(header)}.")
+        models += [ModelOption(name, per_class=False) for name in found]
+    return options._replace(models=list(dict.fromkeys(models)))
 
 
 def find_models(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import math
-import operator
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -12,22 +11,18 @@ from typing import Literal, NamedTuple, NoReturn, TypeAlias, TypeVar, get_args
 
 import fastmetrics as fm
 from fastmetrics.cli._errors import UsageError
+from fastmetrics.cli._rules import Requirement, parse_rule
+from fastmetrics.cli.reading._names import matches
 
 Task: TypeAlias = Literal["binary", "multiclass", "regression", "ranking"]
 TASKS_OF_CLASSES = ("binary", "multiclass")
 Value = TypeVar("Value")
 
-COMPARISONS: dict[str, Callable[[float, float], bool]] = {
-    ">=": operator.ge,
-    "<=": operator.le,
-    ">": operator.gt,
-    "<": operator.lt,
-}
-
 _EXAMPLES = """examples:
   fastmetrics score 'preds/*.parquet' --truth clicked --pred old --pred new --by country
   fastmetrics score preds.csv --truth y --pred old --pred new --baseline old --ci 0.95
   fastmetrics score preds.csv --truth y --pred p --require 'roc_auc>=0.8' --report out.html
+  fastmetrics score preds.csv --truth y --pred 'p_*' --slice day --require 'each day roc_auc>=0.7'
   fastmetrics score digits.csv --truth digit --proba 'p*'
   fastmetrics score search.csv --truth relevance --pred score --query query
   fastmetrics score a.csv b.csv --truth-file solution.csv --id id --truth y --pred p
@@ -35,13 +30,11 @@ _EXAMPLES = """examples:
 exit status: 0 fine, 1 a requirement failed, 2 wrong usage, 3 bad data"""
 
 
-class Requirement(NamedTuple):
-    """A gate on one model, or with ``model`` None on all."""
+class Slicing(NamedTuple):
+    """One way to cut the rows into groups: by all the keys of ``--by`` together, or by one ``--slice``."""
 
-    model: str | None
-    metric: fm.Metric
-    comparison: str
-    bound: float
+    keys: tuple[str, ...]
+    is_slice: bool = False
 
 
 class ModelOption(NamedTuple):
@@ -50,9 +43,14 @@ class ModelOption(NamedTuple):
     text: str
     per_class: bool
 
+    @property
+    def is_pattern(self) -> bool:
+        """Whether it may stand for several models, each with one column."""
+        return not self.per_class and "*" in self.text
+
 
 class Options(NamedTuple):
-    """The arguments as they were typed. Each field is the option of that name, but for ``ids`` and ``models``."""
+    """The arguments as they were typed. Each field is the option of that name, or its plural, but for ``models``."""
 
     files: list[str]
     nulls: Literal["error", "drop"]
@@ -65,6 +63,7 @@ class Options(NamedTuple):
     models: list[ModelOption]
     classes: list[str] | None
     by: list[str]
+    slices: list[str]
     weight: str | None
     query: str | None
     task: Task | None
@@ -86,8 +85,18 @@ class Options(NamedTuple):
     scheduler: str | None
 
     @property
+    def group_columns(self) -> list[str]:
+        return list(dict.fromkeys([*self.by, *self.slices]))
+
+    @property
+    def slicings(self) -> list[Slicing]:
+        """Each gets a report of its own. Without groups there is one, which has no keys."""
+        slices = [Slicing((name,), is_slice=True) for name in self.slices]
+        return [Slicing(tuple(self.by)), *slices] if self.by or not slices else slices
+
+    @property
     def key_columns(self) -> list[str]:
-        return [name for name in (*self.by, self.cluster, self.query) if name is not None]
+        return [name for name in (*self.group_columns, self.cluster, self.query) if name is not None]
 
     @property
     def named_metrics(self) -> list[fm.Metric]:
@@ -95,8 +104,8 @@ class Options(NamedTuple):
 
     @property
     def prediction_columns(self) -> list[str]:
-        """Those that are known without a header, which are all but those of ``--proba``."""
-        return [model.text for model in self.models if not model.per_class]
+        """Those that are known without a header, which are all but patterns and those of ``--proba``."""
+        return [model.text for model in self.models if not (model.per_class or model.is_pattern)]
 
     @property
     def named_columns(self) -> list[str]:
@@ -172,12 +181,7 @@ def _metrics(text: str) -> list[fm.Metric]:
 
 @_checked
 def _requirement(text: str) -> Requirement:
-    number = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-    match = re.fullmatch(rf"(?:(.+):)?([^:<>]+)([<>]=?)\s*({number})\s*", text)
-    if not match:
-        raise ValueError(f"write {text!r} like 'roc_auc>=0.8' or 'MODEL:rmse<5', in quotes")
-    model, metric, comparison, bound = match.groups()
-    return Requirement(model, _metric(metric), comparison, float(bound))
+    return parse_rule(text, _metric)
 
 
 @_checked
@@ -246,7 +250,7 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         type=lambda text: ModelOption(text, per_class=False),
-        help="a model's scores, labels, values or lists of class scores; repeat to compare",
+        help="a model's scores, labels, values or lists of class scores; repeat it, or write 'p_*', to compare",
     )
     add(
         "--proba",
@@ -268,6 +272,14 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         help="also score each group; repeat for several keys",
+    )
+    add(
+        "--slice",
+        metavar="COLUMN",
+        dest="slices",
+        action="append",
+        default=[],
+        help="also score each group of this key alone; repeat for other keys, each by itself",
     )
     add("--weight", metavar="COLUMN", help="row weights")
     add("--query", metavar="COLUMN", help="the query or user whose list a row is in, for ndcg, map and so on")
@@ -308,7 +320,8 @@ def _parser() -> argparse.ArgumentParser:
         type=_requirement,
         action="append",
         default=[],
-        help="exit with 1 unless it holds, as in 'roc_auc>=0.8' or 'MODEL:rmse<5'; repeatable",
+        help="exit with 1 unless it holds, as in 'roc_auc>=0.8', 'MODEL:rmse.high<5', "
+        "'MODEL:f1.difference_low>-0.01' or 'each KEY roc_auc>=0.7'; repeatable",
     )
 
     add = score.add_argument_group("resources").add_argument
@@ -321,6 +334,7 @@ def _parser() -> argparse.ArgumentParser:
 def parse(argv: Sequence[str] | None) -> Options:
     parsed = _parser().parse_args(argv)
     parsed.by = list(dict.fromkeys(parsed.by))
+    parsed.slices = list(dict.fromkeys(parsed.slices))
     parsed.ids = list(dict.fromkeys(parsed.ids))
     options = Options(*(getattr(parsed, field) for field in Options._fields))
     _check(options)
@@ -333,7 +347,8 @@ def _check(options: Options) -> None:
         raise UsageError("Name a model's column with --pred, or its columns for each class with --proba.")
     if len(set(names)) < len(names):
         raise UsageError("The same model is named twice.")
-    if options.baseline is not None and len(names) < 2 and options.truth_file is None:
+    may_be_several = len(names) > 1 or options.truth_file is not None or options.models[0].is_pattern
+    if options.baseline is not None and not may_be_several:
         raise UsageError("--baseline needs a second --pred.")
     if (options.truth_file is None) == bool(options.ids):
         raise UsageError(
@@ -344,6 +359,7 @@ def _check(options: Options) -> None:
     if options.truth_file == "-" and "-" in (options.files or ["-"]):
         raise UsageError("Standard input can be the truth or a file of predictions, but not both.")
     _check_query(options)
+    _check_rules(options)
     if options.cluster is not None and options.ci is None:
         raise UsageError("--cluster only affects intervals: add --ci 0.95.")
     if options.weights_are and options.weight is None:
@@ -359,6 +375,16 @@ def _check(options: Options) -> None:
         folder = os.path.dirname(options.report) or "."
         if os.path.isdir(options.report or ".") or not os.path.isdir(folder):
             raise UsageError(f"--report {options.report} must name a file in a folder that exists.")
+
+
+def _check_rules(options: Options) -> None:
+    for rule in options.require:
+        if rule.needs_baseline and options.baseline is None:
+            raise UsageError(f"--require '{rule}' needs --baseline, the model to differ from.")
+        if rule.needs_interval and options.ci is None:
+            raise UsageError(f"--require '{rule}' tests an interval: add --ci 0.95.")
+        if rule.each is not None and len(matches(rule.each, options.group_columns)) != 1:
+            raise UsageError(f"--require '{rule}' needs those groups: add --slice {rule.each!r}.")
 
 
 def _check_query(options: Options) -> None:

@@ -26,23 +26,35 @@ _ADVICE = {
 
 
 @contextlib.contextmanager
-def explained(job: Job, model: Model, blocks: Sequence[Block] = ()) -> Iterator[None]:
-    """Turn an error about these blocks, which the library was given as one batch, into a ``DataError``."""
+def explained(job: Job, model: Model | None, blocks: Sequence[Block] = ()) -> Iterator[None]:
+    """Turn an error about these blocks, which the library was given as one batch, into a ``DataError``.
+
+    ``model`` is None if the library was given all models at once.
+    """
     try:
         yield
     except ValueError as error:
-        raise _explanation(error, job, model, blocks) from None
+        raise _explanation(error, job, [model] if model else _suspects(error, job), blocks) from None
 
 
-def _explanation(error: ValueError, job: Job, model: Model, blocks: Sequence[Block]) -> DataError:
-    rows_before = 0
+def _suspects(error: ValueError, job: Job) -> list[Model]:
+    """The model of a leaderboard whose prediction was refused, or else all."""
+    argument = error.argument if isinstance(error, fm.InputError) else None
+    return [model for model in job.models if argument == f"predictions[{model.name!r}]"] or job.models
+
+
+def _explanation(error: ValueError, job: Job, models: list[Model], blocks: Sequence[Block]) -> DataError:
+    model, rows_before = models[0], 0
     for block in blocks:
         # The library takes the first two labels for the classes. The commonest two point to the real slip.
         if found := _third_class(job, block, job.options.truth, block.truth):
             return found
-        prediction = block.predictions[model.name]
-        if model.read_as == "label" and (found := _third_class(job, block, model.columns[0], prediction)):
-            return found
+        for suspect in models:
+            prediction = block.predictions[suspect.name]
+            if suspect.read_as == "label" and (
+                found := _third_class(job, block, suspect.columns[0], prediction)
+            ):
+                return found
         if isinstance(error, fm.InputError) and error.row is not None:
             row = error.row - rows_before
             if row < block.rows:

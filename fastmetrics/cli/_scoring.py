@@ -14,22 +14,33 @@ from fastmetrics.cli._blocks import Block, Values
 from fastmetrics.cli._errors import DataError
 from fastmetrics.cli._job import Job
 from fastmetrics.cli._models import Model
+from fastmetrics.cli._options import Slicing
 from fastmetrics.cli._refusals import explained
+from fastmetrics.cli.reading._labels import ClassLabel
 
 PLOTTED_ROWS = 5000
+MOST_CLASS_CURVES = 20
 
 
 class Outcome(NamedTuple):
-    """What the library has computed, by model."""
+    """What the library has computed, by slicing and by model."""
 
-    reports: dict[str, fm.Report]
-    paired_differences: dict[str, Mapping[str, fm.Difference]]
-    """From the baseline, by metric. Only intervals need rows in pairs, so without them it is empty."""
+    reports: dict[Slicing, dict[str, fm.Report]]
+    paired_differences: dict[Slicing, Mapping[str, fm.Comparison]]
+    """From the baseline. Only intervals need rows in pairs, so without them it is empty."""
     best_thresholds: dict[str, fm.Threshold]
     dropped_rows: int
 
+    @property
+    def overall(self) -> Mapping[str, fm.Report]:
+        """The reports of any one slicing, since all have the same values over all rows."""
+        return next(iter(self.reports.values()))
 
-class _IntervalSettings(TypedDict):
+
+class _HeldArguments(TypedDict):
+    sample_weight: Values | None
+    query: Values | None
+    ci: float | None
     cluster: Values | None
     weights_are: Literal["counts", "importance"] | None
     n_resamples: int
@@ -43,9 +54,23 @@ def _to_keep(job: Job, model: Model) -> list[Literal["confusion", "curves"]]:
     return ["confusion"] if job.plots_classes else []
 
 
-def update(evaluator: fm.Evaluator, job: Job, model: Model, block: Block) -> None:
+def _classes_with_curves(job: Job, model: Model) -> Sequence[ClassLabel]:
+    """The classes, in the order of their columns, that the report draws against the rest."""
+    classes = model.classes or ()
+    is_wanted = job.plots_classes and job.task == "multiclass"
+    return classes if is_wanted and len(classes) <= MOST_CLASS_CURVES else ()
+
+
+def _is_class(truth: Values, label: ClassLabel) -> Array:
+    if isinstance(truth, np.ndarray):
+        return truth == label
+    return (np.asarray(truth.dictionary) == label)[np.asarray(truth.indices)]
+
+
+def update(evaluator: fm.Evaluator, job: Job, model: Model, slicing: Slicing, block: Block) -> None:
     """Add a block to a model's evaluator, here or on a worker."""
-    by = block.by if block.by and not job.holds_rows else None  # Held rows are grouped at the end.
+    keys = () if job.holds_rows else slicing.keys  # Held rows are grouped at the end.
+    by = {name: block.by[name] for name in keys} or None
     query = None if job.holds_rows else block.query
     with explained(job, model, [block]):
         evaluator.update(
@@ -86,9 +111,14 @@ class Scorer:
         self.job = job
         self.rows = 0
         self.dropped_rows = 0
-        limit = max(1, options.memory_limit * 3 // (4 * len(job.models)))  # The rest is for reading ahead.
+        self._first_slicing, *others = options.slicings
+        further_slicings = [] if job.holds_rows else others
+        sharing = sum(
+            1 + len(further_slicings) + len(_classes_with_curves(job, model)) for model in job.models
+        )
+        limit = max(1, options.memory_limit * 3 // (4 * sharing))  # The rest is for reading ahead.
         self.evaluators: dict[str, fm.Evaluator] = {}
-        """For the metrics, unless the rows are held, and for plots and thresholds."""
+        """For the first slicing's metrics, unless the rows are held, and for plots and thresholds."""
         for model in job.models:
             metrics = [] if job.holds_rows else job.metrics_of(model)
             keep = _to_keep(job, model)
@@ -96,6 +126,26 @@ class Scorer:
                 self.evaluators[model.name] = fm.Evaluator(
                     metrics, keep=keep, memory_limit=limit, spill_dir=options.spill_dir, **job.settings(model)
                 )
+        self._of_further_slicings = {
+            slicing: {
+                model.name: fm.Evaluator(
+                    job.metrics_of(model),
+                    memory_limit=limit,
+                    spill_dir=options.spill_dir,
+                    **job.settings(model),
+                )
+                for model in job.models
+            }
+            for slicing in further_slicings
+        }
+        self.class_curves = {
+            model.name: {
+                label: fm.Evaluator([], keep=["curves"], memory_limit=limit, spill_dir=options.spill_dir)
+                for label in _classes_with_curves(job, model)
+            }
+            for model in job.models
+        }
+        """By model and class, for the plots of that class against the rest."""
         self.calibrations = {
             model.name: fm.Evaluator(["ece"], keep=["confusion"], **job.settings(model))
             for model in job.models
@@ -121,7 +171,13 @@ class Scorer:
 
     def _update(self, model: Model, block: Block) -> None:
         if model.name in self.evaluators:
-            update(self.evaluators[model.name], self.job, model, block)
+            update(self.evaluators[model.name], self.job, model, self._first_slicing, block)
+        for slicing, evaluators in self._of_further_slicings.items():
+            update(evaluators[model.name], self.job, model, slicing, block)
+        for column, (label, evaluator) in enumerate(self.class_curves[model.name].items()):
+            scores = block.predictions[model.name][:, column]
+            with explained(self.job, model, [block]):
+                evaluator.update(_is_class(block.truth, label), scores, sample_weight=block.weight)
         if model.name in self.calibrations:
             prediction = block.predictions[model.name]
             try:
@@ -136,10 +192,16 @@ class Scorer:
         outcome = Outcome({}, {}, {}, self.dropped_rows)
         if job.holds_rows:
             self._score_held_rows(outcome)
+        else:
+            for slicing, evaluators in {
+                self._first_slicing: self.evaluators,
+                **self._of_further_slicings,
+            }.items():
+                outcome.reports[slicing] = {
+                    model.name: _result(job, model, evaluators[model.name]) for model in job.models
+                }
         for model in job.models:
             with explained(job, model):
-                if not job.holds_rows:
-                    outcome.reports[model.name] = self.evaluators[model.name].result()
                 if goal := job.options.best_threshold:
                     outcome.best_thresholds[model.name] = self.evaluators[model.name].best_threshold(
                         maximize=goal
@@ -152,49 +214,53 @@ class Scorer:
         predictions = {
             name: _joined([block.predictions[name] for block in held]) for name in held[0].predictions
         }
-        by = {name: _joined([block.by[name] for block in held]) for name in options.by} or None
+        keys = {name: _joined([block.by[name] for block in held]) for name in options.group_columns}
         weight = None if options.weight is None else _joined([block.weight for block in held])
         query = None if options.query is None else _joined([block.query for block in held])
-        intervals = _IntervalSettings(
+        arguments = _HeldArguments(
+            sample_weight=weight,
+            query=query,
+            ci=options.ci,
             cluster=None if options.cluster is None else _joined([block.cluster for block in held]),
             weights_are=options.weights_are,
             n_resamples=options.resamples,
             random_state=options.seed,
         )
-        for model in job.models:
-            with explained(job, model, held):
-                outcome.reports[model.name] = fm.evaluate(
-                    truth,
-                    predictions[model.name],
-                    job.metrics_of(model),
-                    sample_weight=weight,
-                    by=by,
-                    query=query,
-                    ci=options.ci,
-                    **job.settings(model),
-                    **intervals,
-                )
-        if options.ci is None or job.baseline is None:
-            return
-        # Only now that all rows are checked, or a bad value of the baseline would be laid to another model.
-        for model in job.models:
-            if model.name != job.baseline:
+        for slicing in options.slicings:
+            by = {name: keys[name] for name in slicing.keys} or None
+            if options.ci is not None and job.baseline is not None:
+                settings = job.settings(job.models[0])  # With both options, all models are of one kind.
+                with explained(job, None, held):
+                    board = fm.leaderboard(
+                        truth, predictions, job.metrics, baseline=job.baseline, by=by, **settings, **arguments
+                    )
+                outcome.reports[slicing] = {name: board[name] for name in predictions}
+                outcome.paired_differences[slicing] = {name: board.differences[name] for name in predictions}
+                continue
+            outcome.reports[slicing] = reports = {}
+            for model in job.models:
                 with explained(job, model, held):
-                    outcome.paired_differences[model.name] = fm.compare(
+                    reports[model.name] = fm.evaluate(
                         truth,
                         predictions[model.name],
-                        predictions[job.baseline],
-                        job.metrics,
-                        sample_weight=weight,
-                        query=query,
-                        ci=options.ci,
+                        job.metrics_of(model),
+                        by=by,
                         **job.settings(model),
-                        **intervals,
+                        **arguments,
                     )
 
     def close(self) -> None:
-        for evaluator in self.evaluators.values():
-            evaluator.close()
+        for evaluators in (self.evaluators, *self._of_further_slicings.values()):
+            for evaluator in evaluators.values():
+                evaluator.close()
+        for of_classes in self.class_curves.values():
+            for evaluator in of_classes.values():
+                evaluator.close()
+
+
+def _result(job: Job, model: Model, evaluator: fm.Evaluator) -> fm.Report:
+    with explained(job, model):
+        return evaluator.result()
 
 
 def nothing_left(dropped_rows: int) -> DataError:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import fastmetrics as fm
 from fastmetrics.cli._errors import UsageError
-from fastmetrics.cli._models import Model, find_models
+from fastmetrics.cli._models import Model, find_models, with_patterns_expanded
 from fastmetrics.cli._options import Options
 from fastmetrics.cli._sample import list_widths
 from fastmetrics.cli.reading._files import File
@@ -83,10 +83,11 @@ def _models_in(
     first = open_reader(files[0], wanted, options, scratch)
     header = column_names(first)
     _require_columns(first, wanted)
+    options = with_patterns_expanded(options, header)
     single_columns = [model.text for model in options.models if matches(model.text, header)]
     readers = (first if file is files[0] else open_reader(file, wanted, options, scratch) for file in files)
     widths = list_widths(readers, single_columns)
-    models = find_models(options, header, widths, taken=wanted)
+    models = find_models(options, header, widths, taken=[*wanted, *options.prediction_columns])
     _require_columns(
         first, [column for model in models if model.name not in widths for column in model.columns]
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from fastmetrics.evaluation.intervals.comparison import Comparison
 if TYPE_CHECKING:
     import pandas
     import polars
+
+Name = TypeVar("Name", bound=Hashable)
 
 SHOWN_MODELS = 20
 _DIFFERENCE_COLUMNS = {
@@ -53,8 +55,8 @@ class Leaderboard(Mapping[Hashable, Report]):
     (['steep', 'flat'], 0.667)
     """
 
-    def __init__(self, reports: Mapping[Hashable, Report], metrics: Sequence[Metric]) -> None:
-        self._reports = dict(reports)
+    def __init__(self, reports: Mapping[Name, Report], metrics: Sequence[Metric]) -> None:
+        self._reports: dict[Hashable, Report] = {name: report for name, report in reports.items()}
         self._directions = ByMetric({metric.key: metric.higher_is_better for metric in metrics})
         self._first_metric = metrics[0].key
         self.baseline: Hashable | None = None

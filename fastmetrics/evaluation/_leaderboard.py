@@ -15,7 +15,7 @@ from fastmetrics._inputs.containers import as_array, as_arrow_if_offered, librar
 from fastmetrics._inputs.groups import KeyColumns
 from fastmetrics._kernels.pool import run
 from fastmetrics._types import ArrayLike, Label
-from fastmetrics.evaluation._board import Leaderboard, no_direction
+from fastmetrics.evaluation._board import Leaderboard, Name, no_direction
 from fastmetrics.evaluation._evaluate import report_of
 from fastmetrics.evaluation._models import ModelSamples, SharedRows, located_in, rename_prediction
 from fastmetrics.evaluation._parameters import documented
@@ -37,7 +37,6 @@ from fastmetrics.evaluation.intervals.paired import Difference
 if TYPE_CHECKING:
     import pandas
 
-Name = TypeVar("Name", bound=Hashable)
 T = TypeVar("T")
 _Models: TypeAlias = "dict[Hashable, ArrayLike]"
 

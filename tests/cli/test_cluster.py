@@ -37,8 +37,8 @@ def flat(value, close=False):
 @pytest.mark.parametrize("more", ["", "--best-threshold f1"])
 def test_a_cluster_gives_the_local_result(scored, rows, address, more):
     rows["new"][[5, 70_000]] = float("nan")
-    save(rows)
-    job = f"{JOB} --nulls drop {more}"
+    save(rows | {"shop": [f"s{user % 5}" for user in rows["user"]]})
+    job = f"{JOB} --slice shop --nulls drop {more}"
     local = scored(job)
     assert local["dropped_rows"] == 2
     assert flat(scored(job, "--scheduler", address)) == flat(local, close=True)

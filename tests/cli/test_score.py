@@ -66,7 +66,7 @@ def test_csv_keeps_its_columns_apart_and_negative_keys_plain(run):
     Path("f.csv").write_text("y,p,model\n1,2,-1\n1,2,-1+1\n")
     out = run("f.csv --truth y --pred p --by model --metrics mae --format csv").out
     found = [(row["model"], row["by_model"]) for row in csv.DictReader(io.StringIO(out))]
-    assert found == [("p", ""), ("p", "-1"), ("p", "'-1+1")]
+    assert found == [("p", ""), ("p", "-1"), ("p", "'-1+1"), ("p", "")]  # The last is the groups' mean.
 
 
 def test_regression_with_a_median(scored, examples):

@@ -6,11 +6,12 @@ import csv
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from fastmetrics.cli._errors import printable
-from fastmetrics.cli.output._schema import DifferenceResult, MetricValues, QueryCounts, Result
-from fastmetrics.cli.output._tables import Table, left_out_notes, summary, tables
+from fastmetrics.cli.output._cells import Table
+from fastmetrics.cli.output._schema import MetricValues, QueryCounts, Result, sliced, slicings
+from fastmetrics.cli.output._tables import left_out_notes, summary, tables
 
 SHOWN_GROUPS = 100
 
@@ -60,39 +61,50 @@ def write_csv(result: Result) -> None:
         measures.append("difference")
         if result["ci"]:
             measures += ["difference_low", "difference_high", "p_value"]
-    taken = ["model", "scope", *measures]
-    keys = [f"by_{key}" if key in taken else key for key in result["by"]]
-    header = ["model", "scope", *keys, *measures]
+            if len(result["models"]) > 2:
+                measures.append("p_adjusted")
+    first = ["model", "scope", "slice"] if result["slices"] else ["model", "scope"]
+    keys = [f"by_{key}" if key in first + measures else key for key in _key_names(result)]
+    header = [*first, *keys, *measures]
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(map(_spreadsheet_cell, header))
     for record in _records(result):
         padding = [None] * (len(header) - len(record))
-        writer.writerow([*map(_spreadsheet_cell, record), *padding])
+        writer.writerow([*map(_spreadsheet_cell, record[: len(header)]), *padding])
     print(summary(result), *left_out_notes(result), sep="\n", file=sys.stderr)
+
+
+def _key_names(result: Result) -> list[str]:
+    return list(dict.fromkeys(result["by"] + result["slices"]))
 
 
 def _records(result: Result) -> Iterator[list[object]]:
     """The lines of the CSV, without the empty cells at their ends."""
-    no_key = [None] * len(result["by"])
+    key_names = _key_names(result)
+
+    def place(slice_name: str | None, key: Mapping[str, object]) -> list[object]:
+        """The cells between the scope and the rows."""
+        cells = [key.get(name) for name in key_names]
+        return [slice_name, *cells] if result["slices"] else cells
+
+    all_rows = [*place(None, {}), result["rows"]]
+    uncounted: dict[str, QueryCounts] | None = None if result["query"] is None else {}
     for name, model in result["models"].items():
-        first_cells: list[object] = [name, "all", *no_key, result["rows"]]
-        yield from _metric_records(
-            first_cells, model, model.get("query_counts"), model.get("differences", {})
-        )
-        uncounted: dict[str, QueryCounts] | None = None if result["query"] is None else {}
-        for group in model.get("groups", ()):
-            first_cells = [name, "group", *group["key"].values(), group["rows"]]
-            yield from _metric_records(first_cells, group, uncounted, {})
+        yield from _metric_records([name, "all", *all_rows], model, model.get("query_counts"))
+        for slicing in slicings(result):
+            found, slice_name = sliced(model, slicing), slicing.keys[0] if slicing.is_slice else None
+            for group in found["groups"]:
+                first_cells = [name, "group", *place(slice_name, group["key"]), group["rows"]]
+                yield from _metric_records(first_cells, group, uncounted)
+            for metric, mean in found["group_means"].items():
+                yield [name, "group_mean", *place(slice_name, {}), result["rows"], metric, mean["mean"]]
         if best := model.get("best_threshold"):
-            yield [name, "best_threshold", *no_key, result["rows"], "threshold", best["threshold"]]
-            yield [name, "best_threshold", *no_key, result["rows"], best["metric"], best["value"]]
+            yield [name, "best_threshold", *all_rows, "threshold", best["threshold"]]
+            yield [name, "best_threshold", *all_rows, best["metric"], best["value"]]
 
 
 def _metric_records(
-    first_cells: Iterable[object],
-    values: MetricValues,
-    query_counts: dict[str, QueryCounts] | None,
-    differences: dict[str, DifferenceResult],
+    first_cells: Iterable[object], values: MetricValues, query_counts: dict[str, QueryCounts] | None
 ) -> Iterator[list[object]]:
     for metric, value in values["metrics"].items():
         record = [*first_cells, metric, value]
@@ -101,10 +113,10 @@ def _metric_records(
             record += [counts["used"], counts["skipped"]] if counts else [None, None]
         if "intervals" in values:
             record += values["intervals"].get(metric, [None, None])
-        if found := differences.get(metric):
+        if found := values.get("differences", {}).get(metric):
             record.append(found["difference"])
             if "p_value" in found:
-                record += [found["low"], found["high"], found["p_value"]]
+                record += [found["low"], found["high"], found["p_value"], found["p_adjusted"]]
         yield record
 
 

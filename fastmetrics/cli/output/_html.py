@@ -6,7 +6,7 @@ import base64
 import contextlib
 import io
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from importlib import resources
 
 import jinja2
@@ -18,12 +18,15 @@ from matplotlib.figure import Figure
 import fastmetrics as fm
 from fastmetrics import plot
 from fastmetrics.cli._errors import UsageError, printable
-from fastmetrics.cli._scoring import Scorer
-from fastmetrics.cli.output._schema import Result
+from fastmetrics.cli._scoring import MOST_CLASS_CURVES, Scorer
+from fastmetrics.cli.output._forest import forest_plots
+from fastmetrics.cli.output._schema import FEW_MODELS, Result, shown_order
 from fastmetrics.cli.output._tables import summary, tables
 from fastmetrics.cli.reading._files import File
+from fastmetrics.cli.reading._labels import ClassLabel
 
 SHOWN_GROUPS = 1000
+_CLASS_CURVE_POINTS = 2000
 
 
 def write_report(
@@ -37,7 +40,9 @@ def write_report(
         matplotlib.rc("axes.spines", top=False, right=False)
         matplotlib.rc("legend", frameon=False)
         warnings.simplefilter("ignore")  # About glyphs and layout: the browser draws the text.
-        plots = [(caption, _svg(figure)) for caption, figure in _plots(scorer, reports)]
+        colors = _colors(result)
+        forests = [(caption, _svg(figure)) for caption, figure in forest_plots(scorer.job, result, colors)]
+        plots = [(caption, _svg(figure)) for caption, figure in _plots(scorer, reports, colors)]
     title = printable(files[0].name)
     if len(files) > 1:
         title += f" and {len(files) - 1:,} more"
@@ -47,7 +52,9 @@ def write_report(
         summary=summary(result),
         result=result,
         tables=tables(result, SHOWN_GROUPS),
+        forests=forests,
         plots=plots,
+        plot_notes=_plot_notes(result, colors),
         version=fm.__version__,
     )
     try:
@@ -57,26 +64,54 @@ def write_report(
         raise UsageError(f"--report {path} cannot be written: {error.strerror}.") from None
 
 
-def _plots(scorer: Scorer, reports: Mapping[str, fm.Report]) -> Iterator[tuple[str, Figure]]:
+def _colors(result: Result) -> dict[str, str]:
+    """The models that are drawn, each with its colour in all plots: the baseline, and the best few others."""
+    names, baseline = shown_order(result)[:FEW_MODELS], result["baseline"]
+    if baseline is not None and baseline not in names:
+        names[-1] = baseline
+    return {name: f"C{place}" for place, name in enumerate(names)}
+
+
+def _plot_notes(result: Result, colors: Mapping[str, str]) -> list[str]:
+    models, notes = result["models"], []
+    if len(colors) < len(models):
+        notes.append(
+            printable(f"Of the {len(models):,} models, groups and curves are drawn for {', '.join(colors)}.")
+        )
+    if any(len(model.get("classes", ())) > MOST_CLASS_CURVES for model in models.values()):
+        notes.append(f"Each class gets curves of its own only if there are at most {MOST_CLASS_CURVES}.")
+    return notes
+
+
+def _plots(
+    scorer: Scorer, reports: Mapping[str, fm.Report], colors: Mapping[str, str]
+) -> Iterator[tuple[str, Figure]]:
     """Each plot that the metrics have the data for, with its caption."""
     job = scorer.job
     if job.task == "regression":
-        yield from _residuals(scorer)
+        yield from _residuals(scorer, colors)
     for metric in job.metrics:
         if metric.reads == "queries":
-            yield f"{metric} of each query", _query_values(metric, reports)
+            yield f"{metric} of each query", _query_values(metric, reports, colors)
     if not job.plots_classes:
         return
     ranked = {
         model.name: scorer.evaluators[model.name] for model in job.models if job.has_binary_scores(model)
     }
-    if ranked:
-        yield "ROC curve", _curves(scorer, plot.roc, ranked)
-        yield "Precision and recall", _curves(scorer, plot.precision_recall, ranked)
-    if scorer.calibrations:
+    if ranked.keys() & colors.keys():
+        yield "ROC curve", _curves(plot.roc, ranked, colors)
+        yield "Precision and recall", _curves(plot.precision_recall, ranked, colors)
+    for name in colors:
+        if of_classes := scorer.class_curves[name]:
+            yield f"ROC curve of each class, {printable(name)}", _class_curves(plot.roc, of_classes)
+            yield (
+                f"Precision and recall of each class, {printable(name)}",
+                _class_curves(plot.precision_recall, of_classes),
+            )
+    if scorer.calibrations.keys() & colors.keys():
         caption = "Calibration of the predicted class" if job.task == "multiclass" else "Calibration"
-        yield caption, _curves(scorer, plot.calibration, scorer.calibrations)
-    yield from _confusion_matrices(scorer)
+        yield caption, _curves(plot.calibration, scorer.calibrations, colors)
+    yield from _confusion_matrices(scorer, colors)
 
 
 def _blank() -> tuple[Figure, Axes]:
@@ -84,25 +119,26 @@ def _blank() -> tuple[Figure, Axes]:
     return figure, figure.add_subplot()
 
 
-def _query_values(metric: fm.Metric, reports: Mapping[str, fm.Report]) -> Figure:
+def _query_values(metric: fm.Metric, reports: Mapping[str, fm.Report], colors: Mapping[str, str]) -> Figure:
     """Each model's queries from best to worst, so that the area under its line is the unweighted mean."""
     figure, ax = _blank()
-    for place, (name, report) in enumerate(reports.items()):
-        values = report.queries[metric.key]
+    for name, color in colors.items():
+        values = reports[name].queries[metric.key]
         values = values[~np.isnan(values)]
         if len(values):
             percents = np.linspace(0, 100, 501)
             quantiles = np.percentile(values, 100 - percents, method="inverted_cdf")
             # Matplotlib takes text between dollar signs for a formula.
-            ax.plot(percents, quantiles, color=f"C{place}", label=printable(name).replace("$", r"\$"))
+            ax.plot(percents, quantiles, color=color, label=printable(name).replace("$", r"\$"))
     ax.set(xlabel="Queries, best first (%)", ylabel=metric.key, xlim=(0, 100), ylim=(-0.02, 1.02))
     ax.legend(ax.lines, [str(line.get_label()) for line in ax.lines])  # Also labels that begin with _.
     return figure
 
 
-def _residuals(scorer: Scorer) -> Iterator[tuple[str, Figure]]:
+def _residuals(scorer: Scorer, names: Iterable[str]) -> Iterator[tuple[str, Figure]]:
     sample = scorer.random_rows
-    for name, prediction in sample.predictions.items():
+    for name in names:
+        prediction = sample.predictions[name]
         caption = f"Residuals of {printable(name)}"
         if len(prediction) < scorer.rows:
             caption += f", {len(prediction):,} rows drawn at random"
@@ -111,17 +147,38 @@ def _residuals(scorer: Scorer) -> Iterator[tuple[str, Figure]]:
         yield caption, figure
 
 
-def _curves(scorer: Scorer, draw: Callable[..., Axes], evaluators: Mapping[str, fm.Evaluator]) -> Figure:
+def _curves(
+    draw: Callable[..., Axes], evaluators: Mapping[str, fm.Evaluator], colors: Mapping[str, str]
+) -> Figure:
     figure, ax = _blank()
-    for place, model in enumerate(scorer.job.models):  # A model has one colour in all plots.
-        if model.name in evaluators:
-            draw(evaluators[model.name], ax=ax, label=printable(model.name), color=f"C{place}")
+    for name, color in colors.items():
+        if name in evaluators:
+            draw(evaluators[name], ax=ax, label=printable(name), color=color)
     return figure
 
 
-def _confusion_matrices(scorer: Scorer) -> Iterator[tuple[str, Figure]]:
+def _class_curves(draw: Callable[..., Axes], evaluators: Mapping[ClassLabel, fm.Evaluator]) -> Figure:
+    """Each class against the rest. There are ten colours, so further classes are dashed."""
+    figure, ax = _blank()
+    with matplotlib.rc_context(
+        {"legend.fontsize": min(10, 140 / len(evaluators)), "legend.labelspacing": 0.2}
+    ):
+        for place, (label, evaluator) in enumerate(evaluators.items()):
+            style = {"color": f"C{place}", "linestyle": "-" if place < 10 else "--", "linewidth": 1.2}
+            draw(
+                evaluator,
+                ax=ax,
+                label=f"{printable(str(label)):.20}",
+                max_points=_CLASS_CURVE_POINTS,
+                **style,
+            )
+    return figure
+
+
+def _confusion_matrices(scorer: Scorer, models: Iterable[str]) -> Iterator[tuple[str, Figure]]:
     positive = scorer.job.two_classes.positive_name
-    for name, evaluator in scorer.evaluators.items():
+    for name in models:
+        evaluator = scorer.evaluators[name]
         classes = evaluator.classes if positive is None else [f"not {positive}", positive]
         names = [printable(str(label)) for label in classes]
         figure, ax = _blank()

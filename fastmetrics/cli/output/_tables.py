@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from fastmetrics.cli._errors import printable
-from fastmetrics.cli.output._schema import DifferenceResult, MetricValues, Number, Result
-
-
-class Table(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    notes: list[str]
-    name_columns: int = 1
-    """How many of the first columns hold names. The others hold numbers."""
-    of_groups: bool = False
+from fastmetrics.cli.output._cells import (
+    Table,
+    difference_cell,
+    in_plain_words,
+    interval,
+    number,
+    p_cell,
+    value_cell,
+)
+from fastmetrics.cli.output._gates import failure
+from fastmetrics.cli.output._group_tables import group_tables
+from fastmetrics.cli.output._schema import FEW_MODELS, DifferenceResult, Result, shown_order, slicings
 
 
 def summary(result: Result) -> str:
@@ -52,13 +51,16 @@ def tables(result: Result, most_groups: int) -> list[Table]:
     found = [_overall(result, metrics)]
     if result["query"] is not None:
         found.append(_queries(result))
-    for name, model in result["models"].items():
-        if "differences" in model:
-            found.append(_differences(result, name, model["differences"]))
+    if len(result["models"]) <= FEW_MODELS:
+        for name, model in result["models"].items():
+            if "differences" in model:
+                found.append(_differences(result, name, model["differences"]))
+    elif result["baseline"] is not None:
+        found.append(_ranked_differences(result, metrics))
     if "best_threshold" in first_model:
         found.append(_thresholds(result))
-    if result["by"]:
-        found.append(_groups(result, metrics, most_groups))
+    for slicing in slicings(result):
+        found += group_tables(result, slicing, metrics, most_groups)
     if result["requirements"]:
         found.append(_requirements(result))
     return list(map(_printable_table, found))
@@ -73,42 +75,28 @@ def _printable_table(table: Table) -> Table:
     )
 
 
-def _number(value: Number, sign: str = "") -> str:
-    if value is None:
-        return "undefined"
-    if abs(value) >= 1e12 or 0 < abs(value) < 1e-3:
-        return f"{value:{sign}.2e}"
-    decimals = 4 if abs(value) < 1000 else 1
-    return f"{value:{sign},.{decimals}f}"
-
-
 def _count(value: float) -> str:
-    return f"{value:,}" if isinstance(value, int) else _number(value)
-
-
-def _interval(low: Number, high: Number, sign: str = "") -> str:
-    if low is None or high is None:
-        return "[no interval]"
-    return f"[{_number(low, sign)}, {_number(high, sign)}]"
-
-
-def _cell(values: MetricValues, metric: str) -> str:
-    value = values["metrics"][metric]
-    if value is None or metric not in values.get("intervals", {}):
-        return _number(value)
-    low, high = values["intervals"][metric]
-    return f"{_number(value)} {_interval(low, high)}"
+    return f"{value:,}" if isinstance(value, int) else number(value)
 
 
 def _overall(result: Result, metrics: list[str]) -> Table:
     models = result["models"]
     notes = [
-        f"{name}, {metric}: {reason.replace('y_true', 'the truth').replace('y_pred', 'the prediction')}"
+        f"{name}, {metric}: {in_plain_words(reason)}"
         for name, model in models.items()
         for metric, reason in model["reasons"].items()
     ]
     title = f"Metrics, with {result['ci'] * 100:g}% intervals" if result["ci"] else "Metrics"
-    rows = [[metric, *(_cell(model, metric) for model in models.values())] for metric in metrics]
+    if len(models) > FEW_MODELS:
+        rows = [
+            [name, *(value_cell(models[name], metric) for metric in metrics)] for name in shown_order(result)
+        ]
+        if result["ranked_by"] is None:
+            return Table(title, ["model", *metrics], rows, notes + left_out_notes(result))
+        rows = [[str(models[row[0]]["rank"]), *row] for row in rows]
+        title += f", ranked by {result['ranked_by']}"
+        return Table(title, ["rank", "model", *metrics], rows, notes + left_out_notes(result), name_columns=2)
+    rows = [[metric, *(value_cell(model, metric) for model in models.values())] for metric in metrics]
     return Table(title, ["metric", *models], rows, notes + left_out_notes(result))
 
 
@@ -134,16 +122,37 @@ def _differences(result: Result, name: str, differences: dict[str, DifferenceRes
     header = ["metric", "difference"]
     if result["ci"]:
         header += [f"{result['ci'] * 100:g}% interval", "p-value", "method"]
+    is_one_of_several_tests = bool(result["ci"]) and len(result["models"]) > 2
+    if is_one_of_several_tests:
+        header.append("adjusted p")
     rows, notes = [], []
     for metric, found in differences.items():
-        row = [metric, _number(found["difference"], "+")]
+        row = [metric, number(found["difference"], "+")]
         if result["ci"]:
-            p_value = "undefined" if found["p_value"] is None else f"{found['p_value']:.2g}"
-            row += [_interval(found["low"], found["high"], "+"), p_value, found["method"]]
+            row += [interval(found["low"], found["high"], "+"), p_cell(found["p_value"]), found["method"]]
+        if is_one_of_several_tests:
+            row.append(p_cell(found["p_adjusted"]))
         rows.append(row)
         if found.get("reason"):
             notes.append(f"{metric}: {found['reason']}")
     return Table(f"{name} minus {result['baseline']}", header, rows, notes)
+
+
+def _ranked_differences(result: Result, metrics: list[str]) -> Table:
+    """A row for each model. Only the metric that ranks has room for its p-value."""
+    tested = (result["ranked_by"] or metrics[0]) if result["ci"] else None
+    rows, notes = [], []
+    for name in shown_order(result):
+        if differences := result["models"][name].get("differences"):
+            p_cells = [] if tested is None else [p_cell(differences[tested]["p_adjusted"])]
+            rows.append([name, *p_cells, *(difference_cell(differences[metric]) for metric in metrics)])
+            notes += [
+                f"{name}, {metric}: {in_plain_words(found['reason'])}"
+                for metric, found in differences.items()
+                if found.get("reason")
+            ]
+    p_header = [] if tested is None else [f"adjusted p of {tested}"]
+    return Table(f"Each model minus {result['baseline']}", ["model", *p_header, *metrics], rows, notes)
 
 
 def _thresholds(result: Result) -> Table:
@@ -151,30 +160,15 @@ def _thresholds(result: Result) -> Table:
     for name, model in result["models"].items():
         best = model["best_threshold"]
         cut = "-inf" if best["threshold"] is None else repr(best["threshold"])  # In full, to be passed back.
-        rows.append([name, cut, _number(best["value"]), *map(_count, best["confusion"].values())])
+        rows.append([name, cut, number(best["value"]), *map(_count, best["confusion"].values())])
     header = ["model", "threshold", best["metric"], "TP", "FP", "FN", "TN"]
     return Table(f"Best threshold for {best['metric']}", header, rows, [])
 
 
-def _groups(result: Result, metrics: list[str], most: int) -> Table:
-    models, by = result["models"], result["by"]
-    count = len(next(iter(models.values()))["groups"])  # All models have the same groups.
-    rows = []
-    for index in range(min(count, most)):
-        for name, model in models.items():
-            group = model["groups"][index]
-            key = ["(missing)" if value is None else str(value) for value in group["key"].values()]
-            rows.append([*key, name, f"{group['rows']:,}", *(_cell(group, metric) for metric in metrics)])
-    notes = (
-        [f"The first {most:,} of {count:,} groups. --format csv and json have all."] if count > most else []
-    )
-    header = [*by, "model", "rows", *metrics]
-    return Table(f"By {', '.join(by)}", header, rows, notes, name_columns=len(by) + 1, of_groups=True)
-
-
 def _requirements(result: Result) -> Table:
     rows = [
-        [check["model"], check["rule"], _number(check["value"]), "passed" if check["passed"] else "FAILED"]
+        [check["model"], check["rule"], number(check["value"]), "passed" if check["passed"] else "FAILED"]
         for check in result["requirements"]
     ]
-    return Table("Requirements", ["model", "rule", "value", "outcome"], rows, [], name_columns=2)
+    notes = [failure(check) for check in result["requirements"] if check.get("failed_groups")]
+    return Table("Requirements", ["model", "rule", "value", "outcome"], rows, notes, name_columns=2)
