@@ -255,7 +255,7 @@ def _add_tests(
     tests = len(models) - 1
     if baseline is None:
         # The winner is partly lucky, so its leads are the largest among those of all pairs. Corrected for
-        # fewer tests than that, 20 equal models would be told apart in about one board of five.
+        # fewer tests than that, 20 equal models would be told apart in about one board of four.
         baseline, tests = board.ranking()[0], math.comb(len(models), 2)
 
     def samples(name: Hashable) -> ModelSamples:

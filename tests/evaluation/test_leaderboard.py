@@ -159,7 +159,7 @@ def test_equal_models_are_seldom_told_from_the_lucky_winner():
         for _ in range(40)
     ]
     smallest = [min(found["mae"].p_adjusted for found in board.differences.values()) for board in boards]
-    assert np.mean(np.array(smallest) < 0.2) <= 0.25  # With a correction for 11 tests, it is about a half.
+    assert np.mean(np.array(smallest) < 0.2) <= 0.25  # With a correction for 11 tests, it is 0.4.
 
 
 @pytest.mark.parametrize(
