@@ -70,13 +70,13 @@ def separate_groups(codes: In, is_tested: In, train: Out, test: Out) -> None:
 
 
 @kernel
-def count_around(skipped: In, out: Out) -> None:
-    """``0, 1, ...`` without the ascending numbers in ``skipped``."""
+def count_around(skipped: In, first: int, out: Out) -> None:
+    """``first, first + 1, ...`` without the ascending numbers in ``skipped``."""
     start = 0
     for passed in range(skipped.size + 1):
-        stop = skipped[passed] - passed if passed < skipped.size else out.size
+        stop = skipped[passed] - first - passed if passed < skipped.size else out.size
         for i in range(start, stop):
-            out[np.uint64(i)] = i + passed
+            out[np.uint64(i)] = first + passed + i
         start = stop
 
 

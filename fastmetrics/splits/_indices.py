@@ -55,6 +55,21 @@ def hold_out_range(rows: int, start: int, stop: int) -> Split:
     return train, count_up(gap, first=start)
 
 
+def all_but(rows: int, skipped: Array) -> Array:
+    """The rows without the ascending ``skipped`` ones. It is quick where those are few."""
+    out = np.empty(rows - len(skipped), np.int64)
+    if rows <= CHUNK:
+        loops.count_around(skipped, 0, out)
+        return out
+
+    def fill(start: int, stop: int) -> None:
+        low, high = skipped.searchsorted([start, stop])
+        loops.count_around(skipped[low:high], start, out[start - low : stop - high])
+
+    run_chunks(fill, rows, step_for(rows))
+    return out
+
+
 def hold_out(ids: Array, fold: int) -> Split:
     """(the other rows, the rows whose id is ``fold``), both ascending."""
     rows = len(ids)

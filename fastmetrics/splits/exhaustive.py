@@ -14,7 +14,7 @@ from fastmetrics._inputs.options import integer
 from fastmetrics._kernels import folds as loops
 from fastmetrics._types import Array, ArrayLike
 from fastmetrics.splits._base import Splitter
-from fastmetrics.splits._indices import Splits
+from fastmetrics.splits._indices import Splits, all_but
 from fastmetrics.splits._labels import group_codes
 from fastmetrics.splits._parameters import documented
 from fastmetrics.splits._rows import count_rows
@@ -146,6 +146,4 @@ def _hold_out_few(codes: Array, count: int, choices: Iterable[tuple[int, ...]]) 
     for chosen in choices:
         test = np.concatenate([rows_of(group) for group in chosen], dtype=np.int64)
         test.sort()
-        train = np.empty(len(codes) - len(test), np.int64)
-        loops.count_around(test, train)
-        yield train, test
+        yield all_but(len(codes), test), test
