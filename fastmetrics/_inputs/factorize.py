@@ -149,14 +149,17 @@ def look_up(column: Column, low: int, table: Array) -> Array:
     return out
 
 
-def code_by_hashing(array: Array) -> Coded:
-    """Code values by their bytes, in the order of their first appearance, whatever the number of threads."""
+def code_by_hashing(array: Array, side_by_side: int = 1) -> Coded:
+    """Code values by their bytes, in the order of their first appearance, whatever the number of threads.
+
+    ``side_by_side`` is the number of columns that are being coded at once, and so share the threads.
+    """
     if not len(array):
         return Coded(np.empty(0, np.int32), array)
     word_size = next(size for size in (8, 4, 1) if array.itemsize % size == 0)
     words = np.require(array.view(f"u{word_size}").reshape(len(array), -1), requirements="A")
     codes = np.empty(len(array), np.int32)
-    parts = min(get_num_threads(), len(array) // PROBE_ROWS)
+    parts = min(get_num_threads() // side_by_side, len(array) // PROBE_ROWS)
     known = _intern_in_parts(words, codes, parts) if parts > 1 and _repeats(words) else _intern(words, codes)
     return Coded(codes, known.reshape(-1).view(array.dtype))
 

@@ -19,14 +19,14 @@ from fastmetrics._types import Array, ArrayLike
 _ONE_ROW = Clusters(np.zeros(1, np.int64), 0, np.zeros(1, np.int64))
 
 
-def _clusters(labels: ArrayLike, name: str) -> Clusters:
+def _clusters(labels: ArrayLike, name: str, side_by_side: int = 1) -> Clusters:
     """As in scikit-learn, fractions are ids too, with a warning."""
     column = read_keys(labels, name)
     if not isinstance(column, Coded) and len(column):
         if column.dtype.kind == "f" and not np.isfinite(column).all():
             FINITE.check(column, name)
         if column.dtype.kind in "biu":
-            return clusters_of(as_labels(column, name))
+            return clusters_of(as_labels(column, name), side_by_side)
     codes, ids = factorize_read(column, name)
     if ids.dtype.kind == "f" and (ids != np.floor(ids)).any():
         warn(f"{name} has fractions. Each distinct value is taken for a cluster.", UserWarning)
@@ -39,10 +39,9 @@ def _are_many_integers(labels: ArrayLike) -> bool:
 
 def table_of(labels_true: ArrayLike, labels_pred: ArrayLike) -> Contingency:
     sides = (labels_true, "labels_true"), (labels_pred, "labels_pred")
-    if _are_many_integers(labels_true) and _are_many_integers(
-        labels_pred
-    ):  # Hashing them takes a thread each.
-        truth, pred = run(lambda side: _clusters(*sides[side]), 2)
+    if _are_many_integers(labels_true) and _are_many_integers(labels_pred):
+        # A thread for each side hashes quicker than two threads that must then agree on their codes.
+        truth, pred = run(lambda side: _clusters(*sides[side], side_by_side=2), 2)
     else:
         truth, pred = _clusters(*sides[0]), _clusters(*sides[1])
     if not len(truth.codes) and not len(pred.codes):  # scikit-learn scores no rows just as it does one.

@@ -60,22 +60,23 @@ def _scores_beside(truth: Column, y_true: ArrayLike, y_score: ArrayLike) -> Arra
     return ranks(scores) if has_huge_integers(scores) or scores.itemsize > 8 else scores
 
 
-def _checker(truth: Column, scores: Array, domain: Domain) -> Callable[[], None]:
+def _checker(truth: Column, scores: Array, *domains: Domain) -> Callable[[], None]:
     def check() -> None:
-        domain.check(truth, "y_true")
+        for domain in domains:
+            domain.check(truth, "y_true")
         FINITE.check(scores, "y_score")
 
     return check
 
 
-def _of_rows(measure: Measure, truth: Array, scores: Array, domain: Domain) -> Array:
-    """The measure of each row."""
-    check = _checker(truth, scores, domain)
+def _of_rows(measure: Measure, truth: Array, scores: Array, *domains: Domain) -> Array:
+    """The measure of each row. The truth must lie in all the domains, of which the last is the narrowest."""
+    check = _checker(truth, scores, *domains)
     # Ranking would take -inf for an item that was not retrieved.
     if not all(over_score_rows(lambda _, chunk: within(chunk.ravel(), FINITE.low, FINITE.high), scores)):
         check()
     bounds = np.arange(0, scores.size + 1, scores.shape[1], dtype=np.int64)
-    return measured(truth.ravel(), scores.ravel(), bounds, [measure], domain, check)[0]
+    return measured(truth.ravel(), scores.ravel(), bounds, [measure], domains[-1], check)[0]
 
 
 def _mean(values: Array, sample_weight: ArrayLike | None) -> float:
@@ -167,9 +168,7 @@ def ndcg_score(
     measure = NormalisedGain(_cut_off(k, ignore_ties), empty=0.0)
     truth = numeric(y_true, "y_true")
     scores = _scores_beside(truth, y_true, y_score)
-    if truth.min() < 0:
-        RELEVANCE.check(truth, "y_true")
-    return _mean(_of_rows(measure, truth, scores, measure.domain), sample_weight)
+    return _mean(_of_rows(measure, truth, scores, RELEVANCE, measure.domain), sample_weight)
 
 
 @documented

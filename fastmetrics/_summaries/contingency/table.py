@@ -88,12 +88,12 @@ class Clusters(NamedTuple):
         return np.subtract(self.codes[:], self.low, dtype=np.int64)
 
 
-def clusters_of(labels: Labels) -> Clusters:
+def clusters_of(labels: Labels, side_by_side: int = 1) -> Clusters:
     if labels.names is not None:
         return Clusters(labels.codes, 0, labels.names)
     low, high = span(labels.codes)
     if high - low > len(labels.codes) + 64:
-        codes, ids = code_by_hashing(labels.codes[:])
+        codes, ids = code_by_hashing(labels.codes[:], side_by_side)
         return Clusters(codes, 0, ids.astype(labels.dtype, copy=False))
     ids = np.arange(high - low + 1, dtype=np.int64) + low
     return Clusters(labels.codes, low, ids.astype(labels.dtype, copy=False))

@@ -122,12 +122,12 @@ class _Ranker:
         self._all_short = longest <= loops.SHORT
         self._depth, self._ideal_depth, self._places = depth, ideal_depth, places
         self._given, self._ranked, self._ideal, spare = np.empty((4, 2, size + loops.SHORT))
-        indices = np.empty((2, size), np.uint32)
-        counts, stack = (
-            np.empty(loops.MOST_BUCKETS, np.uint32),
-            np.empty((size // loops.FEW + 1, 3), np.int64),
-        )
-        self._scratch = (*spare, *indices, counts, stack)
+        if self._all_short:
+            self._scratch: list[Array] = [np.empty(_TILE), np.empty(_TILE, np.int64)]
+        else:
+            counts = np.empty(loops.MOST_BUCKETS, np.uint32)
+            stack = np.empty((size // loops.FEW + 1, 3), np.int64)
+            self._scratch = [*spare, *np.empty((2, size), np.uint32), counts, stack]
 
     def lists(self, relevance: Array, scores: Array, bounds: Array, domain: Domain) -> Lists | None:
         """The lists, which last until the next call; None if a value is bad."""
@@ -150,8 +150,7 @@ class _Ranker:
     def _ordered(self, keys: Array, cargo: Array, bounds: Array, depth: int, room: Array) -> Ranked:
         ends = np.empty(len(bounds) - 1, np.int64)
         if self._all_short:
-            tile, places = np.empty(_TILE), np.empty(_TILE, np.int64)
-            loops.order_short(keys, cargo, bounds, room[0], room[1], ends, tile, places)
+            loops.order_short(keys, cargo, bounds, room[0], room[1], ends, *self._scratch)
         else:
             loops.order(keys, cargo, bounds, depth, room[0], room[1], ends, *self._scratch)
         return Ranked(room[0], room[1], bounds, ends)
