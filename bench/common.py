@@ -1,4 +1,4 @@
-"""What the benchmark scripts share: a timer, Markdown tables, and the sections of the performance page."""
+"""What the benchmark scripts share: a timer, Markdown tables, and the blocks of the manual that they write."""
 
 import argparse
 import math
@@ -10,7 +10,7 @@ from time import perf_counter
 
 import fastmetrics as fm
 
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+ROOT = Path(__file__).resolve().parents[1]
 
 
 def best_time(call: Callable[[], object], budget: float = 0.0, rounds: int = 1) -> float:
@@ -64,17 +64,20 @@ def count(text: str) -> int:
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
-    options.add_argument("--write", action="store_true", help=f"also write the tables into docs/{PAGE.name}")
+    options.add_argument("--write", action="store_true", help="also write the tables into the manual")
     return options
 
 
-def publish(section: str, text: str, write: bool) -> None:
-    """Print ``text``. With ``write``, put it between the page's two markers for ``section`` too."""
+def publish(block: str, text: str, write: bool) -> None:
+    """Print ``text``. With ``write``, put it between the manual's two markers for ``block`` too."""
     print(text, end="\n\n", flush=True)
-    if write:
-        opening, closing = f"<!-- bench:{section} -->", f"<!-- /bench:{section} -->"
-        before, _, rest = PAGE.read_text(encoding="utf-8").partition(opening)
+    if not write:
+        return
+    opening, closing = f"<!-- bench:{block} -->", f"<!-- /bench:{block} -->"
+    for page in ROOT.glob("docs/*.md"):
+        before, _, rest = page.read_text(encoding="utf-8").partition(opening)
         _, closed, after = rest.partition(closing)
-        if not closed:
-            raise SystemExit(f"{PAGE} lacks the markers {opening} and {closing}.")
-        PAGE.write_text(f"{before}{opening}\n\n{text}\n\n{closing}{after}", encoding="utf-8")
+        if closed:
+            page.write_text(f"{before}{opening}\n\n{text}\n\n{closing}{after}", encoding="utf-8")
+            return
+    raise SystemExit(f"No page in docs has the markers {opening} and {closing}.")

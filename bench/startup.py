@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 
-from bench.common import PAGE, count, duration, parser, publish, table
+from bench.common import ROOT, count, duration, parser, publish, table
 
 CALLS = {
     "roc_auc_score": "roc_auc_score(y, p)",
@@ -49,7 +49,7 @@ metrics.mean_squared_error(p, p * p)
 def python(program: str, cache: str) -> bytes:
     """A program's output, with this kernel cache. Python's own bytecode is cached, as after an install."""
     environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
-    return subprocess.check_output([sys.executable, "-c", program], env=environment, cwd=PAGE.parents[1])
+    return subprocess.check_output([sys.executable, "-c", program], env=environment, cwd=ROOT)
 
 
 def script_seconds(library: str, rows: int) -> tuple[float, float]:
