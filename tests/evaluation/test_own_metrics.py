@@ -204,7 +204,8 @@ def test_names():
         fm.row_metric("rows", squared, higher_is_better=False)
     # A later version may bring a built-in metric of any name, so a user's own may shadow one.
     assert fm.evaluate([0], [3], [fm.row_metric("mae", squared, higher_is_better=False)])["mae"] == 9
-    assert all(fm.metric(name).built_in for name in fm.metric_names() if not name.startswith("fbeta"))
+    needs_option = ("fbeta", "recall_at_precision", "precision_at_recall", "tpr_at_fpr")
+    assert all(fm.metric(name).built_in for name in fm.metric_names() if not name.startswith(needs_option))
     with pytest.raises(ValueError, match=r"Unknown metric 'wombat'\. metric_names"):
         fm.metric("wombat")
 
