@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -15,10 +16,9 @@ import fastmetrics as fm
 from fastmetrics.cli._blocks import Block, read_blocks
 from fastmetrics.cli._errors import DataError, Failure, UsageError, first_line
 from fastmetrics.cli._job import Job
-from fastmetrics.cli._models import Model
-from fastmetrics.cli._options import Slicing
+from fastmetrics.cli._random_rows import RandomRows
 from fastmetrics.cli._refusals import explained
-from fastmetrics.cli._scoring import Outcome, nothing_left, update
+from fastmetrics.cli._scoring import CALIBRATION, Purpose, Scorer
 from fastmetrics.cli.reading._source import Source
 
 PIECE_ROWS = 1 << 22
@@ -43,43 +43,53 @@ def connected(address: str) -> Iterator[Client]:
             ) from None
 
 
-class _Scored(NamedTuple):
-    """What a worker has made of one piece."""
+class _Outline(NamedTuple):
+    """All that the client needs of a worker's ``Scorer``, but for the evaluators."""
 
-    evaluators: list[fm.Evaluator]
-    """One for each of ``_slicings_and_models``."""
+    rows: int
     dropped_rows: int
+    calibrated_models: set[str]
 
 
-def _slicings_and_models(job: Job) -> list[tuple[Slicing, Model]]:
-    return [(slicing, model) for slicing in job.options.slicings for model in job.models]
+def _score_piece(job: Job, piece: Source) -> Scorer:
+    scorer = Scorer(job, on_worker=True)
+    scorer.add(read_blocks(job, piece))
+    return scorer
 
 
-def _score_piece(job: Job, piece: Source) -> _Scored:
-    pairs = _slicings_and_models(job)
-    evaluators = [
-        fm.Evaluator(job.metrics_of(model), memory_limit=None, **job.settings(model)) for _, model in pairs
-    ]
-    dropped_rows = 0
-    for block in read_blocks(job, piece):
-        dropped_rows += block.dropped_rows
-        for (slicing, model), evaluator in zip(pairs, evaluators):
-            update(evaluator, job, model, slicing, block)
-    return _Scored(evaluators, dropped_rows)
+def _outline(scorer: Scorer) -> _Outline:
+    return _Outline(scorer.rows, scorer.dropped_rows, set(scorer.calibrations))
 
 
-def score_on_workers(job: Job, pieces: Iterable[Source]) -> Outcome:
-    """The reports, with no row coming to this process."""
+def _evaluator(model: str, purpose: Purpose, scorer: Scorer) -> fm.Evaluator:
+    return scorer.evaluators[model][purpose]
+
+
+def _one_sample(first: RandomRows, *others: RandomRows) -> RandomRows:
+    sample = copy.deepcopy(first)
+    for other in others:
+        sample.merge(other)
+    return sample
+
+
+def score_on_workers(scorer: Scorer, pieces: Iterable[Source]) -> None:
+    """Fill a new scorer with the sum of the workers' scorers. The rows stay with them."""
+    job = scorer.job
     # Inside a partial, the job is safe from Dask, which would take its tuples and strings for parts of a graph.
-    scored = dask.persist(*(dask.delayed(partial(_score_piece, job, piece))() for piece in pieces))
-    dropped_rows = sum(dask.compute(*(piece.dropped_rows for piece in scored)))
-    reports: dict[Slicing, dict[str, fm.Report]] = {slicing: {} for slicing in job.options.slicings}
-    for place, (slicing, model) in enumerate(_slicings_and_models(job)):
-        with explained(job, model):
-            reports[slicing][model.name] = fm.merge_on_dask([piece.evaluators[place] for piece in scored])
-        if not reports[slicing][model.name].rows:
-            raise nothing_left(dropped_rows)
-    return Outcome(reports, {}, {}, dropped_rows)
+    scorers = dask.persist(*(dask.delayed(partial(_score_piece, job, piece))() for piece in pieces))
+    outlines = dask.compute(*map(dask.delayed(_outline), scorers))
+    scorer.rows = sum(outline.rows for outline in outlines)
+    scorer.dropped_rows = sum(outline.dropped_rows for outline in outlines)
+    if job.plots_residuals:
+        scorer.random_rows = dask.delayed(_one_sample)(*(each.random_rows for each in scorers)).compute()
+    for model in job.models:
+        evaluators = scorer.evaluators[model.name]
+        if not all(model.name in outline.calibrated_models for outline in outlines):
+            evaluators.pop(CALIBRATION, None)
+        for purpose in evaluators:
+            pick = dask.delayed(partial(_evaluator, model.name, purpose))
+            with explained(job, model):
+                evaluators[purpose] = fm.merge_on_dask([pick(each) for each in scorers])
 
 
 def _read_piece(job: Job, piece: Source) -> list[Block]:

@@ -14,7 +14,7 @@ from fastmetrics.cli._blocks import read_blocks
 from fastmetrics.cli._errors import UsageError, printable
 from fastmetrics.cli._job import Job, make_job
 from fastmetrics.cli._options import Options
-from fastmetrics.cli._scoring import Outcome, Scorer
+from fastmetrics.cli._scoring import Scorer
 from fastmetrics.cli._sources import Sources, joined_sources, plain_sources
 from fastmetrics.cli.output._formats import WRITERS
 from fastmetrics.cli.output._gates import failure
@@ -35,11 +35,13 @@ def score(options: Options) -> int:
         files = find_files(options.files, scratch)
         sources = _sources(options, files, scratch)
         job = make_job(sources, scratch)
-        with contextlib.closing(Scorer(job)) as scorer:
+        with contextlib.closing(Scorer(job)) as scorer, contextlib.ExitStack() as connection:
             if options.scheduler is None:
-                outcome = _score_here(job, sources, scratch, scorer)
+                _score_here(job, sources, scratch, scorer)
             else:
-                outcome = _score_on_cluster(job, sources, options.scheduler, scorer)
+                _score_on_cluster(job, sources, options.scheduler, scorer, connection)
+            with status("Computing"):
+                outcome = scorer.finish()
             result = make_result(job, outcome)
             if options.report:
                 with status("Drawing"):
@@ -76,7 +78,7 @@ def _pieces(sources: Sources, scratch: str | None, rows: int) -> Iterator[Source
         yield from source.split(rows)
 
 
-def _score_here(job: Job, sources: Sources, scratch: str, scorer: Scorer) -> Outcome:
+def _score_here(job: Job, sources: Sources, scratch: str, scorer: Scorer) -> None:
     files = sources.files
     if not any(file.is_text for file in files):
         block_bytes = 8 * job.block_rows * len(job.uses)
@@ -88,18 +90,18 @@ def _score_here(job: Job, sources: Sources, scratch: str, scorer: Scorer) -> Out
     with read_ahead(streams, threads, window) as blocks:
         importlib.import_module("numba")  # It takes as long as reading millions of rows, so do both at once.
         scorer.add(with_progress(blocks, files))
-    with status("Computing"):
-        return scorer.finish()
 
 
-def _score_on_cluster(job: Job, sources: Sources, address: str, scorer: Scorer) -> Outcome:
+def _score_on_cluster(
+    job: Job, sources: Sources, address: str, scorer: Scorer, connection: contextlib.ExitStack
+) -> None:
+    """The connection is left open, since results and plots are computed from rows on the workers."""
     from fastmetrics.cli import _cluster
 
-    options = job.options
-    with _cluster.connected(address) as client:
-        pieces = _pieces(sources, None, _cluster.PIECE_ROWS)
-        if not (job.holds_rows or options.report or options.best_threshold):
-            return _cluster.score_on_workers(job, pieces)
+    client = connection.enter_context(_cluster.connected(address))
+    pieces = _pieces(sources, None, _cluster.PIECE_ROWS)
+    if job.holds_rows:
         scorer.add(with_progress(_cluster.read_on_workers(client, job, pieces), sources.files))
-    with status("Computing"):
-        return scorer.finish()
+    else:
+        with status("Scoring on the cluster"):
+            _cluster.score_on_workers(scorer, pieces)

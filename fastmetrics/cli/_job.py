@@ -115,6 +115,10 @@ class Job(NamedTuple):
         only_queries = all(metric.reads == "queries" for metric in self.metrics)
         return bool(self.options.report) and self.task in TASKS_OF_CLASSES and not only_queries
 
+    @property
+    def plots_residuals(self) -> bool:
+        return bool(self.options.report) and self.task == "regression"
+
     def has_binary_scores(self, model: Model) -> bool:
         """Whether a model gives scores for two classes, which a threshold turns into labels."""
         return self.task == "binary" and model.read_as == "number"

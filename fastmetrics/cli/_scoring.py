@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Literal, NamedTuple, TypedDict
 
 import numpy as np
@@ -15,10 +16,10 @@ from fastmetrics.cli._errors import DataError
 from fastmetrics.cli._job import Job
 from fastmetrics.cli._models import Model
 from fastmetrics.cli._options import Slicing
+from fastmetrics.cli._random_rows import RandomRows
 from fastmetrics.cli._refusals import explained
 from fastmetrics.cli.reading._labels import ClassLabel
 
-PLOTTED_ROWS = 5000
 MOST_CLASS_CURVES = 20
 
 
@@ -67,93 +68,50 @@ def _is_class(truth: Values, label: ClassLabel) -> Array:
     return (np.asarray(truth.dictionary) == label)[np.asarray(truth.indices)]
 
 
-def update(evaluator: fm.Evaluator, job: Job, model: Model, slicing: Slicing, block: Block) -> None:
-    """Add a block to a model's evaluator, here or on a worker."""
-    keys = () if job.holds_rows else slicing.keys  # Held rows are grouped at the end.
-    by = {name: block.by[name] for name in keys} or None
-    query = None if job.holds_rows else block.query
-    with explained(job, model, [block]):
-        evaluator.update(
-            block.truth, block.predictions[model.name], sample_weight=block.weight, by=by, query=query
-        )
+class Purpose(NamedTuple):
+    """What one of a model's evaluators is for."""
+
+    name: Literal["metrics", "class against the rest", "calibration"]
+    of: Slicing | ClassLabel | None = None
+    """The slicing of the metrics, or the class."""
 
 
-class RandomRows:
-    """A uniform sample of a stream's rows: each row draws a number, and the lowest draws stay."""
-
-    def __init__(self, models: list[Model]) -> None:
-        self._draws: Array = np.empty(0)
-        self._rows_seen = 0
-        self.truth: Array = np.empty(0)
-        self.predictions: dict[str, Array] = {model.name: np.empty(0) for model in models}
-
-    def add(self, block: Block) -> None:
-        draws = np.random.default_rng(self._rows_seen).random(block.rows)
-        self._rows_seen += block.rows
-        highest_kept = self._draws[-1] if len(self._draws) == PLOTTED_ROWS else 1
-        entrants = np.flatnonzero(draws < highest_kept)
-        winners = np.argsort(np.concatenate([self._draws, draws[entrants]]))[:PLOTTED_ROWS]
-
-        def updated(old: Array, new: Array) -> Array:
-            return np.concatenate([old, new[entrants]])[winners]
-
-        self._draws = updated(self._draws, draws)
-        self.truth = updated(self.truth, block.truth)
-        for name, prediction in block.predictions.items():
-            self.predictions[name] = updated(self.predictions[name], prediction)
+CALIBRATION = Purpose("calibration")
 
 
 class Scorer:
-    """Everything that is kept of the rows: evaluators, a sample for plots, and for intervals the rows."""
+    """Everything that is kept of the rows: evaluators, a sample for plots, and for intervals the rows.
 
-    def __init__(self, job: Job) -> None:
-        options = job.options
+    On a worker nothing spills, since Dask has limits of its own.
+    """
+
+    def __init__(self, job: Job, on_worker: bool = False) -> None:
         self.job = job
         self.rows = 0
         self.dropped_rows = 0
-        self._first_slicing, *others = options.slicings
-        further_slicings = [] if job.holds_rows else others
-        sharing = sum(
-            1 + len(further_slicings) + len(_classes_with_curves(job, model)) for model in job.models
-        )
-        limit = max(1, options.memory_limit * 3 // (4 * sharing))  # The rest is for reading ahead.
-        self.evaluators: dict[str, fm.Evaluator] = {}
-        """For the first slicing's metrics, unless the rows are held, and for plots and thresholds."""
-        for model in job.models:
-            metrics = [] if job.holds_rows else job.metrics_of(model)
-            keep = _to_keep(job, model)
-            if metrics or keep:
-                self.evaluators[model.name] = fm.Evaluator(
-                    metrics, keep=keep, memory_limit=limit, spill_dir=options.spill_dir, **job.settings(model)
-                )
-        self._of_further_slicings = {
-            slicing: {
-                model.name: fm.Evaluator(
-                    job.metrics_of(model),
-                    memory_limit=limit,
-                    spill_dir=options.spill_dir,
-                    **job.settings(model),
-                )
-                for model in job.models
-            }
-            for slicing in further_slicings
-        }
-        self.class_curves = {
-            model.name: {
-                label: fm.Evaluator([], keep=["curves"], memory_limit=limit, spill_dir=options.spill_dir)
-                for label in _classes_with_curves(job, model)
-            }
-            for model in job.models
-        }
-        """By model and class, for the plots of that class against the rest."""
-        self.calibrations = {
-            model.name: fm.Evaluator(["ece"], keep=["confusion"], **job.settings(model))
-            for model in job.models
-            if job.plots_classes and model.read_as == "number"
-        }
-        """For the plots of the models whose scores have all been probabilities."""
-        self.random_rows = RandomRows(job.models)
+        slicings = job.options.slicings[:1] if job.holds_rows else job.options.slicings
+        sharing = sum(len(slicings) + len(_classes_with_curves(job, model)) for model in job.models)
+        share = max(1, job.options.memory_limit * 3 // (4 * sharing))  # The rest is for reading ahead.
+        limit, folder = (None, None) if on_worker else (share, job.options.spill_dir)
+        new = partial(fm.Evaluator, memory_limit=limit, spill_dir=folder)
+        self.evaluators = {model.name: dict(_evaluators(job, model, slicings, new)) for model in job.models}
+        """By model and purpose."""
+        self.random_rows = RandomRows([model.name for model in job.models])
         self._held: list[Block] = []
+
+    def main_evaluator(self, model: str) -> fm.Evaluator:
+        """That of the first slicing, which also keeps what the plots and thresholds need."""
+        return self.evaluators[model][Purpose("metrics", self.job.options.slicings[0])]
+
+    def class_curves(self, model: Model) -> dict[ClassLabel, fm.Evaluator]:
+        """For the plots of each class against the rest."""
+        evaluators, classes = self.evaluators[model.name], _classes_with_curves(self.job, model)
+        return {label: evaluators[Purpose("class against the rest", label)] for label in classes}
+
+    @property
+    def calibrations(self) -> dict[str, fm.Evaluator]:
+        """For the plots of the models whose scores have all been probabilities."""
+        return {model: kept[CALIBRATION] for model, kept in self.evaluators.items() if CALIBRATION in kept}
 
     def add(self, blocks: Iterable[Block]) -> None:
         job = self.job
@@ -162,51 +120,50 @@ class Scorer:
             if not block.rows:
                 continue
             for model in job.models:
-                self._update(model, block)
+                with explained(job, model, [block]):
+                    self._update(model, block)
             if job.holds_rows:
                 self._held.append(block)
-            if job.options.report and job.task == "regression":
+            if job.plots_residuals:
                 self.random_rows.add(block)
             self.rows += block.rows
 
     def _update(self, model: Model, block: Block) -> None:
-        if model.name in self.evaluators:
-            update(self.evaluators[model.name], self.job, model, self._first_slicing, block)
-        for slicing, evaluators in self._of_further_slicings.items():
-            update(evaluators[model.name], self.job, model, slicing, block)
-        for column, (label, evaluator) in enumerate(self.class_curves[model.name].items()):
-            scores = block.predictions[model.name][:, column]
-            with explained(self.job, model, [block]):
-                evaluator.update(_is_class(block.truth, label), scores, sample_weight=block.weight)
-        if model.name in self.calibrations:
-            prediction = block.predictions[model.name]
+        job, evaluators, prediction = self.job, self.evaluators[model.name], block.predictions[model.name]
+        for slicing in job.options.slicings:
+            if evaluator := evaluators.get(Purpose("metrics", slicing)):
+                keys = () if job.holds_rows else slicing.keys  # Held rows are grouped at the end.
+                by = {name: block.by[name] for name in keys} or None
+                query = None if job.holds_rows else block.query
+                evaluator.update(block.truth, prediction, sample_weight=block.weight, by=by, query=query)
+        for column, (label, evaluator) in enumerate(self.class_curves(model).items()):
+            evaluator.update(_is_class(block.truth, label), prediction[:, column], sample_weight=block.weight)
+        if CALIBRATION in evaluators:
             try:
-                self.calibrations[model.name].update(block.truth, prediction, sample_weight=block.weight)
+                evaluators[CALIBRATION].update(block.truth, prediction, sample_weight=block.weight)
             except fm.InputError:  # Such as a score that is no probability. Then there is no such plot.
-                del self.calibrations[model.name]
+                del evaluators[CALIBRATION]
 
     def finish(self) -> Outcome:
         job = self.job
         if not self.rows:
-            raise nothing_left(self.dropped_rows)
+            raise DataError(f"No row is left to score: all {self.dropped_rows:,} have a missing value.")
         outcome = Outcome({}, {}, {}, self.dropped_rows)
         if job.holds_rows:
             self._score_held_rows(outcome)
         else:
-            for slicing, evaluators in {
-                self._first_slicing: self.evaluators,
-                **self._of_further_slicings,
-            }.items():
-                outcome.reports[slicing] = {
-                    model.name: _result(job, model, evaluators[model.name]) for model in job.models
-                }
-        for model in job.models:
-            with explained(job, model):
-                if goal := job.options.best_threshold:
-                    outcome.best_thresholds[model.name] = self.evaluators[model.name].best_threshold(
-                        maximize=goal
-                    )
+            for slicing in job.options.slicings:
+                outcome.reports[slicing] = {model.name: self._result(model, slicing) for model in job.models}
+        if goal := job.options.best_threshold:
+            for model in job.models:
+                with explained(job, model):
+                    best = self.main_evaluator(model.name).best_threshold(maximize=goal)
+                outcome.best_thresholds[model.name] = best
         return outcome
+
+    def _result(self, model: Model, slicing: Slicing) -> fm.Report:
+        with explained(self.job, model):
+            return self.evaluators[model.name][Purpose("metrics", slicing)].result()
 
     def _score_held_rows(self, outcome: Outcome) -> None:
         job, options, held = self.job, self.job.options, self._held
@@ -250,21 +207,23 @@ class Scorer:
                     )
 
     def close(self) -> None:
-        for evaluators in (self.evaluators, *self._of_further_slicings.values()):
-            for evaluator in evaluators.values():
-                evaluator.close()
-        for of_classes in self.class_curves.values():
-            for evaluator in of_classes.values():
+        for of_model in self.evaluators.values():
+            for evaluator in of_model.values():
                 evaluator.close()
 
 
-def _result(job: Job, model: Model, evaluator: fm.Evaluator) -> fm.Report:
-    with explained(job, model):
-        return evaluator.result()
-
-
-def nothing_left(dropped_rows: int) -> DataError:
-    return DataError(f"No row is left to score: all {dropped_rows:,} have a missing value.")
+def _evaluators(
+    job: Job, model: Model, slicings: Sequence[Slicing], new: Callable[..., fm.Evaluator]
+) -> Iterator[tuple[Purpose, fm.Evaluator]]:
+    metrics = [] if job.holds_rows else job.metrics_of(model)
+    for slicing in slicings:
+        keep = _to_keep(job, model) if slicing == slicings[0] else []
+        if metrics or keep:
+            yield Purpose("metrics", slicing), new(metrics, keep=keep, **job.settings(model))
+    for label in _classes_with_curves(job, model):
+        yield Purpose("class against the rest", label), new([], keep=["curves"])
+    if job.plots_classes and model.read_as == "number":
+        yield CALIBRATION, new(["ece"], keep=["confusion"], **job.settings(model))
 
 
 def _joined(parts: Sequence[Array | pa.Array]) -> Array | pa.ChunkedArray:

@@ -430,8 +430,8 @@ def _plan_of(evaluator: Evaluator) -> Plan:
     return evaluator._plan
 
 
-def merge_on_dask(evaluators: Sequence[Delayed]) -> Report:
-    """Give the report of many evaluators that Dask workers have filled. Their rows stay on the workers.
+def merge_on_dask(evaluators: Sequence[Delayed]) -> Evaluator:
+    """Merge many evaluators that Dask workers have filled. Their rows stay on the workers.
 
     This is for rows that are no Dask array or frame, such as files that each task reads batch by batch.
 
@@ -443,8 +443,9 @@ def merge_on_dask(evaluators: Sequence[Delayed]) -> Report:
 
     Returns
     -------
-    Report
-        What one evaluator would give for all the rows.
+    Evaluator
+        One of all the rows. Its results, curves and thresholds are computed on the workers, so use it while
+        the client is open. Saving it, merging it or adding rows brings the stored rows to this process.
 
     Examples
     --------
@@ -452,12 +453,13 @@ def merge_on_dask(evaluators: Sequence[Delayed]) -> Report:
     >>> def score(y, p):
     ...     return fm.Evaluator(["roc_auc"], memory_limit=None).update(y, p)
     >>> parts = [dask.delayed(score)([0, 1], [0.1, 0.8]), dask.delayed(score)([1, 0], [0.4, 0.6])]
-    >>> fm.merge_on_dask(parts)["roc_auc"]
-    0.75
+    >>> merged = fm.merge_on_dask(parts)
+    >>> merged.result()["roc_auc"], merged.best_threshold().threshold
+    (0.75, 0.25)
     """
     import dask
 
-    from fastmetrics.evaluation.distributed._graph import report_of_subtotals
+    from fastmetrics.evaluation.distributed._graph import totals_on_workers
     from fastmetrics.evaluation.distributed._partitions import opaque, task
 
     if not evaluators:
@@ -465,4 +467,7 @@ def merge_on_dask(evaluators: Sequence[Delayed]) -> Report:
     filled = dask.persist(*evaluators)
     plan = task(_plan_of, filled[0]).compute()
     shared = opaque(plan)
-    return report_of_subtotals(plan, [task(_subtotal_for, shared, evaluator) for evaluator in filled])
+    subtotals = [task(_subtotal_for, shared, evaluator) for evaluator in filled]
+    merged = Evaluator.__new__(Evaluator)
+    merged._start(totals_on_workers(plan, subtotals), math.inf, None)
+    return merged

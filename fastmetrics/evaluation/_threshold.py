@@ -179,7 +179,7 @@ class _Search:
         self._nearest_alone = dict.fromkeys(goal.constraints, math.nan)
         self._nearest_together = dict.fromkeys(goal.constraints, math.nan)
 
-    def visit(self, points: Points) -> None:
+    def __call__(self, points: Points) -> None:
         size = int(points.bounds[1])
         if size < 2:  # A range without rows has only its starting point.
             return
@@ -260,8 +260,7 @@ def search(goal: Goal, ranking: Ranking) -> Threshold:
     """The best cut of some ranked rows."""
     if not any(ranking.totals):
         raise no_weight()
-    found = _Search(goal, ranking)
-    ranking.walk(found.visit)
+    found = ranking.walk(_Search(goal, ranking))
     if found.confusion is None:
         raise found.failure()
 

@@ -1,6 +1,8 @@
 import io
 import sys
+from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
@@ -34,7 +36,46 @@ def flat(value, close=False):
     return [pytest.approx(value, rel=1e-12) if close and isinstance(value, float) else value]
 
 
-@pytest.mark.parametrize("more", ["", "--best-threshold f1"])
+@pytest.fixture
+def rows_stay(monkeypatch):
+    """Fails a test in which this process scores or fetches rows. The workers are other processes."""
+
+    def forbid():
+        for name in ("cli._scoring.Scorer.add", "evaluation.distributed._exchange.WorkersStore.chunks"):
+            monkeypatch.setattr(f"fastmetrics.{name}", lambda *_: pytest.fail("Rows came to the client."))
+        monkeypatch.setattr("fastmetrics.cli._cluster.PIECE_ROWS", 1000)
+
+    return forbid
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        "--truth y --pred score --pred wide --metrics roc_auc --best-threshold f1",
+        "--truth kind --proba p_* --metrics accuracy",
+        "--truth score --pred wide --nulls drop",
+    ],
+)
+def test_a_report_is_drawn_from_rows_that_stay_on_the_workers(
+    scored, rows, address, rows_stay, monkeypatch, job
+):
+    monkeypatch.setattr("fastmetrics.evaluation.distributed._exchange.FEWEST_RANGES", 3)
+    score, size = rows["new"][:6000], 6000
+    wide = np.append(score[:-1] / 2, 7)  # Only the last piece shows that these are no probabilities.
+    if "--nulls" in job:
+        wide[::100] = np.nan
+    table = {"y": rows["y"][:size], "score": score, "wide": wide, "kind": rows["w"][:size]}
+    table |= {"p_1": score, "p_2": (1 - score) / 2, "p_3": (1 - score) / 2}
+    pq.write_table(pa.table(table), "a.parquet", row_group_size=2000)
+    local = scored(f"a.parquet {job} --report here.html")
+    rows_stay()
+    assert flat(scored(f"a.parquet {job} --report there.html --scheduler", address)) == flat(
+        local, close=True
+    )
+    assert Path("there.html").read_text("utf-8") == Path("here.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("more", ["", "--metrics spearman"])
 def test_a_cluster_gives_the_local_result(scored, rows, address, more):
     rows["new"][[5, 70_000]] = float("nan")
     save(rows | {"shop": [f"s{user % 5}" for user in rows["user"]]})

@@ -9,6 +9,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import fastmetrics as fm
+from fastmetrics.evaluation.distributed._exchange import WorkersStore
 from fastmetrics.evaluation.distributed._shuffle import shuffled
 from tests.evaluation.cases import STREAMED, assert_same_reports
 from tests.metrics import sample, sample_weights
@@ -43,6 +44,44 @@ def test_series_on_a_cluster_with_groups_and_empty_partitions(client):
     assert_same_reports(report, expected)
     assert report["roc_auc"] == expected["roc_auc"]
     assert any(prefix.startswith("fastmetrics") for prefix in client.cluster.scheduler.task_prefixes)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_merged_evaluators_give_curves_and_thresholds_from_the_workers(client, monkeypatch, weighted):
+    y, p = sample("probabilities", 6000)
+    p = np.where(abs(p - 0.5) < 0.25, 0.5, p)  # One score fills a range by itself.
+    w, by = np.arange(6000) % 3 if weighted else None, np.arange(6000) // 2500
+
+    def filled(rows):
+        evaluator = fm.Evaluator(["ece"], keep=["curves", "confusion"], memory_limit=None)
+        return evaluator.update(y[rows], p[rows], sample_weight=w if w is None else w[rows], by=by[rows])
+
+    monkeypatch.setattr(WorkersStore, "chunks", lambda _: pytest.fail("The rows were fetched."))
+    whole = filled(slice(None))
+    with client.as_current():
+        merged = fm.merge_on_dask(
+            [dask.delayed(filled)(slice(at, at + 2000)) for at in (4000, 6000, 0, 2000)]
+        )
+        for kind, points in [("roc", 50), ("pr", None)]:
+            np.testing.assert_equal(
+                merged.curve(kind, max_points=points), whole.curve(kind, max_points=points)
+            )
+        assert merged.best_threshold(min_precision=0.8) == whole.best_threshold(min_precision=0.8)
+    np.testing.assert_allclose(merged.curve("calibration"), whole.curve("calibration"), rtol=1e-12)
+    assert merged.confusion() == whole.confusion()
+
+
+def test_merged_evaluators_can_be_saved_and_take_more_rows(tmp_path):
+    (y, p), by = sample("probabilities", 3000), np.arange(3000) // 700
+
+    def add(evaluator, start):
+        return evaluator.update(y[start : start + 1000], p[start : start + 1000], by=by[start : start + 1000])
+
+    with dask.config.set(scheduler="synchronous"):
+        merged = fm.merge_on_dask([dask.delayed(add)(fm.Evaluator(METRICS), start) for start in (2000, 1000)])
+        merged.save(tmp_path / "saved")
+        for evaluator in (merged, fm.Evaluator.load(tmp_path / "saved")):
+            assert_same_reports(add(evaluator, 0).result(), fm.evaluate(y, p, METRICS, by=by))
 
 
 def test_a_worker_that_dies_while_ranges_are_finished(client, tmp_path):

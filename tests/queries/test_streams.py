@@ -160,4 +160,6 @@ def test_dask_partitions_and_evaluators():
         alone = fm.evaluate(da.from_array(RELEVANCE, -1), SCORES, "map", query=QUERY)
         assert_identical(alone, fm.evaluate(RELEVANCE, SCORES, "map", query=QUERY))
         parts = [dask.delayed(filled)(fm.Evaluator(METRICS, memory_limit=None), CUTS[i::2]) for i in (1, 0)]
-        assert_as_in_one_call(fm.merge_on_dask(parts), expected)
+        merged = fm.merge_on_dask(parts)
+        assert_as_in_one_call(merged.result(), expected)
+        assert_as_in_one_call(fm.Evaluator(METRICS).merge(merged).result(), expected)

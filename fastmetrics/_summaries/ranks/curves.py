@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -18,20 +18,28 @@ from fastmetrics._summaries.ranks.records import class_totals
 from fastmetrics._summaries.ranks.scores import CODINGS, Coding, Scored
 from fastmetrics._types import Array, DType
 
+Visitor = TypeVar("Visitor", bound=Callable[[Points], object])
 
-def walk(rows: Scored, visit: Callable[[Points], object]) -> None:
+
+def walk(rows: Scored, visit: Visitor) -> Visitor:
     """Show ``visit`` the points of each score range in turn, from the highest scores down."""
     if len(rows.scores) <= DIRECT_ROWS:
         visit(points_of(rows.part(0, DIRECT_ROWS)))
     else:
         ranges = Ranges(rows)
         run(ranges.points, len(ranges), then=visit)
+    return visit
+
+
+class Walk(Protocol):
+    def __call__(self, visit: Visitor, /) -> Visitor:
+        """The visitor after it has seen all points. On a cluster it travels to them, and a copy comes back."""
 
 
 class Ranking(NamedTuple):
     """One slot's scored rows, wherever they are kept: a way to ``walk`` them, and their class weights."""
 
-    walk: Callable[[Callable[[Points], object]], None]
+    walk: Walk
     totals: tuple[float, float]
     coding: Coding
     weighted: bool
@@ -134,40 +142,48 @@ class _Stretch(NamedTuple):
         return _Stretch(self.keys[places], self.tps[places], self.fps[places])
 
 
+class _Sampler:
+    """Visits a curve's ranges, and keeps the points that ``sampled_curve`` gives."""
+
+    def __init__(self, ranking: Ranking, max_points: float) -> None:
+        limit = int(min(max_points, 2**53))
+        self._max_points, self._head = max_points, limit // 16
+        self._per_tp, self._per_fp = (
+            0.5 * (limit - self._head - 2) / total if total else 0.0 for total in ranking.totals
+        )
+        self._last = _Stretch(np.zeros(1, ranking.coding.key_dtype), np.zeros(1), np.zeros(1))
+        self._whole, self._spread = [self._last], [self._last]
+        self._count, self._last_kept = 1, True
+
+    def __call__(self, points: Points) -> None:
+        size, last = int(points.bounds[1]), self._last
+        if size == 1:
+            return
+        # The range's origin is the last point so far.
+        keys = np.concatenate([last.keys, points.keys[1:size]])
+        stretch = _Stretch(keys, points.tps[:size] + last.tps, points.fps[:size] + last.fps)
+        left_of_head = max(self._head + 1 - self._count, 0)
+        self._count += size - 1
+        if self._count <= self._max_points:
+            self._whole.append(stretch.at(slice(1, None)))
+        else:
+            self._whole.clear()
+        steps = np.diff((stretch.tps * self._per_tp + stretch.fps * self._per_fp).astype(np.int64))
+        keep = np.append(False, steps > 0) | np.append(steps > 1, False)
+        keep[1 : 1 + left_of_head] = True
+        keep[0] &= not self._last_kept
+        self._spread.append(stretch.at(keep))
+        self._last, self._last_kept = stretch.at(slice(-1, None)), bool(keep[-1])
+
+    def kept(self) -> list[_Stretch]:
+        return self._whole or (self._spread if self._last_kept else [*self._spread, self._last])
+
+
 def sampled_curve(ranking: Ranking, max_points: float) -> tuple[Array, Array, Array]:
     """Thresholds, TP and FP from the origin on: all the points if they fit, and otherwise a spread of them.
 
     The spread has the highest scores' points, where precision swings most. Then it has the first point
     past each of some equal steps in TPR + FPR, and the one before a leap.
     """
-    limit = int(min(max_points, 2**53))
-    head = limit // 16
-    per_tp, per_fp = (0.5 * (limit - head - 2) / total if total else 0.0 for total in ranking.totals)
-    last = _Stretch(np.zeros(1, ranking.coding.key_dtype), np.zeros(1), np.zeros(1))
-    whole, spread = [last], [last]
-    count, last_kept = 1, True
-
-    def visit(points: Points) -> None:
-        nonlocal last, last_kept, count
-        size = int(points.bounds[1])
-        if size == 1:
-            return
-        # The range's origin is the last point so far.
-        keys = np.concatenate([last.keys, points.keys[1:size]])
-        stretch = _Stretch(keys, points.tps[:size] + last.tps, points.fps[:size] + last.fps)
-        left_of_head = max(head + 1 - count, 0)
-        count += size - 1
-        if count <= max_points:
-            whole.append(stretch.at(slice(1, None)))
-        steps = np.diff((stretch.tps * per_tp + stretch.fps * per_fp).astype(np.int64))
-        keep = np.append(False, steps > 0) | np.append(steps > 1, False)
-        keep[1 : 1 + left_of_head] = True
-        keep[0] &= not last_kept
-        spread.append(stretch.at(keep))
-        last, last_kept = stretch.at(slice(-1, None)), bool(keep[-1])
-
-    ranking.walk(visit)
-    if not last_kept:
-        spread.append(last)
-    keys, tps, fps = map(np.concatenate, zip(*(whole if count <= max_points else spread)))
+    keys, tps, fps = map(np.concatenate, zip(*ranking.walk(_Sampler(ranking, max_points)).kept()))
     return ranking.coding.into_scores(keys), tps, fps

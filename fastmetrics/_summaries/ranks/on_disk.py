@@ -9,9 +9,8 @@ from itertools import compress
 import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK
-from fastmetrics._summaries.ranks.curves import Ranking
+from fastmetrics._summaries.ranks.curves import Ranking, Visitor
 from fastmetrics._summaries.ranks.exchange import Routes, Split, sample_of
-from fastmetrics._summaries.ranks.points import Points
 from fastmetrics._summaries.ranks.records import ExtraSums
 from fastmetrics._summaries.ranks.stored import (
     Chunk,
@@ -139,9 +138,10 @@ class DiskExchange:
         )
 
     def ranking(self) -> Ranking:
-        def walk(visit: Callable[[Points], object]) -> None:
+        def walk(visit: Visitor) -> Visitor:
             for index, totals in enumerate(self._totals):
                 self._routes.walk(index, partial(self._load, index), totals, visit)
+            return visit
 
         coding, (positives, negatives) = self._routes.coding, self._totals.sum(axis=0).tolist()
         return Ranking(walk, (positives, negatives), coding, self._routes.weighted, coding.dtype)

@@ -88,7 +88,7 @@ def _plots(
 ) -> Iterator[tuple[str, Figure]]:
     """Each plot that the metrics have the data for, with its caption."""
     job = scorer.job
-    if job.task == "regression":
+    if job.plots_residuals:
         yield from _residuals(scorer, colors)
     for metric in job.metrics:
         if metric.reads == "queries":
@@ -96,13 +96,14 @@ def _plots(
     if not job.plots_classes:
         return
     ranked = {
-        model.name: scorer.evaluators[model.name] for model in job.models if job.has_binary_scores(model)
+        model.name: scorer.main_evaluator(model.name) for model in job.models if job.has_binary_scores(model)
     }
     if ranked.keys() & colors.keys():
         yield "ROC curve", _curves(plot.roc, ranked, colors)
         yield "Precision and recall", _curves(plot.precision_recall, ranked, colors)
+    models = {model.name: model for model in job.models}
     for name in colors:
-        if of_classes := scorer.class_curves[name]:
+        if of_classes := scorer.class_curves(models[name]):
             yield f"ROC curve of each class, {printable(name)}", _class_curves(plot.roc, of_classes)
             yield (
                 f"Precision and recall of each class, {printable(name)}",
@@ -178,7 +179,7 @@ def _class_curves(draw: Callable[..., Axes], evaluators: Mapping[ClassLabel, fm.
 def _confusion_matrices(scorer: Scorer, models: Iterable[str]) -> Iterator[tuple[str, Figure]]:
     positive = scorer.job.two_classes.positive_name
     for name in models:
-        evaluator = scorer.evaluators[name]
+        evaluator = scorer.main_evaluator(name)
         classes = evaluator.classes if positive is None else [f"not {positive}", positive]
         names = [printable(str(label)) for label in classes]
         figure, ax = _blank()

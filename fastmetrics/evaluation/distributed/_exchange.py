@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import copy
+import math
 import operator
 from collections.abc import Iterable
+from functools import partial
 from itertools import accumulate
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple
 
 import dask
 import numpy as np
 
+from fastmetrics._summaries.ranks.curves import Ranking, Visitor
 from fastmetrics._summaries.ranks.exchange import Routes, sample_of
+from fastmetrics._summaries.ranks.points import Points
 from fastmetrics._summaries.ranks.records import ExtraSums
+from fastmetrics._summaries.ranks.store import RowStore, Store
 from fastmetrics._summaries.ranks.stored import (
     Chunk,
     DTypes,
@@ -46,8 +52,8 @@ class Description(NamedTuple):
 def describe_rows(subtotal: Subtotal | None) -> dict[str, Description]:
     """By the name of each kind that stores rows."""
     described = {}
-    for name, partial in ({} if subtotal is None else subtotal.partials).items():
-        if chunks := list(partial.stored_rows(None)):
+    for name, share in ({} if subtotal is None else subtotal.partials).items():
+        if chunks := list(share.stored_rows(None)):
             described[name] = Description(sum(chunk.size for chunk in chunks), common_dtypes(chunks))
     return described
 
@@ -68,14 +74,16 @@ class WorkersStore:
         self._starts = [0, *accumulate(found.size for _, found in self._holders)]
         self._range_rows = max(1024, min(RANGE_ROWS, self._starts[-1] // FEWEST_RANGES))
 
-    def extended(self, chunks: Iterable[Chunk], borrowed: bool, may_spill: bool) -> WorkersStore:
-        assert not list(chunks), "All rows are on the workers already."
-        return self
+    def extended(self, chunks: Iterable[Chunk], borrowed: bool, may_spill: bool) -> RowStore:
+        if not (new := list(chunks)):
+            return self
+        here = Store(math.inf, None).extended(self.chunks(), borrowed=False, may_spill=False)
+        return here.extended(new, borrowed, may_spill)
 
-    def chunks(self) -> NoReturn:
-        raise NotImplementedError("The rows stay on the workers.")
-
-    ranking = chunks
+    def chunks(self) -> list[Chunk]:
+        """Fetch all rows."""
+        reader = self._reader(None)
+        return list(dask.compute(*(task(_Reader.rows, reader, *batch) for batch in self._batches())))
 
     def _reader(self, view: SlotView | None) -> Delayed:
         dtypes = common_dtypes([empty(0, found.dtypes) for _, found in self._holders])
@@ -97,7 +105,8 @@ class WorkersStore:
         ]
         return list(dask.compute(*finished))
 
-    def rank_sums(self, extras: ExtraSums, view: SlotView) -> Array:
+    def _split_by_score(self, view: SlotView) -> tuple[Routes, list[Delayed], Delayed]:
+        """The ranges that a sample suggests, each batch's parcel of them, and their class totals."""
         reader = self._reader(view)
         samples = dask.compute(
             *(
@@ -106,14 +115,34 @@ class WorkersStore:
             )
         )
         routes = Routes(joined(spans_of(samples), samples[0].dtypes), view.slots)
-        shared_routes, shared_extras = opaque(routes), opaque(extras)
+        shared_routes = opaque(routes)
         splits = [task(_split, reader, shared_routes, *batch) for batch in self._batches()]
-        contexts = task(_contexts, shared_routes, *_of_each(splits, 1))
+        return routes, _of_each(splits, 0), task(_added, *_of_each(splits, 1))
+
+    def rank_sums(self, extras: ExtraSums, view: SlotView) -> Array:
+        routes, all_parcels, totals = self._split_by_score(view)
+        shared_routes, shared_extras = opaque(routes), opaque(extras)
+        contexts = task(Routes.contexts, shared_routes, totals)
         records = [
             task(_finish, shared_routes, index, contexts, shared_extras, *parcels)
-            for index, parcels in enumerate(shuffled(_of_each(splits, 0), len(routes.ranges)))
+            for index, parcels in enumerate(shuffled(all_parcels, len(routes.ranges)))
         ]
         return routes.assemble(dask.compute(*records), extras)
+
+    def ranking(self) -> Ranking:
+        routes, parcels, totals = self._split_by_score(SlotView(1, pooled=True))
+        totals, *parcels = dask.persist(totals, *parcels)  # A visitor needs the totals before it sets out.
+        positives, negatives = totals.compute().sum(axis=0).tolist()
+        walk = partial(_walk, routes, parcels, totals)
+        return Ranking(walk, (positives, negatives), routes.coding, routes.weighted, routes.coding.dtype)
+
+
+def _walk(routes: Routes, all_parcels: list[Delayed], totals: Delayed, visitor: Visitor) -> Visitor:
+    """Sort the ranges side by side, and send the visitor from each to the next."""
+    shared_routes, travelling = opaque(routes), opaque(visitor)
+    for index, parcels in enumerate(shuffled(all_parcels, len(routes.ranges))):
+        travelling = task(_visit, travelling, task(_points, shared_routes, index, totals, *parcels))
+    return travelling.compute()
 
 
 def _of_each(splits: list[Delayed], index: int) -> list[Delayed]:
@@ -153,12 +182,32 @@ def _split(reader: _Reader, routes: Routes, *subtotals: Subtotal) -> tuple[Parce
     return without_rows_of(Parcel(rows, bounds), [one.key is not None for one in routes.ranges]), totals
 
 
-def _contexts(routes: Routes, *totals: Array) -> Array:
-    return routes.contexts(np.sum(totals, axis=0))
+def _added(*totals: Array) -> Array:
+    return np.sum(totals, axis=0)
 
 
 def _finish(routes: Routes, index: int, contexts: Array, extras: ExtraSums, *parcels: Parcel) -> Array:
     return routes.records(index, lambda: gathered(*parcels).rows, contexts[index], extras)
+
+
+def _points(routes: Routes, index: int, totals: Array, *parcels: Parcel) -> list[Points]:
+    """One range's share of the curve, in order."""
+    copies = []
+
+    def keep(points: Points) -> None:
+        keys, tps, fps, bounds = points
+        size = bounds.item(1)
+        copies.append(Points(keys[:size].copy(), tps[:size].copy(), fps[:size].copy(), bounds))
+
+    routes.walk(index, lambda: gathered(*parcels).rows, totals[index], keep)
+    return copies
+
+
+def _visit(visitor: Visitor, stretches: list[Points]) -> Visitor:
+    visitor = copy.deepcopy(visitor)  # Dask may run a task again, with the same arguments.
+    for points in stretches:
+        visitor(points)
+    return visitor
 
 
 def _split_by_slot(reader: _Reader, ranges: SlotRanges, *subtotals: Subtotal) -> Parcel:

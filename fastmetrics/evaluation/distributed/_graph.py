@@ -14,7 +14,7 @@ from fastmetrics._types import ArrayLike
 from fastmetrics.evaluation._plan import Plan
 from fastmetrics.evaluation._report import Report
 from fastmetrics.evaluation._subtotal import Subtotal
-from fastmetrics.evaluation._totals import local_totals, no_totals
+from fastmetrics.evaluation._totals import Totals, local_totals, no_totals
 from fastmetrics.evaluation.distributed._exchange import WorkersStore, describe_rows
 from fastmetrics.evaluation.distributed._partitions import opaque, partitions, task
 
@@ -42,7 +42,7 @@ def evaluate_on_dask(
         task(_summarise, shared, number, list(keys), list(optional), *columns)
         for number, columns in enumerate(partitions([y_true, y_pred, *keys.values(), *optional.values()]))
     ]
-    report = report_of_subtotals(plan, subtotals)
+    report = totals_on_workers(plan, subtotals).report()
     if not report.rows:
         raise ValueError("y_true and y_pred are empty: at least one row is needed.")
     return report
@@ -94,8 +94,8 @@ def _merge(plan: Plan, *subtotals: Subtotal | None) -> Subtotal | None:
     return totals.snapshot()
 
 
-def report_of_subtotals(plan: Plan, subtotals: list[Delayed]) -> Report:
-    """The report of delayed subtotals, whose stored rows never come to this process."""
+def totals_on_workers(plan: Plan, subtotals: list[Delayed]) -> Totals:
+    """The sum of delayed subtotals, whose stored rows stay where they are."""
     stores_rows, shared = any(kind.stores_rows for kind in plan.kinds.values()), opaque(plan)
     if stores_rows:
         subtotals = list(dask.persist(*subtotals))  # Their rows are needed twice more.
@@ -106,4 +106,4 @@ def report_of_subtotals(plan: Plan, subtotals: list[Delayed]) -> Report:
     merged, *described = dask.compute(level[0], *descriptions)
 
     totals = no_totals(plan, lambda name: WorkersStore(name, subtotals, described, level[0]))
-    return (totals if merged is None else totals.plus(merged)).report()
+    return totals if merged is None else totals.plus(merged)
