@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 OURS, ONE_THREAD = "fastmetrics", "fastmetrics_1"
 SKLEARN, NAIVE, READING = "sklearn", "naive", "reading"
-SMALL = 1_000
+SMALL, LARGE = 1_000, 10_000_000
 
 
 def _frame(*columns: Any) -> tuple[Any]:
@@ -92,7 +92,7 @@ class Case(NamedTuple):
     inputs: Callable[[int], tuple[Any, ...]]
     calls: dict[str, Callable[..., Any]]
     """By contender. A peer's call gets its module before the inputs."""
-    rows: int = 10_000_000
+    rows: int = LARGE
     reading: bool = False
     """Whether reading the inputs is the limit."""
     small_only: tuple[str, ...] = (NAIVE,)
@@ -357,7 +357,7 @@ CASES = {
     "grouped_f1_1000": _in_groups("F1", "f1", _predicted_labels, 1000),
     "grouped_f1_100000": _in_groups("F1", "f1", _predicted_labels, 100_000),
     "bootstrap": Case(
-        "Bootstrap of AUC, 1,000 replicates (SciPy's, for the others)",
+        "AUC, 1,000 bootstrap replicates",
         scores,
         {
             OURS: lambda y, p: fm.evaluate(y, p, "roc_auc", ci=0.95, method="bootstrap").intervals["roc_auc"],

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -21,22 +22,13 @@ import pyarrow.csv
 import pyarrow.feather
 import pyarrow.parquet as pq
 
-from bench.common import parser, publish, table
+import fastmetrics as fm
+from bench.common import ROOT, beside, count, duration, parser, publish, table
 
 Lines = Iterator[tuple[str, ...]]
-ROOT = Path(__file__).resolve().parent.parent
-ROWS, MANY_ROWS = 20_000_000, 200_000_000
+"""The work, our time, and the peers' times."""
 COMMAND = [sys.executable, "-m", "fastmetrics", "score"]
-METRICS = [
-    "--truth",
-    "y",
-    "--pred",
-    "p",
-    "--metrics",
-    "roc_auc,average_precision,log_loss",
-    "--format",
-    "json",
-]
+METRICS = shlex.split("--truth y --pred p --metrics roc_auc,average_precision,log_loss --format json")
 PEERS = {
     "pandas + scikit-learn": """
 import sys, pandas
@@ -82,89 +74,86 @@ def values(output: str) -> list[float]:
     return list(json.loads(output)["models"]["p"]["metrics"].values())
 
 
+def with_peak(command: list[str]) -> tuple[str, str]:
+    """One run's time and peak memory, and its output."""
+    seconds, output = run([sys.executable, "-c", MEASURE, *command], 1)
+    result, _, peak = output.strip().rpartition("\n")
+    return f"{duration(seconds)}, {int(peak) / 1e9:.2f} GB at the peak", result
+
+
 def beside_peers(path: Path, title: str) -> Lines:
-    ours, output = run([*COMMAND, str(path), *METRICS], 5)
-    yield (f"{title} to AUC, AP and log loss, {ROWS:,} rows", "fastmetrics", f"{ours:.2f} s", "")
+    ours, output = run([*COMMAND, str(path), *METRICS], 3)
+    cells = []
     for name, script in PEERS.items():
         command = [sys.executable, "-c", script.format(format=path.suffix[1:]), str(path)]
-        theirs, found = run(command, 1 if "pandas" in name else 3)
+        theirs, found = run(command, 1 if "pandas" in name else 2)
         np.testing.assert_allclose(values(output), json.loads(found), rtol=1e-6)
-        yield ("", name, f"{theirs:.2f} s", f"{theirs / ours:.1f}× as long")
+        cells.append(beside(theirs, ours))
+    yield (title, duration(ours), *cells)
 
 
-def parquet(folder: Path) -> Lines:
-    pq.write_table(predictions(ROWS), folder / "rows.parquet")
+def parquet(folder: Path, rows: int) -> Lines:
+    pq.write_table(predictions(rows), folder / "rows.parquet")
     return beside_peers(folder / "rows.parquet", "Parquet")
 
 
-def csv(folder: Path) -> Lines:
-    pyarrow.csv.write_csv(predictions(ROWS), folder / "rows.csv")
+def csv(folder: Path, rows: int) -> Lines:
+    pyarrow.csv.write_csv(predictions(rows), folder / "rows.csv")
     return beside_peers(folder / "rows.csv", "CSV")
 
 
-def memory(folder: Path) -> Lines:
-    for part in range(MANY_ROWS // ROWS):
-        pq.write_table(predictions(ROWS, part), folder / f"part-{part}.parquet", use_dictionary=["y"])
+def formats(folder: Path, rows: int) -> Lines:
+    data = predictions(rows)
+    p = np.asarray(data["p"])
+    pairs = pa.FixedSizeListArray.from_arrays(np.column_stack([1 - p, p]).ravel(), 2)
+    pyarrow.feather.write_feather(data, folder / "Feather")
+    polars.DataFrame(data).write_ndjson(folder / "JSON Lines")
+    pq.write_table(pa.table({"y": data["y"], "p": pairs}), folder / "Parquet with lists")
+    for name in ("Feather", "JSON Lines", "Parquet with lists"):
+        seconds, output = run([*COMMAND, str(folder / name), *METRICS], 2)
+        np.testing.assert_allclose(values(output)[0], fm.roc_auc_score(data["y"], p))
+        yield (name, duration(seconds))
+
+
+def join(folder: Path, rows: int) -> Lines:
+    data = predictions(rows).append_column("id", pa.array(np.arange(rows)))
+    shuffled = data.select(["id", "p"]).take(np.random.default_rng(1).permutation(rows))
+    pq.write_table(data.select(["id", "y"]), folder / "truth.parquet")
+    pq.write_table(shuffled, folder / "p.parquet")
+    files = [str(folder / "p.parquet"), "--truth-file", str(folder / "truth.parquet"), "--id", "id"]
+    measured, output = with_peak([*COMMAND, *files, *METRICS])
+    np.testing.assert_allclose(values(output)[0], fm.roc_auc_score(data["y"], data["p"]))
+    yield ("Parquet, shuffled and joined to a `--truth-file`", measured)
+
+
+def memory(folder: Path, rows: int) -> Lines:
+    for part in range(10):
+        pq.write_table(predictions(rows, part), folder / f"part-{part}.parquet", use_dictionary=["y"])
     command = [*COMMAND, str(folder), *METRICS, "--memory-limit"]
-    seconds, output = run([sys.executable, "-c", MEASURE, *command, "512MB"], 1)
-    result, _, peak = output.strip().rpartition("\n")
     unlimited = values(run([*command, "16GB"], 1)[1])
-    np.testing.assert_equal(values(result)[0], unlimited[0])
-    np.testing.assert_allclose(values(result), unlimited, rtol=1e-12)
-    title = f"Parquet folder, {MANY_ROWS:,} rows, `--memory-limit 512MB`"
-    yield (title, "fastmetrics", f"{seconds:.1f} s", f"{int(peak) / 1e9:.2f} GB at the peak")
+    measured, output = with_peak([*command, "512MB"])
+    np.testing.assert_equal(values(output)[0], unlimited[0])
+    np.testing.assert_allclose(values(output), unlimited, rtol=1e-12)
+    yield (f"Parquet, {10 * rows:,} rows, `--memory-limit 512MB`", measured)
 
 
-def formats(folder: Path) -> Lines:
-    for count in (ROWS // 10, ROWS):
-        rows = predictions(count)
-        p = np.asarray(rows["p"])
-        pairs = pa.FixedSizeListArray.from_arrays(np.column_stack([1 - p, p]).ravel(), 2)
-        pyarrow.feather.write_feather(rows, folder / "Feather")
-        polars.DataFrame(rows).write_ndjson(folder / "JSON Lines")
-        pq.write_table(pa.table({"y": rows["y"], "p": pairs}), folder / "Parquet with lists")
-        for name in ("Feather", "JSON Lines", "Parquet with lists"):
-            seconds, _ = run([*COMMAND, str(folder / name), *METRICS], 2)
-            yield (f"{name}, {count:,} rows", "fastmetrics", f"{seconds:.2f} s", "")
-
-
-def join(folder: Path) -> Lines:
-    for count in (ROWS // 10, ROWS):
-        rows = predictions(count).append_column("id", pa.array(np.arange(count)))
-        shuffled = rows.select(["id", "p"]).take(np.random.default_rng(1).permutation(count))
-        pq.write_table(rows.select(["id", "y"]), folder / "truth.parquet")
-        pq.write_table(shuffled, folder / "p.parquet")
-        files = [str(folder / "p.parquet"), "--truth-file", str(folder / "truth.parquet"), "--id", "id"]
-        seconds, output = run([sys.executable, "-c", MEASURE, *COMMAND, *files, *METRICS], 1)
-        peak = int(output.split()[-1])
-        title = f"A shuffled submission joined to its truth, {count:,} rows"
-        yield (title, "fastmetrics", f"{seconds:.1f} s", f"{peak / 1e9:.2f} GB at the peak")
-
-
-def start(folder: Path) -> Lines:
-    small = [
-        *COMMAND,
-        "examples/cancer.csv",
-        "--truth",
-        "malignant",
-        "--pred",
-        "logistic",
-        "--pred",
-        "forest",
-    ]
-    yield ("A small CSV file, default metrics", "fastmetrics", f"{run(small, 5)[0]:.2f} s", "")
-    yield ("`--help`", "fastmetrics", f"{run([*COMMAND, '--help'], 5)[0]:.2f} s", "")
+def start(folder: Path, rows: int) -> Lines:
+    small = shlex.split("examples/cancer.csv --truth malignant --pred logistic --pred forest")
+    yield ("A small CSV file, default metrics", duration(run([*COMMAND, *small], 5)[0]))
+    yield ("`--help`", duration(run([*COMMAND, "--help"], 5)[0]))
 
 
 def main() -> None:
     parts = {part.__name__: part for part in (parquet, csv, formats, join, memory, start)}
     options = parser(__doc__)
     options.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    args, lines = options.parse_args(), []
+    options.add_argument("--rows", type=count, default=20_000_000)
+    args = options.parse_args()
+    header, lines = [f"AUC, AP and log loss of {args.rows:,} rows", "fastmetrics", *PEERS], []
     for name in args.parts:
         with tempfile.TemporaryDirectory() as folder:
-            lines += parts[name](Path(folder))
-    publish("command_line", table(["Work", "Tool", "Time", "Note"], lines), args.write)
+            lines += [[*line, "", ""][: len(header)] for line in parts[name](Path(folder), args.rows)]
+    publish("command_line", table(header, lines), args.write)
 
 
 if __name__ == "__main__":

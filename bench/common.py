@@ -4,13 +4,17 @@ import argparse
 import math
 import platform
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
+from multiprocessing import get_context
 from pathlib import Path
 from time import perf_counter
+from typing import TypeVar
 
 import fastmetrics as fm
 
 ROOT = Path(__file__).resolve().parents[1]
+Result = TypeVar("Result")
 
 
 def best_time(call: Callable[[], object], budget: float = 0.0, rounds: int = 1) -> float:
@@ -21,6 +25,12 @@ def best_time(call: Callable[[], object], budget: float = 0.0, rounds: int = 1) 
         call()
         best, rounds = min(best, perf_counter() - start), rounds - 1
     return best
+
+
+def apart(function: Callable[..., Result], *arguments: object) -> Result:
+    """Call a function in a fresh process."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def figure(value: float) -> str:
@@ -37,6 +47,11 @@ def speedup(theirs: float, ours: float) -> str:
     """How many times faster we are; in bold for a loss."""
     text = f"{figure(theirs / ours)}×"
     return text if theirs >= ours else f"**{text}**"
+
+
+def beside(theirs: float, ours: float) -> str:
+    """A rival's time, and how many times faster we are."""
+    return f"{duration(theirs)} ({speedup(theirs, ours)})"
 
 
 def table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
@@ -62,9 +77,10 @@ def count(text: str) -> int:
     return int(float(text))
 
 
-def parser(description: str | None) -> argparse.ArgumentParser:
+def parser(description: str | None, writes: bool = True) -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
-    options.add_argument("--write", action="store_true", help="also write the tables into the manual")
+    if writes:
+        options.add_argument("--write", action="store_true", help="also write the tables into the manual")
     return options
 
 

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 import fastmetrics as fm
-from bench.common import best_time, count, duration, parser, publish, speedup, table
+from bench.common import beside, best_time, count, duration, parser, publish, table
 from fastmetrics._types import Array
 
 
@@ -21,15 +21,14 @@ def speed(models: int, rows: int) -> str:
     y = rng.integers(0, 2, rows)
     scores = rng.random((models, rows)) * 0.8 + 0.2 * y
     matrix = np.ascontiguousarray(scores.T)
-    layouts = {"a dictionary": (dict(enumerate(scores)), scores), "a row-major array": (matrix, matrix.T)}
+    layouts = {"A dictionary": (dict(enumerate(scores)), scores), "A row-major array": (matrix, matrix.T)}
     lines = []
     for name, (predictions, columns) in layouts.items():
         looped = best_time(partial(loop, y, list(columns)), 0.7, 3)
         ours = best_time(partial(fm.leaderboard, y, predictions, "roc_auc"), 0.7, 3)
-        lines.append([name, duration(looped), duration(ours), speedup(looped, ours)])
-    return table(
-        [f"AUC of {models} models on {rows:,} rows, in", "a loop", "`leaderboard`", "speed-up"], lines
-    )
+        lines.append([name, duration(ours), beside(looped, ours)])
+    header = [f"AUC of {models} models on {rows:,} rows", "`leaderboard`", "A loop over our `roc_auc_score`"]
+    return table(header, lines)
 
 
 def level(boards: int, models: int = 20, rows: int = 400) -> str:
@@ -54,10 +53,9 @@ def main() -> None:
     options.add_argument("--rows", type=count, default=20_000)
     options.add_argument("--boards", type=count, default=1000, help="0 leaves the simulation out")
     args = options.parse_args()
-    tables = [speed(args.models, args.rows)]
+    publish("leaderboard", speed(args.models, args.rows), args.write)
     if args.boards:
-        tables.append(level(args.boards))
-    publish("leaderboard", "\n\n".join(tables), args.write)
+        print(level(args.boards))
 
 
 if __name__ == "__main__":

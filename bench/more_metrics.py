@@ -1,4 +1,7 @@
-"""Correlations against SciPy, and points on the curves against our own AUC."""
+"""Correlations against SciPy, points on the curves against our own AUC, and a user's metric against NumPy.
+
+`--details` prints the first two for inputs of many shapes instead.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,8 +10,9 @@ import numpy as np
 from scipy import stats
 
 import fastmetrics as fm
-from bench.common import best_time, count, duration, machine, parser, publish, speedup, table
+from bench.common import beside, best_time, count, duration, parser, publish, speedup, table
 from bench.data import SCORES, scores
+from fastmetrics._types import Array
 
 SCIPY = {"pearson": stats.pearsonr, "spearman": stats.spearmanr, "kendall": stats.kendalltau}
 POINTS = (
@@ -22,7 +26,7 @@ POINTS = (
 )
 
 
-def pairs(rows: int) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+def pairs(rows: int) -> Iterator[tuple[str, Array, Array]]:
     y, noise = np.random.default_rng(0).normal(size=(2, rows))
     p = y + noise
     yield "normal", y, p
@@ -54,12 +58,41 @@ def curve_points(rows: int) -> str:
     return table([f"{rows:,} scores", "AUC", "The slowest point, as long", "All seven, as long"], lines)
 
 
+def huber(y: Array, p: Array) -> Array:
+    error = np.abs(y - p)
+    return np.where(error < 1, 0.5 * error * error, error - 0.5)
+
+
+def headlines(rows: int) -> str:
+    _, y, p = next(pairs(rows))
+    lines = []
+    for metric, theirs in SCIPY.items():
+        np.testing.assert_allclose(fm.evaluate(y, p, metric)[metric], theirs(y, p).statistic)
+        ours = best_time(partial(fm.evaluate, y, p, metric), rounds=3)
+        rival = best_time(partial(theirs, y, p), budget=0.5)
+        lines.append([f"`{metric}`", duration(ours), f"SciPy {beside(rival, ours)}"])
+
+    own = partial(fm.evaluate, y, p, fm.row_metric("huber", huber, higher_is_better=False))
+    np.testing.assert_allclose(own()["huber"], huber(y, p).mean())
+    ours, rival = best_time(own, rounds=3), best_time(lambda: huber(y, p).mean(), rounds=3)
+    lines.append(["Huber loss as a `row_metric`", duration(ours), f"Its NumPy code {beside(rival, ours)}"])
+
+    y, p = scores(rows)
+    auc, *each = (best_time(partial(fm.evaluate, y, p, name), rounds=5) for name in ("roc_auc", *POINTS))
+    title = "The slowest of `ks`, `eer`, `lift` and the points on curves"
+    lines.append([title, duration(max(each)), f"{max(each) / auc:.2f}× as long as our AUC"])
+    return table([f"{rows:,} rows", "fastmetrics", "Against"], lines)
+
+
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--rows", type=count, default=10_000_000)
+    options.add_argument("--details", action="store_true")
     args = options.parse_args()
-    parts = correlations(args.rows), curve_points(args.rows), machine("scipy")
-    publish("more_metrics", "\n\n".join(parts), args.write)
+    if args.details:
+        print(correlations(args.rows), curve_points(args.rows), sep="\n\n")
+    else:
+        publish("more_metrics", headlines(args.rows), args.write)
 
 
 if __name__ == "__main__":

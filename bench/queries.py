@@ -1,6 +1,8 @@
 """Time the metrics of queries beside their peers, and on queries of every shape.
 
 python -m bench.queries [--rows 1e7] [--streamed-rows 2e8] [--parts stream peers shapes]
+
+Only the table of peers goes into the manual.
 """
 
 import resource
@@ -12,7 +14,7 @@ from time import perf_counter
 import numpy as np
 
 import fastmetrics as fm
-from bench.common import best_time, count, duration, figure, parser, publish, speedup, table
+from bench.common import beside, best_time, count, duration, figure, parser, publish, table
 from fastmetrics._types import Array
 
 NDCG = "ndcg(k=10, gain='exponential', empty=1)"
@@ -27,7 +29,7 @@ def judged(rows: int, seed: int = 0) -> tuple[Array, Array]:
     return relevance, rng.normal(size=rows) + 0.3 * relevance
 
 
-# Each peer loads the rows outside the timed call that it returns. The boosters need queries adjacent.
+# Each peer loads the rows outside the timed call that it returns. Only Polars takes shuffled rows.
 def with_lightgbm(relevance: Array, scores: Array, query: Array) -> Callable[[], float]:
     lightgbm = import_module("lightgbm")
     data = lightgbm.Dataset(scores[:, None], relevance, group=np.bincount(query), init_score=scores)
@@ -61,7 +63,25 @@ def with_polars(relevance: Array, scores: Array, query: Array) -> Callable[[], f
     return ndcg
 
 
-PEERS = {"lightgbm": with_lightgbm, "xgboost": with_xgboost, "catboost": with_catboost, "polars": with_polars}
+def with_ranx(relevance: Array, scores: Array, query: Array) -> Callable[[], float]:
+    """ranx takes lists that are ranked already, so NumPy sorts them inside the timed call."""
+    evaluate, scores = import_module("ranx").evaluate, scores.reshape(-1, LENGTH)
+
+    def ranked(values: Array) -> Array:
+        items = np.argsort(-values, axis=1)
+        return np.stack([items, np.take_along_axis(values, items, axis=1)], axis=2, dtype=np.float64)
+
+    judgements = ranked(relevance.reshape(-1, LENGTH))
+    return lambda: float(evaluate(judgements, ranked(scores), "ndcg_burges@10"))
+
+
+PEERS = {
+    "lightgbm": with_lightgbm,
+    "xgboost": with_xgboost,
+    "catboost": with_catboost,
+    "ranx": with_ranx,
+    "polars": with_polars,
+}
 
 
 def our_time(relevance: Array, scores: Array, query: Array, metrics: str | list[str]) -> float:
@@ -80,9 +100,10 @@ def beside_peers(rows: int) -> str:
             call = PEERS[peer](*columns)
             np.testing.assert_allclose(call(), expected, rtol=1e-5)
             theirs = best_time(call, budget=0.5)
-            cells[peer] = f"{duration(theirs)} ({speedup(theirs, ours)})"
-        lines.append([title, duration(ours), *cells.values()])
-    return table([f"NDCG@10, {rows // LENGTH:,} queries of {LENGTH} rows", "fastmetrics", *PEERS], lines)
+            cells[peer] = beside(theirs, ours)
+        lines.append([title, duration(ours), duration(our_time(*columns, SIX)), *cells.values()])
+    title = f"NDCG@10, {rows // LENGTH:,} queries of {LENGTH} rows"
+    return table([title, "fastmetrics", "With five more metrics", *PEERS], lines)
 
 
 def shapes(rows: int) -> Iterator[tuple[str, Array, Array, Array]]:
@@ -132,14 +153,15 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--rows", type=count, default=10_000_000)
     options.add_argument("--streamed-rows", type=count, default=200_000_000)
-    options.add_argument("--parts", nargs="+", default=["stream", "peers", "shapes"])
+    parts = ["stream", "peers", "shapes"]
+    options.add_argument("--parts", nargs="+", choices=parts, default=parts)
     args = options.parse_args()
-    parts = {
-        "stream": lambda: streamed(args.streamed_rows),
-        "peers": lambda: beside_peers(args.rows),
-        "shapes": lambda: by_shape(args.rows),
-    }
-    publish("queries", "\n\n".join(part() for name, part in parts.items() if name in args.parts), args.write)
+    if "stream" in args.parts:
+        print(streamed(args.streamed_rows), end="\n\n")
+    if "peers" in args.parts:
+        publish("queries", beside_peers(args.rows), args.write)
+    if "shapes" in args.parts:
+        print(by_shape(args.rows))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,9 @@
 """Memory and time at scale. Each part runs in a fresh process, and checks its answer. Linux only."""
 
 import math
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -14,18 +13,14 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastmetrics as fm
-from bench.common import best_time, count, duration, figure, parser, publish, table
-from bench.data import Pair, scores
+from bench.common import apart, best_time, count, duration, figure, parser, publish, table
+from bench.data import SCORES, Pair, scores
 from fastmetrics._summaries.ranks import on_disk as disk_exchange
 from fastmetrics._summaries.ranks.stored import SpillFile
+from fastmetrics._types import Array
 
 Lines = list[tuple[str, str]]
 BATCH = 1_000_000
-
-
-def _apart(function: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def _process_counter(file: str, field: str) -> int:
@@ -96,23 +91,22 @@ def _streamed(rows: int, limit: int) -> tuple[float, float]:
 
 def billion(shrink: int) -> Lines:
     rows, limit = 10**9 // shrink // 8 * 8, 512 * 10**6 // shrink
-    in_memory = _apart(_in_memory, rows // 80 * 8)[0]
-    _apart(_streamed, 4 * BATCH, 20 * BATCH)  # Fills the kernel cache.
+    in_memory = apart(_in_memory, rows // 80 * 8)[0]
+    apart(_streamed, 4 * BATCH, 20 * BATCH)  # Fills the kernel cache.
     _streamed(8000, limit)
     before = _process_counter("io", "wchar")
     seconds, disk = _streamed(rows, limit)
     written, peak = _process_counter("io", "wchar") - before, _peak_bytes()
 
-    def per_row(total: float) -> str:
-        return f"{figure(total / rows * 1e9)} ns, {figure(total / rows / in_memory)}× in memory"
-
+    without_disk = (seconds - disk) / rows / in_memory
     return [
         (f'Exact AUC of {rows:,} rows, `memory_limit="{limit / 1e6:g}MB"`', duration(seconds)),
-        ("… peak resident memory", f"{figure(peak / 1e6)} MB"),
-        (f"… of that, writing {figure(written / 1e9)} GB to disk and copying it back", duration(disk)),
-        ("… time a row", per_row(seconds)),
-        ("… time a row, without that", per_row(seconds - disk)),
-        (f"… time a row in memory, for {rows // 80 * 8:,} rows", f"{figure(in_memory * 1e9)} ns"),
+        ("Peak resident memory", f"{figure(peak / 1e6)} MB"),
+        (f"Of the time, writing {figure(written / 1e9)} GB to disk and copying it back", duration(disk)),
+        (
+            f"The rest, for each row, against {rows // 80 * 8:,} rows in memory",
+            f"{figure(without_disk)}× as long",
+        ),
     ]
 
 
@@ -133,7 +127,7 @@ def _in_batches(metric: Any, y: Any, p: Any, size: int) -> fm.Report:
         return evaluator.result()
 
 
-def _streaming_times(rows: int, size: int) -> Iterator[tuple[str, float, float]]:
+def _streaming_times(rows: int, size: int) -> tuple[Array, Array]:
     """For each of a few metrics, seconds in batches and in one call."""
     y, p = scores(rows)
     inputs = {
@@ -142,26 +136,40 @@ def _streaming_times(rows: int, size: int) -> Iterator[tuple[str, float, float]]
         "r2": (y * 1.0, p),
         "log_loss": (y, p),
     }
+    in_batches, in_one_call = [], []
     for metric, pair in (inputs | ({"roc_auc": (y, p)} if size < 1000 else {})).items():
         streamed, whole = partial(_in_batches, metric, *pair, size), partial(fm.evaluate, *pair, metric)
         assert_allclose(streamed()[metric], whole()[metric], rtol=1e-12)
-        yield metric, best_time(streamed, 0.3), best_time(whole, 0.1)
+        in_batches.append(best_time(streamed, 0.3))
+        in_one_call.append(best_time(whole, 0.1))
+    return np.array(in_batches), np.array(in_one_call)
 
 
 def streaming(shrink: int) -> Lines:
     rows = 10**7 // shrink
-    return [
-        (f"`{metric}` of {rows:,} rows in batches of 100,000", f"{duration(a)}, {figure(a / b)}× one call")
-        for metric, a, b in _streaming_times(rows, 100_000)
-    ]
+    ratios = np.divide(*_streaming_times(rows, 100_000))
+    title = f"F1, MSE, R² or log loss of {rows:,} rows in batches of 100,000"
+    return [(title, f"{figure(ratios.min())} to {figure(ratios.max())}× as long as one call")]
 
 
 def updates(shrink: int) -> Lines:
     times = 10**5 // shrink
-    return [
-        (f"`{metric}` from {times:,} updates of 32 rows", f"{duration(seconds / times)} each")
-        for metric, seconds, _ in _streaming_times(32 * times, 32)
-    ]
+    each = _streaming_times(32 * times, 32)[0] / times
+    title = "An `update` of 32 rows: F1, MSE, R², log loss or AUC"
+    return [(title, f"{duration(each.min())} to {duration(each.max())}")]
+
+
+def spreads(shrink: int) -> Lines:
+    plain = scores(10**7 // shrink)
+
+    def seconds(y: Array, p: Array) -> float:
+        return best_time(partial(fm.roc_auc_score, y, p), rounds=4)
+
+    slowest, name = max((seconds(*reshape(*plain)), name) for name, reshape in SCORES.items())
+    title = (
+        f"AUC of {len(plain[0]):,} rows, the slowest of {len(SCORES)} orders and spreads of scores ({name})"
+    )
+    return [(title, f"{figure(slowest / seconds(*plain))}× as long as uniform")]
 
 
 def groups(shrink: int) -> Lines:
@@ -184,7 +192,7 @@ def delong(shrink: int) -> Lines:
     ]
 
 
-PARTS = {part.__name__: part for part in (memory, billion, huge, streaming, updates, groups, delong)}
+PARTS = {part.__name__: part for part in (memory, spreads, delong, groups, huge, streaming, updates, billion)}
 
 
 def main() -> None:
@@ -192,8 +200,11 @@ def main() -> None:
     options.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     options.add_argument("--shrink", type=count, default=1, help="divide every size by this")
     args = options.parse_args()
-    lines = [line for part in args.parts for line in _apart(PARTS[part], args.shrink)]
-    publish("scale", table(["Work", "Measured"], lines), args.write)
+    blocks: dict[str, Lines] = defaultdict(list)
+    for part in args.parts:  # The billion rows take minutes, so their table can be written by itself.
+        blocks["billion" if part == "billion" else "scale"] += apart(PARTS[part], args.shrink)
+    for block, lines in blocks.items():
+        publish(block, table(["Work", "Measured"], lines), args.write)
 
 
 if __name__ == "__main__":

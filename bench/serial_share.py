@@ -127,10 +127,11 @@ def main() -> None:
             continue
         times = recorder.measure(call, args.rounds)
         serial = times.total - times.parallel
-        shares = serial / times.total, (times.in_tasks - times.parallel) / times.total
+        in_tasks = (times.in_tasks - times.parallel) / times.total
+        share = f"{serial / times.total:.1%} ({in_tasks:.1%})"
         gain = times.total / (serial + times.parallel_on_cores)
-        lines.append([name, duration(times.total), *(f"{share:.1%}" for share in shares), f"{figure(gain)}×"])
-    header = [f"{args.rows:,} rows", "One thread", "Serial or holding the GIL", "Of that, within tasks"]
+        lines.append([name, duration(times.total), share, f"{figure(gain)}×"])
+    header = [f"{args.rows:,} rows", "One thread", "Serial or holding the GIL (within tasks)"]
     publish("serial_share", table([*header, f"Gain on {args.cores} cores, calculated"], lines), args.write)
 
 

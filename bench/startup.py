@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 
-from bench.common import ROOT, count, duration, parser, publish, table
+from bench.common import ROOT, count, duration, parser, publish, speedup, table
 
 CALLS = {
     "roc_auc_score": "roc_auc_score(y, p)",
@@ -22,6 +22,7 @@ CALLS = {
     "KFold": "KFold(shuffle=True, random_state=0).split(p).__next__()",
     "warmup": "warmup()",
 }
+HEADLINES = ["roc_auc_score", "mean_squared_error", "evaluate", "warmup"]
 PROGRAM = """
 import time
 import numpy as np
@@ -68,7 +69,7 @@ def against_scikit_learn(sizes: list[int]) -> str:
     for rows in sizes:
         empty, full = map(min, zip(*(script_seconds("fastmetrics", rows) for _ in range(2))))
         rival = min(script_seconds("sklearn.metrics", rows))
-        ours = [f"{duration(taken)} ({rival / taken:.2f}×)" for taken in (empty, full)]
+        ours = [f"{duration(taken)} ({speedup(rival, taken)})" for taken in (empty, full)]
         lines.append([f"{rows:,} rows", duration(rival), *ours])
     return table(
         ["A process with AUC, F1, log loss and MSE", "scikit-learn", "Empty cache", "Full cache"], lines
@@ -82,7 +83,7 @@ def seconds(call: str, rows: int, cache: str) -> float:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--calls", nargs="*", choices=CALLS, default=list(CALLS))
+    options.add_argument("--calls", nargs="*", choices=CALLS, default=HEADLINES)
     options.add_argument("--rows", type=count, default=10**6, help="large inputs need more kernels")
     args = options.parse_args()
     importing = min(seconds("__version__", 0, tempfile.gettempdir()) for _ in range(7))

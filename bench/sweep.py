@@ -22,7 +22,7 @@ from sklearn import model_selection
 
 import fastmetrics as fm
 from bench import jobs
-from bench.common import best_time, count, duration, figure, parser, publish, speedup, table
+from bench.common import best_time, count, duration, figure, parser, speedup, table
 from bench.data import SCORES, scores
 from tests.metrics import METRICS, flatten, sample_weights
 
@@ -141,7 +141,7 @@ def growth(args: argparse.Namespace) -> str:
 
 
 def main() -> None:
-    options = parser(__doc__)
+    options = parser(__doc__, writes=False)
     add = options.add_argument
     add("mode", nargs="?", choices=SIZES, default="functions")
     add("--sizes", nargs="+", type=count, help="rows, such as 100 3e7")
@@ -156,7 +156,7 @@ def main() -> None:
     args.sizes = args.sizes or SIZES[args.mode]
     fm.set_num_threads(args.threads)
     mode = {"functions": functions, "distributions": distributions, "growth": growth}[args.mode]
-    publish("sweep" if mode is functions else args.mode, mode(args), args.write)
+    print(mode(args))
 
 
 if __name__ == "__main__":

@@ -1,47 +1,70 @@
-"""Turn the JSON that `pytest bench` writes into tables, one for large inputs and one for small."""
+"""Turn the JSON that `pytest bench` writes into tables, one for large inputs and one for small.
+
+The manual gets all of the first. Of the second, it gets a few cases and every loss.
+"""
 
 import json
 from collections import defaultdict
+from importlib.util import find_spec
 from pathlib import Path
 
-from bench.cases import CASES, NAIVE, ONE_THREAD, OURS, PEERS, READING, SKLEARN
-from bench.common import duration, machine, parser, publish, speedup, table
+from bench.cases import CASES, LARGE, NAIVE, ONE_THREAD, OURS, PEERS, READING, SKLEARN
+from bench.common import beside, duration, machine, parser, publish, table
+
+Times = dict[str, float]
+"""Seconds, by contender."""
+
+SMALL_HEADLINES = ("auc_float64", "log_loss", "kfold")
 
 
-def _cells(name: str, rows: int, times: dict[str, float]) -> dict[str, str]:
-    def beside(contender: str | None) -> str:
-        return (
-            f"{duration(times[contender])} ({speedup(times[contender], ours)})" if contender in times else ""
-        )
+def _cells(name: str, rows: int, times: Times, large: bool) -> dict[str, str]:
+    def ours(contender: str) -> str:
+        return duration(times[contender]) if contender in times and large else ""
 
-    ours = times[OURS]
+    def rival(contender: str) -> str:
+        return beside(times[contender], times[OURS]) if contender in times else ""
+
     peer = min(times.keys() & PEERS.keys(), key=times.__getitem__, default=None)
     return {
-        "Work": CASES[name].title,
-        "Rows": f"{rows:,}",
-        "fastmetrics": duration(ours),
-        "On one thread": duration(times[ONE_THREAD]) if ONE_THREAD in times else "",
-        "scikit-learn": beside(SKLEARN),
-        "Fastest peer": f"{PEERS[peer].package} {beside(peer)}" if peer else "",
-        "Naive": beside(NAIVE),
-        "Reading": duration(times[READING]) if READING in times else "",
+        "Work": CASES[name].title + (f", {rows:,} rows" if large and rows != LARGE else ""),
+        "fastmetrics": duration(times[OURS]),
+        "On one thread": ours(ONE_THREAD),
+        "scikit-learn": rival(SKLEARN),
+        "Fastest peer": f"{PEERS[peer].package} {rival(peer)}" if peer else "",
+        "Naive": rival(NAIVE),
+        "Reading": ours(READING),
     }
+
+
+def _table(cases: dict[tuple[str, int], Times], large: bool) -> str:
+    lines = [_cells(*case, times, large) for case, times in cases.items()]
+    header = [column for column in lines[0] if any(line[column] for line in lines)]
+    return table(header, ([line[column] for column in header] for line in lines))
+
+
+def _is_loss(times: Times) -> bool:
+    return any(seconds < times[OURS] for name, seconds in times.items() if name not in (ONE_THREAD, READING))
 
 
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("json", type=Path)
     args = options.parse_args()
-    runs: dict[str, dict[tuple[str, int], dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
+    runs: dict[str, dict[tuple[str, int], Times]] = defaultdict(lambda: defaultdict(dict))
     for run in json.loads(args.json.read_text())["benchmarks"]:
         name, size, contender = (run["params"][key] for key in ("name", "size", "contender"))
         runs[size][name, run["extra_info"]["rows"]][contender] = run["stats"]["min"]
-    for size, cases in runs.items():
-        lines = [_cells(*case, times) for case, times in cases.items() if OURS in times]
-        header = [column for column in lines[0] if any(line[column] for line in lines)]
-        publish(size, table(header, ([line[column] for column in header] for line in lines)), args.write)
+    if large := runs["large"]:
+        publish("large", _table(large, large=True), args.write)
+    if small := runs["small"]:
+        print(_table(small, large=False), end="\n\n")
+        shown = {
+            case: times for case, times in small.items() if case[0] in SMALL_HEADLINES or _is_loss(times)
+        }
+        publish("small", _table(shown or small, large=False), args.write)
     used = {contender for cases in runs.values() for times in cases.values() for contender in times}
-    peers = [peer.package for name, peer in PEERS.items() if name in used - {"numpy", "polars_streaming"}]
+    packages = {PEERS[name].package for name in used & PEERS.keys()} - {"numpy"}
+    peers = sorted(packages | ({"ranx"} if find_spec("ranx") else set()))  # That one is a peer of `queries`.
     publish("machine", machine("scikit-learn", "scipy", *peers), args.write)
 
 

@@ -14,7 +14,7 @@ from bench.cases import CASES, ONE_THREAD, OURS, PEERS, READING, SMALL
 from bench.common import best_time
 from tests.metrics import flatten
 
-SECONDS = 0.3
+SECONDS = {"large": 0.3, "small": 0.1}
 """About how long a contender is timed for."""
 
 
@@ -22,7 +22,8 @@ def _runs():
     for size in ("large", "small"):
         for name, case in CASES.items():
             rivals = [c for c in case.calls if c != OURS and (size == "small" or c not in case.small_only)]
-            for contender in [OURS, ONE_THREAD, *rivals] + [READING] * (case.reading and size == "large"):
+            limits = [ONE_THREAD, READING] if case.reading else [ONE_THREAD]
+            for contender in [OURS, *rivals, *(limits if size == "large" else [])]:
                 yield name, size, contender
 
 
@@ -54,6 +55,7 @@ def test_speed(benchmark, request, name, size, contender):
         request.addfinalizer(partial(fm.set_num_threads, fm.get_num_threads()))
         fm.set_num_threads(1)
 
+    benchmark.group, benchmark.extra_info["rows"] = f"{name}, {rows:,} rows", rows
     start = perf_counter()
     result = call()
     seconds = perf_counter() - start
@@ -61,7 +63,6 @@ def test_speed(benchmark, request, name, size, contender):
         np.testing.assert_allclose(flatten(case.answer(result)), expected, rtol=0, atol=case.tolerance(rows))
 
     seconds = best_time(call, rounds=3) if seconds < 0.01 else seconds
-    iterations = max(1, int(1e-3 / seconds))
-    rounds = max(int(SECONDS / seconds / iterations), 5 if seconds < SECONDS else 2 if seconds < 1 else 1)
-    benchmark.group, benchmark.extra_info["rows"] = f"{name}, {rows:,} rows", rows
+    iterations, budget = max(1, int(1e-3 / seconds)), SECONDS[size]
+    rounds = max(int(budget / seconds / iterations), 5 if seconds < budget / 2 else 2 if seconds < 1 else 1)
     benchmark.pedantic(call, rounds=rounds, iterations=iterations)
