@@ -18,7 +18,7 @@ from fastmetrics._inputs.matrices import is_matrix, paired_with_earlier
 from fastmetrics._types import Array, ArrayLike, Label
 
 if TYPE_CHECKING:
-    import pyarrow
+    import polars
 
 
 class RowArguments(NamedTuple):
@@ -145,8 +145,13 @@ class Elements:
         column = as_arrow_if_offered(column)
         rows = cast(Array, column) if library(column) in _TABLES else _array(column, name)
         same_length(len(self._kept), len(rows), name)
-        if library(rows) in ("polars", "pyarrow"):
-            return cast("pyarrow.Array", rows).filter(self._kept)
+        if library(rows) == "polars":
+            return cast("polars.Series", rows).filter(self._kept)
+        if library(rows) == "pyarrow":
+            import pyarrow
+
+            mask = pyarrow.array(self._kept)  # Its older releases refuse NumPy's.
+            return cast("pyarrow.Array", rows).filter(mask)
         return rows[self._kept]
 
     def locate(self, error: InputError) -> None:
