@@ -5,7 +5,7 @@ import math
 import platform
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from importlib.metadata import version
+from importlib.metadata import packages_distributions, version
 from multiprocessing import get_context
 from pathlib import Path
 from time import perf_counter
@@ -68,7 +68,9 @@ def machine(*packages: str) -> str:
     cpu = get_cpu_info()
     vectors = [name for name in ("avx512f", "avx2", "asimd") if name in cpu.get("flags", ())][:1]
     processor = ", ".join([cpu["brand_raw"], *map(str.upper, vectors), f"{fm.get_num_threads()} threads"])
-    versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", *packages))
+    installed_as = packages_distributions()  # XGBoost, for one, comes under two names.
+    names = [installed_as.get(name, [name])[0] for name in ("numpy", "numba", *packages)]
+    versions = ", ".join(f"{name} {version(name)}" for name in names)
     return f"{processor}. Python {platform.python_version()}, {versions}."
 
 
