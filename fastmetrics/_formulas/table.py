@@ -34,7 +34,7 @@ TABLE: dict[str, Callable[..., Recipe]] = {
     "zero_one_loss": lambda: of_counts.share_of_rows(counts.zero_one_loss, higher=False),
     "hamming_loss": of_counts.hamming_loss,
     "balanced_accuracy": of_counts.balanced_accuracy,
-    "mcc": lambda: of_counts.agreement(counts.matthews, "y_true or y_pred has only one class"),
+    "mcc": lambda: of_counts.agreement(counts.matthews, "the truth or the prediction has only one class"),
     "kappa": of_counts.kappa,
     "youden": of_counts.youden,
     "fpr": lambda: rate(counts.false_positive_rate, NO_NEGATIVES, higher=False),

@@ -146,7 +146,7 @@ class Report(Mapping[str, float]):
     >>> report["accuracy"], report["roc_auc"], report.rows
     (1.0, nan, 2)
     >>> report.reasons["roc_auc"]
-    'y_true has only one class...'
+    'the truth has only one class...'
     """
 
     _queries: Groups | None = None  # A report that 0.1.0 pickled has no such attribute.

@@ -54,7 +54,7 @@ def test_pearson_at_any_offset_and_scale(offset, y_scale, p_scale):
 def test_a_constant_is_undefined_whatever_the_rows_without_weight_hold():
     y, p, w = np.array([1e300, 0.1, 0.1, 0.1, 5, 1]), np.arange(6.0), [0, 0.3, 0.7, 0.1, 0, 0]
     report = fm.evaluate(y, p, NAMES, sample_weight=w, by=[0, 0, 0, 0, 1, 2])
-    assert report.reasons == dict.fromkeys(NAMES, "y_true or y_pred is constant")
+    assert report.reasons == dict.fromkeys(NAMES, "the truth or the prediction is constant")
     assert np.isnan([report.groups[name] for name in NAMES]).all()
 
 

@@ -29,7 +29,7 @@ def test_zeros_and_one_class():
     assert math.isnan(report["wape"])
     report = fm.evaluate([0, 0], [0.1, 0.2], ["normalized_entropy", "calibration_ratio"])
     assert np.isnan(list(report.values())).all()
-    assert report.reasons["normalized_entropy"] == "y_true has only one class"
+    assert report.reasons["normalized_entropy"] == "the truth has only one class"
 
 
 def test_forecasts_are_of_the_positive_one_of_two_classes():

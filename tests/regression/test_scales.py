@@ -71,7 +71,7 @@ def test_exact_rows_and_rows_without_weight_set_no_scale():
 def test_a_value_beyond_float64_says_so():
     report = fm.evaluate([1e160], [0], ["mse", "r2"])
     assert report["mse"] == math.inf and "beyond the range" in report.reasons["mse"]
-    assert report.reasons["r2"] == "y_true is constant"
+    assert report.reasons["r2"] == "the truth is constant"
 
 
 @pytest.mark.parametrize(("scale", "weight"), [(1, 1e300), (1e100, 1e200), (1e-300, 1e300), (1e160, 1e-300)])

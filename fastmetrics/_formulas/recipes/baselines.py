@@ -30,7 +30,7 @@ def over_base_rates(kind: Sums, base_rate_loss: Callable[[Array], Array]) -> Rec
     def formula(state: Array, context: Context) -> Array:
         return ratio(_forecast_loss(state, context), base_rate_loss(state))
 
-    return Recipe(WithBaseRates(kind), formula, False, "y_true has only one class", is_smooth=True)
+    return Recipe(WithBaseRates(kind), formula, False, "the truth has only one class", is_smooth=True)
 
 
 def of_forecasts(kind: Sums, base_rate_loss: Callable[[Array], Array]) -> Recipe:
@@ -50,10 +50,10 @@ def _of_numbers(kind: AnyKind, undefined: str) -> Recipe:
 
 
 def pinball(*, alpha: float = 0.5) -> Recipe:
-    return _of_numbers(PinballLosses(alpha), "a constant predicts y_true without loss")
+    return _of_numbers(PinballLosses(alpha), "a constant predicts the truth without loss")
 
 
 def tweedie(*, power: float = 0) -> Recipe:
     if real(power, "power") == 0:
         return explained(sums.residual_squares)
-    return _of_numbers(Deviances(power), "y_true is constant, or its mean is not positive")
+    return _of_numbers(Deviances(power), "the truth is constant, or its mean is not positive")

@@ -23,5 +23,11 @@ def kendall() -> Recipe:
 
 def _correlation(kind: AnyKind, formula: Formula) -> Recipe:
     return Recipe(
-        kind, formula, True, "y_true or y_pred is constant", SIGNED, is_smooth=True, has_leverage=True
+        kind,
+        formula,
+        True,
+        "the truth or the prediction is constant",
+        SIGNED,
+        is_smooth=True,
+        has_leverage=True,
     )

@@ -20,9 +20,9 @@ from fastmetrics._types import Array, Label
 
 COUNTS = ConfusionCounts()
 
-ONE_CLASS = "y_true has only one class"
-NO_POSITIVES, NO_NEGATIVES = "y_true has no positive rows", "y_true has no negative rows"
-NONE_AT_ALL = "neither y_true nor y_pred has a positive row"
+ONE_CLASS = "the truth has only one class"
+NO_POSITIVES, NO_NEGATIVES = "the truth has no positive rows", "the truth has no negative rows"
+NONE_AT_ALL = "neither the truth nor the prediction has a positive row"
 
 _OF_A_TRUE_CLASS = (counts.recall, counts.specificity, counts.false_positive_rate, counts.false_negative_rate)
 _OF_PREDICTED_ROWS = (counts.precision, counts.negative_predictive_value, counts.jaccard)
@@ -184,7 +184,7 @@ def balanced_accuracy(*, adjusted: bool = False) -> Recipe:
 
 def kappa(*, weights: str | None = None) -> Recipe:
     one_of(weights, "weights", (None, *counts.KAPPA_POWERS))
-    recipe = agreement(counts.kappa, "y_true and y_pred have only one class between them")
+    recipe = agreement(counts.kappa, "the truth and the prediction have only one class between them")
     if weights is None:
         return recipe
     power = counts.KAPPA_POWERS[weights]

@@ -20,7 +20,7 @@ from fastmetrics._summaries.ranks.probes import Probe
 from fastmetrics._summaries.ranks.records import ExtraSums, RankSums
 from fastmetrics._types import Array
 
-_NO_POSITIVES = "y_true has no positive rows, or lacks a class that has scores"
+_NO_POSITIVES = "the truth has no positive rows, or lacks a class that has scores"
 
 
 def recall_at_precision(*, precision: float) -> Recipe:

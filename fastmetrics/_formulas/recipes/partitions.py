@@ -18,8 +18,8 @@ from fastmetrics._types import Array
 ROWS_PER_CELL = 5
 EMPTY_CELL_BIAS = 0.6
 """A cell in which about one row is expected raises the mutual information by about this much, over the rows."""
-_ONE_CLUSTER = "y_true or y_pred has only one cluster"
-_TRIVIAL = "y_true or y_pred has only one cluster, or a cluster for each row"
+_ONE_CLUSTER = "the truth or the prediction has only one cluster"
+_TRIVIAL = "the truth or the prediction has only one cluster, or a cluster for each row"
 
 
 def _rows(table: Contingency, context: Context) -> Array:
@@ -87,12 +87,12 @@ def rand() -> Recipe:
 
 
 def adjusted_rand() -> Recipe:
-    undefined = "y_true and y_pred both have only one cluster, or both a cluster for each row"
+    undefined = "the truth and the prediction both have only one cluster, or both a cluster for each row"
     return _of_pairs(partitions.adjusted_rand, undefined)._replace(bounds=SIGNED)
 
 
 def fowlkes_mallows() -> Recipe:
-    return _of_pairs(partitions.fowlkes_mallows, "y_true or y_pred has a cluster for each row")
+    return _of_pairs(partitions.fowlkes_mallows, "the truth or the prediction has a cluster for each row")
 
 
 def mutual_info() -> Recipe:

@@ -17,7 +17,7 @@ from fastmetrics._summaries.ranks.problems import Decomposition
 from fastmetrics._summaries.ranks.records import ExtraSums, RankSums
 from fastmetrics._types import Array
 
-ONE_CLASS = "y_true has only one class, or lacks one that has scores"
+ONE_CLASS = "the truth has only one class, or lacks one that has scores"
 CURVES = Ranks("ovr")
 """The rows from which curves are drawn and thresholds are chosen."""
 
@@ -90,7 +90,7 @@ def average_precision(*, average: str = "macro") -> Recipe:
 
     kind = Ranks("micro" if average == "micro" else "ovr", ExtraSums(precision=True), needs_positive=True)
     return Recipe(
-        kind, formula, True, "y_true has no positive rows", UNIT, binary=True, note=note, trials=positives
+        kind, formula, True, "the truth has no positive rows", UNIT, binary=True, note=note, trials=positives
     )
 
 

@@ -52,7 +52,7 @@ def smape() -> Recipe:
 
 def wape() -> Recipe:
     kind = RegressionSums(losses.ERRORS_AND_TRUTHS)
-    return Recipe(kind, over_outputs(sums.over_truth), False, "y_true is 0 in all rows", is_smooth=True)
+    return Recipe(kind, over_outputs(sums.over_truth), False, "the truth is 0 in all rows", is_smooth=True)
 
 
 def bias() -> Recipe:
@@ -60,7 +60,7 @@ def bias() -> Recipe:
 
 
 def calibration_ratio() -> Recipe:
-    formula, undefined = over_outputs(sums.over_truth), "y_true has no positive rows"
+    formula, undefined = over_outputs(sums.over_truth), "the truth has no positive rows"
     return Recipe(Forecasts(), formula, None, undefined, binary=True, multilabel=False, is_smooth=True)
 
 
@@ -74,7 +74,7 @@ def explained(unexplained: Callable[[Array], Array]) -> Recipe:
     )
     loss = over_outputs(lambda fields: ratio(unexplained(fields), fields[WEIGHT]))
     kind = RegressionSums(losses.MOMENTS)
-    return Recipe(kind, formula, True, "y_true is constant", UP_TO_ONE, is_smooth=True, unexplained=loss)
+    return Recipe(kind, formula, True, "the truth is constant", UP_TO_ONE, is_smooth=True, unexplained=loss)
 
 
 def top_k_accuracy(*, k: int = 2) -> Recipe:

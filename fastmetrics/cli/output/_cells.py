@@ -59,8 +59,3 @@ def key_cells(key: Mapping[str, Key]) -> list[str]:
 
 def group_name(key: Mapping[str, Key]) -> str:
     return " / ".join(key_cells(key))
-
-
-def in_plain_words(reason: str) -> str:
-    """One of the library's reasons, without the names of its arguments."""
-    return reason.replace("y_true", "the truth").replace("y_pred", "the prediction")

@@ -9,7 +9,6 @@ from fastmetrics.cli.output._cells import (
     Table,
     difference_cell,
     group_name,
-    in_plain_words,
     key_cells,
     number,
     value_cell,
@@ -66,7 +65,7 @@ def _first_cells(model: str, group: GroupResult) -> list[str]:
 
 
 def _note(model: str, group: GroupResult, metric: str, reason: str) -> str:
-    return f"{group_name(group['key'])}, {model}, {metric}: {in_plain_words(reason)}"
+    return f"{group_name(group['key'])}, {model}, {metric}: {reason}"
 
 
 def _first_few(reasons: list[str]) -> list[str]:

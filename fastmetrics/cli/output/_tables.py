@@ -6,7 +6,6 @@ from fastmetrics.cli._errors import printable
 from fastmetrics.cli.output._cells import (
     Table,
     difference_cell,
-    in_plain_words,
     interval,
     number,
     p_cell,
@@ -82,7 +81,7 @@ def _count(value: float) -> str:
 def _overall(result: Result, metrics: list[str]) -> Table:
     models = result["models"]
     notes = [
-        f"{name}, {metric}: {in_plain_words(reason)}"
+        f"{name}, {metric}: {reason}"
         for name, model in models.items()
         for metric, reason in model["reasons"].items()
     ]
@@ -147,7 +146,7 @@ def _ranked_differences(result: Result, metrics: list[str]) -> Table:
             p_cells = [] if tested is None else [p_cell(differences[tested]["p_adjusted"])]
             rows.append([name, *p_cells, *(difference_cell(differences[metric]) for metric in metrics)])
             notes += [
-                f"{name}, {metric}: {in_plain_words(found['reason'])}"
+                f"{name}, {metric}: {found['reason']}"
                 for metric, found in differences.items()
                 if found.get("reason")
             ]
