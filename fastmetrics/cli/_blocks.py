@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,6 +13,7 @@ from fastmetrics._types import Array
 from fastmetrics.cli._errors import BadCell
 from fastmetrics.cli._job import ColumnUse, Job
 from fastmetrics.cli._models import Model
+from fastmetrics.cli.reading._integers import HugeIntegers, to_rank
 from fastmetrics.cli.reading._missing import MISSING_PROBLEM, missing_rows
 from fastmetrics.cli.reading._reader import NamedRows, Origin
 from fastmetrics.cli.reading._source import Source
@@ -41,7 +43,7 @@ class Block(NamedTuple):
 
 def read_blocks(job: Job, source: Source) -> Iterator[Block]:
     """A source's rows. A row that lacks a value is refused, or dropped for all models."""
-    uses = job.uses
+    uses, ranked = job.uses, job.ranked_columns
     names = list(dict.fromkeys(use.name for use in uses))
     categorical = [use.name for use in uses if use.read_as != "number"]
     numbers, reader = source.number_parsers(names), source.reader
@@ -49,6 +51,9 @@ def read_blocks(job: Job, source: Source) -> Iterator[Block]:
     def parse(use: ColumnUse, rows: NamedRows) -> pa.Array:
         column = rows.columns[use.name]
         try:
+            if use.read_as == "number" and use.name in ranked:
+                convert = partial(to_rank, integer_type=job.integer_types.get(use.name))
+                return numbers[use.name].read(column, convert)
             if use.read_as == "number":
                 return numbers[use.name].read(column)
             if use.read_as == "label":
@@ -56,6 +61,8 @@ def read_blocks(job: Job, source: Source) -> Iterator[Block]:
             return job.key_parsers[use.name].read(column, from_text_file=reader.file.is_text)
         except BadCell as bad:
             raise rows.origin.error(use.name, bad.index, bad.problem) from None
+        except HugeIntegers as found:
+            raise HugeIntegers(found.integer_type, use.name) from None
 
     for rows in source.read(names, categorical, job.block_rows):
         columns = {use: parse(use, rows) for use in uses}

@@ -19,6 +19,7 @@ from fastmetrics.cli._job import Job
 from fastmetrics.cli._random_rows import RandomRows
 from fastmetrics.cli._refusals import explained
 from fastmetrics.cli._scoring import CALIBRATION, Purpose, Scorer
+from fastmetrics.cli.reading._integers import HugeIntegers
 from fastmetrics.cli.reading._source import Source
 
 PIECE_ROWS = 1 << 22
@@ -35,7 +36,7 @@ def connected(address: str) -> Iterator[Client]:
             raise UsageError(f"--scheduler {address} has no workers. Start some first.")
         try:
             yield client
-        except Failure:
+        except (Failure, HugeIntegers):
             raise
         except Exception as error:
             raise DataError(

@@ -20,8 +20,10 @@ from fastmetrics.cli.output._formats import WRITERS
 from fastmetrics.cli.output._gates import failure
 from fastmetrics.cli.output._progress import status, with_progress
 from fastmetrics.cli.output._result import make_result
+from fastmetrics.cli.output._schema import Result
 from fastmetrics.cli.reading._ahead import read_ahead
 from fastmetrics.cli.reading._files import File, find_files
+from fastmetrics.cli.reading._integers import HugeIntegers
 from fastmetrics.cli.reading._source import Source
 
 _MOST_PIECES_AHEAD = 16
@@ -29,29 +31,42 @@ _MOST_PIECES_AHEAD = 16
 
 def score(options: Options) -> int:
     """Write the results, and return the exit status."""
-    if options.report:
-        from fastmetrics.cli.output._html import write_report  # A missing library is named before the work.
+    if options.report:  # A missing library is named before the work.
+        importlib.import_module("fastmetrics.cli.output._html")
     with tempfile.TemporaryDirectory(prefix="fastmetrics-", dir=options.spill_dir) as scratch:
         files = find_files(options.files, scratch)
         sources = _sources(options, files, scratch)
-        job = make_job(sources, scratch)
-        with contextlib.closing(Scorer(job)) as scorer, contextlib.ExitStack() as connection:
-            if options.scheduler is None:
-                _score_here(job, sources, scratch, scorer)
-            else:
-                _score_on_cluster(job, sources, options.scheduler, scorer, connection)
-            with status("Computing"):
-                outcome = scorer.finish()
-            result = make_result(job, outcome)
-            if options.report:
-                with status("Drawing"):
-                    write_report(options.report, result, scorer, outcome.overall, files)
+        job, result = make_job(sources, scratch), None
+        while result is None:
+            try:
+                result = _result(job, sources, scratch, files)
+            except HugeIntegers as found:
+                job = job.with_integers(found)
     WRITERS[options.format](result)
     sys.stdout.flush()
     for check in result["requirements"]:
         if not check["passed"]:
             print(printable(f"fastmetrics: {failure(check)}"), file=sys.stderr)
     return 0 if result["passed"] else 1
+
+
+def _result(job: Job, sources: Sources, scratch: str, files: list[File]) -> Result:
+    """Score all rows, and write any report."""
+    options = job.options
+    with contextlib.closing(Scorer(job)) as scorer, contextlib.ExitStack() as connection:
+        if options.scheduler is None:
+            _score_here(job, sources, scratch, scorer)
+        else:
+            _score_on_cluster(job, sources, options.scheduler, scorer, connection)
+        with status("Computing"):
+            outcome = scorer.finish()
+        result = make_result(job, outcome)
+        if options.report:
+            from fastmetrics.cli.output._html import write_report
+
+            with status("Drawing"):
+                write_report(options.report, result, scorer, outcome.overall, files)
+    return result
 
 
 def _sources(options: Options, files: list[File], scratch: str) -> Sources:

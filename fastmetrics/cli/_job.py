@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, TypedDict
 
 import fastmetrics as fm
@@ -23,6 +23,7 @@ from fastmetrics.cli._task import (
     refuse_unrelated_labels,
     scores_only_clusters,
 )
+from fastmetrics.cli.reading._integers import HugeIntegers, IntegerType
 from fastmetrics.cli.reading._keys import KeyParser, key_parser
 from fastmetrics.cli.reading._labels import ClassLabel, LabelParser
 from fastmetrics.cli.reading._names import matches
@@ -61,6 +62,8 @@ class Job(NamedTuple):
     two_classes: TwoClasses
     label_parser: LabelParser
     key_parsers: dict[str, KeyParser]
+    integer_types: Mapping[str, IntegerType] = {}
+    """For the ranked columns that have turned out to hold huge integers."""
 
     @property
     def truth(self) -> ColumnUse:
@@ -79,6 +82,22 @@ class Job(NamedTuple):
             uses.append(ColumnUse(options.query, "query"))
         uses += [ColumnUse(name, "key") for name in options.group_columns]
         return list(dict.fromkeys(uses))
+
+    @property
+    def ranked_columns(self) -> set[str]:
+        """Those in which the order of close numbers may matter."""
+        predictions = {column for model in self.models for column in model.columns}
+        if any(metric.needs_all_rows for metric in self.metrics):  # Such as a rank correlation.
+            return predictions | {self.options.truth}
+        return set() if self.task == "regression" else predictions
+
+    def with_integers(self, found: HugeIntegers) -> Job:
+        """The job that reads a column as integers, and with it any that are in the same matrix."""
+        matrices = [model.columns for model in self.models if found.column in model.columns]
+        columns = {found.column}.union(*matrices)
+        return self._replace(
+            integer_types={**self.integer_types, **dict.fromkeys(columns, found.integer_type)}
+        )
 
     @property
     def block_rows(self) -> int:

@@ -151,6 +151,12 @@ _level = _number(float, lambda x: 0 < x < 1, "a level between 0 and 1, such as 0
 _resamples = _number(int, lambda n: 20 <= n <= 1_000_000, "a whole number from 20 to 1000000")
 
 
+def _threshold(text: str) -> float:
+    """An integer that a float would round stays an integer."""
+    number = _finite(text)
+    return int(text) if text.lstrip("+-").isdecimal() and int(text) != number else number
+
+
 def _metric(text: str) -> fm.Metric:
     try:
         return fm.metric(text.strip())
@@ -295,7 +301,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--list-metrics", action=_ListMetrics, nargs=0, help="print the names of all metrics and exit")
     add("--positive", metavar="LABEL", help="the positive class, unless it is 1, true or yes")
-    add("--threshold", metavar="T", type=_finite, help="scores above it predict the positive class (0.5)")
+    add("--threshold", metavar="T", type=_threshold, help="scores above it predict the positive class (0.5)")
     add("--best-threshold", metavar="METRIC", type=_goal, help="also find the threshold that maximises it")
 
     add = score.add_argument_group("comparisons and intervals").add_argument

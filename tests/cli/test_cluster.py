@@ -100,3 +100,9 @@ def test_a_worker_names_the_row(refused, rows, address):
 def test_a_cluster_cannot_read_a_pipe(refused, monkeypatch, address):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"y,p\n1,0.5\n")))
     assert "standard input" in refused(2, "- --truth y --pred p --scheduler", address)
+
+
+def test_a_worker_finds_huge_integers(scored, address):
+    Path("a.csv").write_text(f"y,p\n0,{2**60}\n1,{2**60 + 1}\n")
+    result = scored("a.csv --truth y --pred p --metrics roc_auc --scheduler", address)
+    assert result["models"]["p"]["metrics"] == {"roc_auc": 1}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Callable
 
 import pyarrow as pa
 
@@ -14,6 +15,10 @@ _GROUP_SPACES = r"'’ \x{a0}\x{202f}"
 """What stands between thousands, besides a point or a comma."""
 
 
+def _to_numbers(column: pa.Array) -> pa.Array:
+    return column if is_numeric(column.type) else column.cast(pa.float64())
+
+
 class NumberParser:
     """Reads the numbers of one file, which must agree on their decimal mark."""
 
@@ -22,24 +27,27 @@ class NumberParser:
         self._mark = decimal
         self._delimiter = delimiter
 
-    def read(self, column: pa.Array) -> pa.Array:
-        """A column of integers or floats, with its nulls."""
+    def read(self, column: pa.Array, convert: Callable[[pa.Array], pa.Array] = _to_numbers) -> pa.Array:
+        """A column of integers or floats, with its nulls.
+
+        ``convert`` is the last step. It gets numbers or text, and fails as Arrow's cast does unless that is tidy.
+        """
         if is_numeric(column.type):
-            return column
+            return convert(column)
         if pa.types.is_boolean(column.type):
-            return column.cast(pa.int8())
+            return convert(column.cast(pa.int8()))
         text, pc = as_text(column), compute()
         if pa.types.is_decimal(column.type):
-            return text.cast(pa.float64())  # Arrow's direct cast does not always round to the nearest.
+            return convert(text)  # Arrow's direct cast does not always round to the nearest.
         with contextlib.suppress(pa.ArrowInvalid):  # Most columns need no more than a cast.
             if self._mark != ",":
-                values = text.cast(pa.float64())
+                values = convert(text)
                 if self._mark is None and pc.match_substring(text, ".").true_count:
                     self._settle_mark(".", text)
                 return values
             if not pc.match_substring(text, ".").true_count:
-                return pc.replace_substring(text, ",", ".").cast(pa.float64())
-        return self._read_untidy(text)
+                return convert(pc.replace_substring(text, ",", "."))
+        return convert(self._tidied(text))
 
     def _settle_mark(self, mark: str, text: pa.Array) -> None:
         """Take the first mark as the decimal one, unless this kind of file would group thousands so."""
@@ -51,8 +59,8 @@ class NumberParser:
                 refuse_first(grouped, text, f"may be thousands or a fraction. Pass {_DECIMAL_FIX}")
         self._mark = mark
 
-    def _read_untidy(self, original: pa.Array) -> pa.Array:
-        """Numbers with spaces, words for missing values, decimal commas or groups of thousands."""
+    def _tidied(self, original: pa.Array) -> pa.Array:
+        """Plain text, from numbers with spaces, words for missing values, decimal commas or groups of thousands."""
         pc = compute()
         text = pc.replace_substring(pc.utf8_trim_whitespace(original), "−", "-")
         text = pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(MISSING_WORDS)), None, text)
@@ -66,7 +74,7 @@ class NumberParser:
         number = rf"(?i)^[-+]?((\d+\{mark}?\d*|\{mark}\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
         problem = "is not a number. Write a plain number, or leave it empty and pass --nulls drop."
         refuse_first(pc.invert(pc.match_substring_regex(text, number)), original, problem)
-        return pc.replace_substring(text, ",", ".").cast(pa.float64())
+        return pc.replace_substring(text, ",", ".")
 
     def _check_marks(self, text: pa.Array, original: pa.Array) -> None:
         """Settle the decimal mark if a number has one, and refuse a number that has the other."""
