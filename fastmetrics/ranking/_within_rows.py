@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics._inputs.arrays import Column, numeric, weights
+from fastmetrics._inputs.containers import shape_of
 from fastmetrics._inputs.domains import FINITE, INDICATOR, WEIGHT, Domain, no_weight
 from fastmetrics._inputs.matrices import dense_indicators, paired_by_name, same_shape
 from fastmetrics._inputs.options import integer, one_of, real
@@ -49,10 +50,19 @@ class _LabelRanks(NamedTuple):
         loops.precision_and_loss(*lists.ranked, lists.relevant, precision, loss)
 
 
-def _scores_beside(truth: Column, y_true: ArrayLike, y_score: ArrayLike) -> Array:
-    """The scores as a matrix with the shape of the truth, in a dtype whose order float64 keeps."""
+def _scores_beside(truth: Column, y_true: ArrayLike, y_score: ArrayLike, one_column: bool = False) -> Array:
+    """The scores as a matrix with the shape of the truth, in a dtype whose order float64 keeps.
+
+    With ``one_column``, matrices of one column pass too.
+    """
     scores = numeric(paired_by_name(y_true, y_score, "y_score"), "y_score")
     same_shape(truth, scores, "y_score")
+    if (
+        scores.ndim == 1
+        and one_column
+        and len(shape_of(y_true, "y_true")) == len(shape_of(y_score, "y_score")) == 2
+    ):
+        scores = scores[:, None]
     if scores.ndim == 1:
         raise ValueError(
             "y_true and y_score must be matrices with two or more columns, since each row is ranked by itself."
@@ -201,7 +211,8 @@ def coverage_error(y_true: ArrayLike, y_score: ArrayLike, *, sample_weight: Arra
 
 def _label_ranks(y_true: ArrayLike, y_score: ArrayLike, loss: bool) -> Array:
     truth = dense_indicators(y_true, "y_true")[:]
-    return _of_rows(_LabelRanks(loss), truth, _scores_beside(truth, y_true, y_score), INDICATOR)
+    scores = _scores_beside(truth, y_true, y_score, one_column=not loss)  # As in scikit-learn.
+    return _of_rows(_LabelRanks(loss), truth, scores, INDICATOR)
 
 
 @documented

@@ -55,6 +55,20 @@ def test_batches_merges_and_files_within_any_limit(limit, names, small_ranges, t
     assert_as_in_one_call(loaded.result(), fm.evaluate(RELEVANCE, SCORES, METRICS, **options))
 
 
+@pytest.mark.parametrize("limit", [None, 1])
+def test_groups_whose_weights_are_far_apart(limit, small_ranges):
+    metrics, group = ["map", "query_auc(weighted=True)"], QUERY % 3
+    plain = {"query": QUERY, "by": group, "sample_weight": 1.0 + QUERY % 7}
+    expected = fm.evaluate(RELEVANCE, SCORES, metrics, **plain).groups
+    weights = plain["sample_weight"] * np.array([1e-300, 1, 1e300])[group]
+    weights[np.bincount(QUERY, RELEVANCE)[QUERY] == 0] = 1e305  # These queries are left out.
+    options = plain | {"sample_weight": weights}
+    streamed = filled(fm.Evaluator(metrics, memory_limit=limit), CUTS, options=options).result()
+    for report in (streamed, fm.evaluate(RELEVANCE, SCORES, metrics, **options)):
+        for metric in metrics:
+            assert report.groups[metric] == pytest.approx(expected[metric], rel=1e-13)
+
+
 def test_a_result_needs_no_room_for_a_second_file(small_ranges, monkeypatch):
     def full_disk(self, rows):
         raise OSError

@@ -134,6 +134,23 @@ def test_weights_are_those_of_queries(scale):
         )
 
 
+@pytest.mark.parametrize("gain", ["linear", "exponential"])
+def test_ndcg_of_the_smallest_relevance(gain):
+    grades, scores = np.array([1, 0, 3, 2, 1]), [5, 4, 3, 3, 1]
+    metric = fm.metric("ndcg", gain=gain)
+    report = fm.evaluate([grades * 5e-324, grades * 1e-318, grades], [scores] * 3, metric)
+    tiny = ndcg_score([grades], [scores])  # So near 0, an exponential gain is linear.
+    usual = tiny if gain == "linear" else ndcg_score([2**grades - 1], [scores])
+    assert report.queries[metric.key] == pytest.approx([tiny, tiny, usual], rel=1e-14)
+
+
+def test_one_label_has_an_average_precision():
+    assert fm.label_ranking_average_precision_score([[1], [0]], [[0.2], [0.3]]) == 1
+    for y, p, message in [([1, 0], [0.2, 0.3], "matrices"), ([[1], [0]], [[0.2], [np.nan]], "NaN.* row 1")]:
+        with pytest.raises(ValueError, match=message):
+            fm.label_ranking_average_precision_score(y, p)
+
+
 def test_queries_without_a_relevant_row_are_left_out_and_counted():
     metrics = ["mrr", "mrr(empty=0)", "mrr(empty=1)", "query_auc", "roc_auc"]
     report = fm.evaluate([0, 1, 0, 0, 1], [0.9, 0.1, 0.3, 0.2, 0.5], metrics, query=list("aabbc"))

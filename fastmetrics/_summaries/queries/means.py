@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from contextlib import nullcontext
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from fastmetrics._kernels.pool import run, serial
 from fastmetrics._kernels.queries import weighted_sums
 from fastmetrics._summaries.queries.measures import QueryMeasure
 from fastmetrics._summaries.resampling import AdditiveResampler, Design, Terms
+from fastmetrics._summaries.slots import slot_of_each
 from fastmetrics._types import Array
 
 THREADED_QUERIES = 1 << 14
@@ -55,7 +57,7 @@ def sums_of(scored: Scored, measures: tuple[QueryMeasure, ...], bounds: Array | 
         weighted_sums(values, scored.weights, bounds, pairs)
         sums[:, index, QUERIES] = pairs[:, WEIGHT]
         if measures[index].by_rows:
-            weighted_sums(values, _by_rows(scored), bounds, pairs)
+            weighted_sums(values, _by_rows(scored, values, bounds), bounds, pairs)
         sums[:, index, :QUERIES] = pairs
 
     with serial() if len(scored.rows) < THREADED_QUERIES else nullcontext():
@@ -63,11 +65,57 @@ def sums_of(scored: Scored, measures: tuple[QueryMeasure, ...], bounds: Array | 
     return QuerySums(sums, measures, scored, bounds)
 
 
-def _by_rows(scored: Scored) -> Array:
-    """Each query's weight times its rows. Weights that this could overflow are all scaled down first."""
+def _by_rows(scored: Scored, values: Array, bounds: Array) -> Array:
+    """Each query's weight times its rows. If that could overflow, each slot's weights are scaled first."""
     if scored.weights is None:
         return scored.rows.astype(float)
-    return scored.weights * (2.0**-64 if scored.weights.max() > 1e280 else 1.0) * scored.rows
+    if scored.weights.max() > 1e280:
+        return _near_one(scored.weights, values, bounds)[0] * scored.rows
+    return scored.weights * scored.rows
+
+
+def _near_one(weights: Array, values: Array, bounds: Array) -> tuple[Array, Array]:
+    """The weights of the queries that have a value, over 2**exponent of their slot's largest; and those exponents."""
+    used, slots = np.where(np.isnan(values), 0.0, weights), slot_of_each(bounds)
+    largest = np.full(len(bounds) - 1, math.ulp(0.0))
+    np.maximum.at(largest, slots, used)
+    exponents = np.frexp(largest)[1]
+    return np.ldexp(used, -exponents[slots]), exponents
+
+
+class ScaledSums(NamedTuple):
+    """Sums that stand for ``sums * 2**exponents``, so that they can be added whatever their weights' sizes."""
+
+    sums: Array
+    exponents: Array
+    """One for each slot and measure."""
+
+    @classmethod
+    def zeros(cls, slots: int, measures: int) -> ScaledSums:
+        lowest = math.frexp(math.ulp(0.0))[1]
+        return cls(np.zeros((slots, measures, 3)), np.full((slots, measures, 1), lowest, np.int32))
+
+    @classmethod
+    def of(cls, scored: Scored, measures: tuple[QueryMeasure, ...], bounds: Array) -> ScaledSums:
+        """As ``sums_of``."""
+        sums, exponents = cls.zeros(len(bounds) - 1, len(measures))
+        if scored.weights is None:
+            return cls(sums_of(scored, measures, bounds).sums, np.zeros_like(exponents))
+        for index, values in enumerate(scored.values):
+            weights, exponents[:, index, 0] = _near_one(scored.weights, values, bounds)
+            alone = Scored(values[None], scored.rows, weights)
+            sums[:, index] = sums_of(alone, (measures[index],), bounds).sums[:, 0]
+        return cls(sums, exponents)
+
+    def add(self, slots: Array, more: ScaledSums) -> None:
+        exponents = np.maximum(self.exponents[slots], more.exponents)
+        earlier = np.ldexp(self.sums[slots], self.exponents[slots] - exponents)
+        self.sums[slots] = earlier + np.ldexp(more.sums, more.exponents - exponents)
+        self.exponents[slots] = exponents
+
+    def in_range(self) -> Array:
+        """The sums. Those of extreme weights stay scaled, as in ``weighted_sums``."""
+        return np.ldexp(self.sums, self.exponents.clip(-500, 500))
 
 
 class QueryResampler(AdditiveResampler[QuerySums]):

@@ -17,6 +17,7 @@ RELEVANCE = Domain(0.0, LARGEST, "relevance must not be negative")
 # These leave room for the sum of any number of gains.
 _LINEAR_GAINS = Domain(0.0, 1e290, "sums of gains above 1e290 could overflow")
 _EXPONENTIAL_GAINS = Domain(0.0, 960.0, "above 960, sums of exponential gains could overflow")
+_TINY_GAIN = 2.0**-900
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,17 @@ class NormalisedGain(QueryMeasure):
 
     def _measure(self, lists: Lists, out: Array) -> None:
         best = np.empty_like(out)
-        loops.discounted_gain(*lists.ranked, self.k, lists.places.discounts, self.exponential, out)
-        loops.discounted_gain(*lists.ideal, self.k, lists.places.discounts, self.exponential, best)
+        for ranked, gains in ((lists.ranked, out), (lists.ideal, best)):
+            loops.discounted_gain(*ranked, self.k, lists.places.discounts, self.exponential, gains)
+        tiny = (best < _TINY_GAIN) & (lists.relevant > 0)
+        if (
+            tiny.any()
+        ):  # Such gains lose digits, so take them again on a larger scale. Both kinds are linear here.
+            enlarged = np.empty_like(out)
+            for ranked, gains in ((lists.ranked, out), (lists.ideal, best)):
+                ranked = ranked._replace(relevance=ranked.relevance / _TINY_GAIN)
+                loops.discounted_gain(*ranked, self.k, lists.places.discounts, False, enlarged)
+                gains[tiny] = enlarged[tiny]
         out /= best
 
 

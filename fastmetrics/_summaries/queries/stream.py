@@ -6,7 +6,6 @@ when a result is wanted. A row of matrices is a whole query, so only its values 
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial as bind
@@ -23,7 +22,7 @@ from fastmetrics._inputs.ordering import Ordering
 from fastmetrics._inputs.queries import VARYING_WEIGHT, Queries, row_numbers, within_slots
 from fastmetrics._summaries.kind import Columns, Partial, Placement, Total
 from fastmetrics._summaries.mergeable import GroupTable
-from fastmetrics._summaries.queries.means import QuerySums, Scored, sums_of
+from fastmetrics._summaries.queries.means import QuerySums, ScaledSums, Scored, sums_of
 from fastmetrics._summaries.ranks.kind import ScoreType
 from fastmetrics._summaries.ranks.scores import as_scores
 from fastmetrics._summaries.ranks.store import RowStore
@@ -229,12 +228,10 @@ class QueryTotal(Total[QuerySums]):
             sums = sums_of(_as_scored(order.apply(self._finished())), self.kind.measures, order.bounds).sums
             return QuerySums(sums[slots], self.kind.measures)
         sizes, weights = self.keyed.columns()
-        if weights is not None:  # With the largest near 1, the ranges' sums stay in range and on one scale.
-            weights = np.ldexp(weights, -math.frexp(weights.max())[1])
-        sums = np.zeros((self.groups, len(self.kind.measures), 3))
+        total = ScaledSums.zeros(self.groups, len(self.kind.measures))
         for groups, of_range in self.store.by_whole_slots(sizes, bind(_sums_by_group, self.kind, weights)):
-            sums[groups] += of_range
-        return QuerySums(sums[slots], self.kind.measures)
+            total.add(groups, of_range)
+        return QuerySums(total.in_range()[slots], self.kind.measures)
 
     def cells_per_group(self) -> int:
         return 3 * len(self.kind.measures)
@@ -254,10 +251,10 @@ def _values_of(kind: QueryMeans, rows: StoredRows) -> Array:
     return _scored(kind, rows, Queries(rows.slots - rows.slots.min())).values
 
 
-def _sums_by_group(kind: QueryMeans, weights: Array | None, rows: StoredRows) -> tuple[Array, Array]:
+def _sums_by_group(kind: QueryMeans, weights: Array | None, rows: StoredRows) -> tuple[Array, ScaledSums]:
     """The groups that these whole queries have rows in, and what the queries add to their sums."""
     assert rows.slots is not None and rows.groups is not None
     pairs, groups, numbers = within_slots(rows.slots, rows.groups)
     scored = _scored(kind, rows, pairs)._replace(weights=None if weights is None else weights[numbers])
     present, starts = np.unique(groups, return_index=True)
-    return present, sums_of(scored, kind.measures, np.append(starts, len(groups))).sums
+    return present, ScaledSums.of(scored, kind.measures, np.append(starts, len(groups)))
