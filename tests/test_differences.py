@@ -63,6 +63,7 @@ ACCEPTED = {
         math.log(4),
     ),
     "sparse truth for coverage": (lambda m: m.coverage_error(csr_array(INDICATORS), COLUMNS), 5 / 3),
+    "a column of cluster ids": (lambda m: m.rand_score(np.c_[Y], np.c_[P]), 1 / 2),
     "NaN for Jaccard": (lambda m: m.jaccard_score([0], [0], zero_division=math.nan), math.nan),
     "None for outputs": (lambda m: m.mean_squared_error(Y, P, multioutput=None), 1 / 4),
     "None for the positive": (lambda m: m.average_precision_score(Y, SCORES, pos_label=None), 5 / 6),
@@ -103,6 +104,16 @@ CORRECTED = {
     ),
     "integer wrap": (lambda m: m.auc(np.uint8([0, 2]), np.uint8([200, 200])), 400),
     "int64 wrap": (lambda m: m.confusion_matrix(Y, Y, sample_weight=[2**62] * 4)[0, 0], 2.0**63),
+    "narrow weights": (
+        lambda m: m.accuracy_score(Y, Y, sample_weight=np.uint8([200] * 4), normalize=False),
+        800,
+    ),
+    "weights with an index": (
+        lambda m: m.label_ranking_average_precision_score(
+            INDICATORS, COLUMNS, sample_weight=pd.Series([2, 1, 1], index=[2, 1, 0])
+        ),
+        3 / 4,
+    ),
     "boolean weights": (lambda m: m.accuracy_score(Y, P, sample_weight=[True] * 4, normalize=False), 3),
     "constant truth": (lambda m: m.r2_score([0.1] * 3, [0.1, 0.1, 0.2]), 0),
     "cancellation": (

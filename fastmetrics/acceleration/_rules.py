@@ -37,6 +37,8 @@ def read(function: str, truth: object, prediction: object, options: dict[str, ob
     """The call as we are to make it. Raises ``PassOn`` if a rule says so."""
     weights = None
     if options.get("sample_weight") is not None:
+        if function == "label_ranking_average_precision_score" and _has_own_index(options["sample_weight"]):
+            raise PassOn("weights that are looked up by their index")
         weights = options["sample_weight"] = _as_weights(options["sample_weight"])
     call = Call(function, _as_array(truth), _as_array(prediction), weights, options)
     for rule in _RULES:
@@ -92,13 +94,25 @@ def _is_plain_container(data: object) -> bool:
     return polars is not None and isinstance(data, polars.Series | polars.DataFrame)
 
 
+def _has_own_index(data: object) -> bool:
+    """Whether it is a pandas column in which ``data[i]`` may be another row than the i-th."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(data, pandas.Series):
+        return False
+    return not data.index.equals(pandas.RangeIndex(len(data)))
+
+
 def _as_weights(data: object) -> Array:
     weights = _as_array(data)
     if weights.ndim != 1 or weights.dtype.kind not in "iuf":
         raise PassOn("weights that are no vector of numbers")
-    if weights.dtype.kind in "iu" and int(weights.max()) * len(weights) >= 2**63:
-        raise PassOn("integer weights whose total may wrap around")
+    if _integers_may_reach(weights, 2**53):
+        raise PassOn("integer weights whose total may be rounded or wrap around")
     return weights
+
+
+def _integers_may_reach(weights: Array | None, total: int) -> bool:
+    return weights is not None and weights.dtype.kind in "iu" and int(weights.max()) * len(weights) >= total
 
 
 class _Rule(NamedTuple):
@@ -132,6 +146,21 @@ def _subtracts_inexactly(call: Call) -> bool:
     if dtype != np.int64:
         return True
     return any(data.min() < -(2**52) or data.max() > 2**52 for data in (call.truth, call.prediction))
+
+
+def _adds_in_narrow_integers(call: Call) -> bool:
+    """Whether a total of weights may outgrow their own dtype, in which scikit-learn takes it."""
+    weights = call.weights
+    if weights is None or weights.dtype.kind == "f" or call.options.get("normalize", True):
+        return False
+    return _integers_may_reach(weights, np.iinfo(weights.dtype).max + 1)
+
+
+def _negates_inexactly(call: Call) -> bool:
+    scores = call.prediction
+    if scores.dtype == np.int64:
+        return bool(scores.min() == np.iinfo(np.int64).min)
+    return scores.dtype.kind != "f"
 
 
 def _ignores_ties(call: Call) -> bool:
@@ -178,7 +207,13 @@ _RULES = (
     _Rule(
         "scores that may wrap around when negated",
         ("dcg_score", "label_ranking_average_precision_score", "ndcg_score"),
-        lambda call: call.prediction.dtype not in (np.float32, np.float64, np.int64),
+        _negates_inexactly,
+    ),
+    _Rule("integer weights whose total may wrap around", ("accuracy_score",), _adds_in_narrow_integers),
+    _Rule(
+        "integer weights whose products may wrap around",
+        ("class_likelihood_ratios",),
+        lambda call: _integers_may_reach(call.weights, 2**32),
     ),
     _Rule("ties that are to be ignored", ("dcg_score", "ndcg_score"), _ignores_ties),
     _Rule(

@@ -126,6 +126,15 @@ SPECIAL = {
         Y, Y, contingency=np.array([[1.5, 0.5], [0.5, 1.5]])
     ),
     "unsigned scores": lambda: sk.ndcg_score([[0, 1, 2]], np.uint8([[0, 1, 2]])),
+    "the least integer as a score": lambda: sk.ndcg_score([[0, 1, 2]], [[-(2**63), 1, 2]]),
+    "huge integers as scores": lambda: sk.roc_auc_score(Y, 2**60 + np.array([0, 3, 1, 2])),
+    "huge integers as values": lambda: sk.mean_absolute_error([2**60 + 1], [2**60]),
+    "products of large weights": lambda: sk.class_likelihood_ratios(
+        Y, [1, 1, 0, 0], sample_weight=[2**33] * 4
+    ),
+    "a median of huge weights": lambda: sk.median_absolute_error(
+        [0, 0], [1, 2], sample_weight=[2**54, 2**54 + 1]
+    ),
     "no hit": lambda: sk.multilabel_confusion_matrix([0], [1]),
     "a weighted total": lambda: sk.zero_one_loss(Y, Y[::-1], sample_weight=SCORES, normalize=False),
     "constant where weights count": lambda: sk.r2_score([0.1] * 3 + [5], SCORES, sample_weight=[1, 1, 1, 0]),
