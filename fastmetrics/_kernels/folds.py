@@ -69,8 +69,7 @@ def separate_groups(codes: In, is_tested: In, train: Out, test: Out) -> None:
         tests += is_tested[np.uint64(codes[row])]
 
 
-@kernel
-def count_around(skipped: In, first: int, out: Out) -> None:
+def _count_around(skipped: In, first: int, out: Out) -> None:
     """``first, first + 1, ...`` without the ascending numbers in ``skipped``."""
     start = 0
     for passed in range(skipped.size + 1):
@@ -78,6 +77,58 @@ def count_around(skipped: In, first: int, out: Out) -> None:
         for i in range(start, stop):
             out[np.uint64(i)] = first + passed + i
         start = stop
+
+
+count_around = kernel(_count_around)
+
+
+@kernel
+def next_choices(choice: Out, count: int, out: Out) -> int:
+    """Fill ``out`` with the ascending choices of numbers below ``count`` that follow ``choice``, in sorted order.
+
+    Returns how many there were. ``choice`` becomes the last of them.
+    """
+    size = choice.size
+    for line in range(out.shape[0]):
+        moved = size - 1
+        while moved >= 0 and choice[moved] == count - size + moved:  # It is as high as it can be.
+            moved -= 1
+        if moved < 0:
+            return line
+        choice[moved] += 1
+        for place in range(size):
+            if place > moved:
+                choice[place] = choice[place - 1] + 1
+            out[line, place] = choice[place]
+    return out.shape[0]
+
+
+@kernel
+def hold_out_sets(choices: In, members: In, bounds: In, splits: Out, sizes: Out) -> None:
+    """For each choice of groups, a line of ``splits`` with their rows and then the others, both ascending.
+
+    Group g has the ascending rows ``members[bounds[g]:bounds[g + 1]]``. ``sizes`` gets the numbers of tested rows.
+    """
+    for split in range(sizes.size):
+        line, tested = splits[split], 0
+        for place in range(choices.shape[1]):
+            group = choices[split, place]
+            tested = _merge_into(line, tested, members[bounds[group] : bounds[group + 1]])
+        _count_around(line[:tested], 0, line[tested:])
+        sizes[split] = tested
+
+
+def _merge_into(line: Out, filled: int, added: In) -> int:
+    """Merge two ascending lists from their ends, so that the first stays in place. Returns their joint length."""
+    old, new = filled, added.size
+    while new > 0:
+        if old > 0 and line[old - 1] > added[new - 1]:
+            line[old + new - 1] = line[old - 1]
+            old -= 1
+        else:
+            line[old + new - 1] = added[new - 1]
+            new -= 1
+    return filled + added.size
 
 
 @kernel

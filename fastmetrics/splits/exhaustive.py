@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterator
 from functools import cache
-from itertools import combinations, islice
+from itertools import combinations
 
 import numpy as np
 
 from fastmetrics._inputs.factorize import histogram
 from fastmetrics._inputs.options import integer
+from fastmetrics._inputs.ordering import Ordering
 from fastmetrics._kernels import folds as loops
 from fastmetrics._types import Array, ArrayLike
 from fastmetrics.splits._base import Splitter
-from fastmetrics.splits._indices import Splits, all_but
+from fastmetrics.splits._indices import Splits, all_but, count_up
 from fastmetrics.splits._labels import group_codes
 from fastmetrics.splits._parameters import documented
 from fastmetrics.splits._rows import count_rows
 
-_INDICES_AT_ONCE = 1 << 16
-"""Short splits are made many at a time, up to about this many indices."""
+_SHORT_ROWS = 1 << 14
+"""Splits of up to so many rows are made many at a time, within the next two limits."""
+_SPLITS_AT_ONCE, _INDICES_AT_ONCE = 128, 1 << 16
 _FEW_TESTED = 40
 """A split tests few groups if that is at most one in so many."""
 
@@ -64,14 +66,10 @@ class LeavePOut(Splitter):
     def _splits(self, rows: int, y: ArrayLike | None, groups: ArrayLike | None) -> Splits:
         if rows <= self.p:
             raise ValueError(f"LeavePOut with p={self.p} needs at least {self.p + 1} rows, got {rows}.")
-        choices = combinations(range(rows), self.p)
-        places = np.arange(rows - self.p, dtype=np.int64)
-        while some := list(islice(choices, max(1, _INDICES_AT_ONCE // rows))):
-            tests = np.array(some, np.int64)
-            trains = np.tile(places, (len(tests), 1))
-            for tested in tests.T:  # From the lowest up, each tested row moves the later training rows along.
-                trains += trains >= tested[:, None]
-            yield from zip(trains, tests)
+        if rows <= _SHORT_ROWS:  # Each row is a group.
+            yield from _hold_out_short(count_up(rows), count_up(rows + 1), self.p)
+        else:
+            yield from ((all_but(rows, test), test) for (test,) in _choices(rows, self.p, 1))
 
 
 class LeavePGroupsOut(Splitter):
@@ -118,14 +116,37 @@ class LeavePGroupsOut(Splitter):
             raise ValueError(
                 f"n_groups={self.n_groups} needs at least {self.n_groups + 1} groups, but groups has {count}."
             )
-        hold_out = _hold_out_few if count >= _FEW_TESTED * self.n_groups else _hold_out_many
-        yield from hold_out(codes, count, combinations(range(count), self.n_groups))
+        if count < _FEW_TESTED * self.n_groups:
+            yield from _hold_out_many(codes, count, self.n_groups)
+        elif rows <= _SHORT_ROWS:
+            by_group = Ordering(codes, count)
+            yield from _hold_out_short(by_group.apply(count_up(rows)), by_group.bounds, self.n_groups)
+        else:
+            yield from _hold_out_few(codes, count, self.n_groups)
 
 
-def _hold_out_many(codes: Array, count: int, choices: Iterable[tuple[int, ...]]) -> Splits:
-    """Each choice of the ``count`` groups in turn, by a pass over all rows' codes."""
+def _choices(count: int, size: int, at_once: int) -> Iterator[Array]:
+    """``itertools.combinations(range(count), size)`` as the lines of matrices, and with no list of all the numbers."""
+    choice = np.arange(size, dtype=np.int64)
+    choice[-1] -= 1  # One step before the first.
+    while found := loops.next_choices(choice, count, some := np.empty((at_once, size), np.int64)):
+        yield some[:found]
+
+
+def _hold_out_short(members: Array, bounds: Array, size: int) -> Splits:
+    """Each choice of ``size`` groups, many in each call of a kernel. ``bounds`` cuts ``members`` into the groups."""
+    rows = len(members)
+    for some in _choices(len(bounds) - 1, size, min(_SPLITS_AT_ONCE, _INDICES_AT_ONCE // rows)):
+        lines, sizes = np.empty((len(some), rows), np.int64), np.empty(len(some), np.int64)
+        loops.hold_out_sets(some, members, bounds, lines, sizes)
+        for line, tested in zip(lines, sizes.tolist()):
+            yield line[tested:], line[:tested]
+
+
+def _hold_out_many(codes: Array, count: int, size: int) -> Splits:
+    """Each choice of ``size`` of the ``count`` groups in turn, by a pass over all rows' codes."""
     sizes = histogram(codes, 0, count).tolist()
-    for chosen in choices:
+    for chosen in combinations(range(count), size):
         is_tested, tested = np.zeros(count, np.uint8), 0
         for group in chosen:
             is_tested[group] = 1
@@ -135,7 +156,7 @@ def _hold_out_many(codes: Array, count: int, choices: Iterable[tuple[int, ...]])
         yield train[:-1], test[:-1]
 
 
-def _hold_out_few(codes: Array, count: int, choices: Iterable[tuple[int, ...]]) -> Splits:
+def _hold_out_few(codes: Array, count: int, size: int) -> Splits:
     """The same from a list of each group's rows, so that the long runs of training rows are only written."""
     narrow_codes = codes.astype(np.min_scalar_type(count))
 
@@ -143,7 +164,7 @@ def _hold_out_few(codes: Array, count: int, choices: Iterable[tuple[int, ...]]) 
     def rows_of(group: int) -> Array:
         return (narrow_codes == group).nonzero()[0]
 
-    for chosen in choices:
+    for chosen in combinations(range(count), size):
         test = np.concatenate([rows_of(group) for group in chosen], dtype=np.int64)
         test.sort()
         yield all_but(len(codes), test), test

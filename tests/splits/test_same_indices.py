@@ -114,6 +114,7 @@ def test_stratified_group_ties_round_as_numpy_does(classes, folds):
         ("GroupShuffleSplit", {"random_state": 1}),
         ("LeaveOneOut", {}),
         ("LeaveOneGroupOut", {}),
+        ("LeavePOut", {"p": 2}),
         ("LeavePGroupsOut", {"n_groups": 2}),
         ("TimeSeriesSplit", {}),
     ],
@@ -131,6 +132,11 @@ def test_rows_spread_over_threads(name, options, threads):
 def test_many_or_few_groups_left_out(count, tested):
     groups = np.random.default_rng(0).permutation(700) % count
     assert check("LeavePGroupsOut", {"n_groups": tested}, np.empty(700), None, groups, limit=300)
+
+
+@pytest.mark.parametrize("p", [1, 3, 11])
+def test_every_choice_of_rows_to_the_last(p):
+    assert check("LeavePOut", {"p": p}, np.empty(12))
 
 
 def test_a_shuffle_that_takes_several_kernel_calls():
