@@ -185,6 +185,18 @@ def test_a_summary_that_would_pass_the_limit_refuses_only_its_batch(size, monkey
     assert len(evaluator.update(first, first, by=first).result().groups["rows"]) == 100
 
 
+@pytest.mark.parametrize("size", [700, 5000])
+@pytest.mark.parametrize("grouped", [False, True])
+def test_pairs_of_clusters_past_the_limit_are_refused_and_lose_no_rows(size, grouped, monkeypatch):
+    monkeypatch.setattr("fastmetrics._inputs.limits.MAX_CELLS", 3 * 12_000)
+    evaluator, rows = fm.Evaluator("homogeneity"), 0
+    with pytest.raises(ValueError, match="pairs of clusters"):
+        for ids in np.arange(200 * size).reshape(200, size):
+            evaluator.update(ids % 2, ids % 2 if grouped else ids, by=ids if grouped else None)
+            rows += size
+    assert evaluator.result().rows == rows > 12_000 - size
+
+
 def test_keys_that_do_not_belong_together_are_refused():
     evaluator = fm.Evaluator("mae").update([1], [2], by={"land": ["se"]})
     with pytest.raises(ValueError, match="device.*land"):

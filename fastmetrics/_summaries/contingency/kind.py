@@ -9,6 +9,7 @@ import numpy as np
 
 from fastmetrics._inputs.batch import Batch, Layout, Settings
 from fastmetrics._inputs.domains import Domain
+from fastmetrics._inputs.limits import fits, refuse_size
 from fastmetrics._inputs.saved_values import dump_values, load_values
 from fastmetrics._inputs.values import refuse_other_family
 from fastmetrics._summaries.contingency.table import (
@@ -38,6 +39,8 @@ _ROW_COUNTS = Domain(
     whole=True,
 )
 _ONE_SLOT = np.zeros(1, np.int64)
+_NUMBERS_PER_CELL = 3
+"""Its weight and its two clusters."""
 
 
 def _partitions(columns: LabelColumns) -> tuple[Clusters, Clusters]:
@@ -133,6 +136,7 @@ class _Pile(NamedTuple):
     """Tables to be added up, each with the places of its slots.
 
     They are merged when the later ones have as many cells as the first, so the work stays linear in the rows.
+    Near the limit on a summary they are merged at once, so that the first table shows when it is passed.
     """
 
     tables: tuple[Contingency, ...] = ()
@@ -143,9 +147,15 @@ class _Pile(NamedTuple):
     def plus(self, table: Contingency, places: Array, slots: int) -> _Pile:
         later_cells = self.later_cells + len(table.truth)
         pile = _Pile((*self.tables, table), (*self.places, places), slots, later_cells)
-        if later_cells < len(pile.tables[0].truth):
+        first_cells = len(pile.tables[0].truth)
+        if later_cells < first_cells and fits(_NUMBERS_PER_CELL * (first_cells + later_cells)):
             return pile
         return _Pile((pile.whole(),), (np.arange(slots),), slots)
+
+    def refuse_if_too_large(self) -> None:
+        for table in self.tables[:1]:
+            pairs = len(table.truth)
+            refuse_size(_NUMBERS_PER_CELL * pairs, f"A contingency table of {pairs:,} pairs of clusters")
 
     def whole(self) -> Contingency:
         return self.tables[0] if not self.later_cells else merged(self.tables, self.places, self.slots)
@@ -173,7 +183,11 @@ class _TablesTotal(Total[Contingency]):
             refuse_other_family(added.pred_ids, "y_pred", earlier.pred_ids, "an earlier y_pred")
         if placement is not None and partial.groups is not None:
             groups = groups.plus(partial.groups, placement.slots, placement.groups)
-        return replace(self, all_rows=self.all_rows.plus(added, _ONE_SLOT, 1), groups=groups)
+        all_rows = self.all_rows.plus(added, _ONE_SLOT, 1)
+        if may_spill:  # Otherwise these are small batches that were accepted earlier.
+            all_rows.refuse_if_too_large()
+            groups.refuse_if_too_large()
+        return replace(self, all_rows=all_rows, groups=groups)
 
     def snapshot(self) -> Partial:
         return Summarised(self.overall(), self.groups.whole() if self.groups.tables else None)
