@@ -58,6 +58,13 @@ def test_a_constant_is_undefined_whatever_the_rows_without_weight_hold():
     assert np.isnan([report.groups[name] for name in NAMES]).all()
 
 
+def test_a_group_of_tiny_weights_beside_another():
+    y, p = sample("real", 40)
+    w, by = np.repeat([1, 1e-120], 40), np.repeat([0, 1], 40)
+    groups = fm.evaluate(np.tile(y, 2), np.tile(p, 2), NAMES, sample_weight=w, by=by).groups
+    np.testing.assert_allclose([groups[name][1] for name in NAMES], by_scipy(y, p), rtol=1e-12)
+
+
 @pytest.mark.parametrize("name", ["spearman", "kendall"])
 def test_pseudovalues_follow_the_derivative_by_each_weight(name):
     (y, p), w = (column.round() for column in sample("real", 30)), sample_weights(30)

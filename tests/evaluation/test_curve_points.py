@@ -55,6 +55,30 @@ def test_groups_of_one_class_or_without_weight():
     np.testing.assert_array_equal(found, [only_positives, [np.nan] * 7, [np.nan] * 7])
 
 
+def test_a_group_whose_weights_underflow_gets_no_wrong_rate():
+    w, by = np.repeat([1, 1e-170], 4), np.repeat([0, 1], 4)
+    found = fm.evaluate([0, 1, 1, 0] * 2, [1, 3, 2, 2.5] * 2, "eer", sample_weight=w, by=by).groups["eer"]
+    np.testing.assert_array_equal(found, [0.5, np.nan])
+
+
+def test_the_top_of_a_lift_must_hold_rows():
+    with pytest.raises(ValueError, match="fraction must be above 0"):
+        fm.metric("lift", fraction=0)
+
+
+def test_intervals_cover_with_five_positives():
+    rng, samples = np.random.default_rng(0), 300
+    y = np.tile(np.arange(100) < 5, samples)
+    p, by = rng.normal(size=len(y)) + 1.5 * y, np.arange(len(y)) // 100
+    truths = {
+        "tpr_at_fpr(fpr=0.1)": stats.norm.sf(stats.norm.isf(0.1) - 1.5),
+        "precision_at_recall(recall=0.5)": 2.5 / (2.5 + 95 * stats.norm.sf(1.5)),
+    }
+    groups = fm.evaluate(y, p, list(truths), by=by, ci=0.95, n_resamples=200).groups
+    for key, truth in truths.items():
+        assert np.mean((groups[f"{key}_low"] <= truth) & (truth <= groups[f"{key}_high"])) > 0.95
+
+
 def test_ks_and_gini_agree_with_their_relatives():
     y, p = sample("scores", 300)
     report = fm.evaluate(y, p, ["ks", "gini", "roc_auc"], ci=0.95)

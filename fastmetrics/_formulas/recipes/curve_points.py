@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
@@ -20,18 +20,20 @@ from fastmetrics._summaries.ranks.probes import Probe
 from fastmetrics._summaries.ranks.records import ExtraSums, RankSums
 from fastmetrics._types import Array
 
+Share: TypeAlias = Callable[[Array, Array, Array], Array]
+"""From a reading, and the weights of the positives and of the negatives, to a number from 0 to 1 or NaN."""
+
 _NO_POSITIVES = "the truth has no positive rows, or lacks a class that has scores"
 
 
 def recall_at_precision(*, precision: float) -> Recipe:
     probe = Probe(readings.hits_at_precision, _at_least(precision, "precision"))
-    recipe = _share(probe, lambda positive, negative: positive, _NO_POSITIVES, positives)
-    return recipe._replace(is_best_of_many=True)
+    return _point(probe, _of_positives, _NO_POSITIVES, positives)._replace(is_best_of_many=True)
 
 
 def precision_at_recall(*, recall: float) -> Recipe:
     probe = Probe(readings.precision_at_recall, _at_least(recall, "recall"))
-    return _share(probe, lambda positive, negative: positive > 0, _NO_POSITIVES, positives)
+    return _point(probe, _as_it_is, _NO_POSITIVES, positives)._replace(is_best_of_many=True)
 
 
 def tpr_at_fpr(*, fpr: float) -> Recipe:
@@ -39,11 +41,14 @@ def tpr_at_fpr(*, fpr: float) -> Recipe:
     probe = Probe(readings.hits_at_fpr, limit + rate_tolerance(limit))
 
     def trials(summary: RankSums, context: Context) -> Array:
-        """The threshold rests on just the negatives beyond it, however many there are in all."""
-        sides = summary.records[..., [POSITIVE, NEGATIVE]] * [1, min(limit, 1 - limit)]
+        """The threshold rests on just the negatives beyond it, however many there are in all.
+
+        The mean of two parts has a quarter of each one's variance, but all that of the recall is in this metric.
+        """
+        sides = summary.records[..., [POSITIVE, NEGATIVE]] * [1 / 4, min(limit, 1 - limit)]
         return sides.reshape(len(sides), -1)
 
-    return _share(probe, lambda positive, negative: positive * (negative > 0), ONE_CLASS, trials)
+    return _point(probe, _with_both_classes(_of_positives), ONE_CLASS, trials)
 
 
 def ks() -> Recipe:
@@ -51,29 +56,45 @@ def ks() -> Recipe:
         """Its shortfall from 1 is the sum of two error rates, which varies more than their mean."""
         return both_sides(summary, context) / 2
 
-    recipe = _share(Probe(readings.gap_between_rates), np.multiply, ONE_CLASS, trials, needs_positive=False)
+    recipe = _point(Probe(readings.gap_between_rates), _of_pairs, ONE_CLASS, trials, needs_positive=False)
     return recipe._replace(is_best_of_many=True)
 
 
 def eer() -> Recipe:
-    probe = Probe(readings.false_alarms_at_equal_rates)
-    recipe = _share(
-        probe,
-        lambda positive, negative: negative * (positive > 0),
-        ONE_CLASS,
-        both_sides,
-        needs_positive=False,
-    )
-    return recipe._replace(higher_is_better=False)
+    probe, share = Probe(readings.false_alarms_at_equal_rates), _with_both_classes(_of_negatives)
+    return _point(probe, share, ONE_CLASS, both_sides, needs_positive=False)._replace(higher_is_better=False)
 
 
 def lift(*, fraction: float = 0.1) -> Recipe:
-    top = real(fraction, "fraction", math.ulp(0), 1)
-    captured = _share(
-        Probe(readings.hits_in_top, top), lambda positive, negative: positive, _NO_POSITIVES, positives
+    top = real(fraction, "fraction", 0, 1)
+    if top == 0:
+        raise ValueError("fraction must be above 0, since lift is measured on that share of the rows.")
+    recall = _point(Probe(readings.hits_in_top, top), _of_positives, _NO_POSITIVES, positives)
+    return recall._replace(
+        formula=lambda summary, context: recall.formula(summary, context) / top, bounds=(0.0, 1 / top)
     )
-    return captured._replace(
-        formula=lambda summary, context: captured.formula(summary, context) / top, bounds=(0.0, 1 / top)
+
+
+def _of_positives(reading: Array, positive: Array, negative: Array) -> Array:
+    return ratio(reading, positive)
+
+
+def _of_negatives(reading: Array, positive: Array, negative: Array) -> Array:
+    return ratio(reading, negative)
+
+
+def _of_pairs(reading: Array, positive: Array, negative: Array) -> Array:
+    return ratio(reading, positive * negative)
+
+
+def _as_it_is(reading: Array, positive: Array, negative: Array) -> Array:
+    return np.where(positive > 0, reading, np.nan)
+
+
+def _with_both_classes(share: Share) -> Share:
+    """Undefined wherever the AUC is."""
+    return lambda reading, positive, negative: np.where(
+        positive * negative > 0, share(reading, positive, negative), np.nan
     )
 
 
@@ -82,18 +103,14 @@ def _at_least(rate: float, name: str) -> float:
     return limit - rate_tolerance(limit)
 
 
-def _share(
-    probe: Probe,
-    whole: Callable[[Array, Array], Array],
-    undefined: str,
-    trials: Formula,
-    needs_positive: bool = True,
+def _point(
+    probe: Probe, share: Share, undefined: str, trials: Formula, needs_positive: bool = True
 ) -> Recipe:
-    """A probe's value over ``whole(positives, negatives)``. Of several classes, the mean of each against the rest."""
+    """A probe's reading as a share. Of several classes, the mean of each against the rest."""
 
     def formula(summary: RankSums, context: Context) -> Array:
         fields = summary.records.T
-        shares = ratio(fields[summary.extras.field_of(probe)], whole(fields[POSITIVE], fields[NEGATIVE]))
+        shares = share(fields[summary.extras.field_of(probe)], fields[POSITIVE], fields[NEGATIVE])
         return ranks.mean_over_problems(np.minimum(shares, 1.0), fields, weighted=False)
 
     kind = Ranks("ovr", ExtraSums(probes=(probe,)), needs_positive)

@@ -6,7 +6,6 @@ the product of that sum over each column with itself.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
@@ -32,6 +31,12 @@ def _taken(column: Array, rows: Array) -> Array:
     out = np.empty(len(rows), column.dtype)
     run_chunks(lambda a, b: column.take(rows[a:b], out=out[a:b], mode="clip"), len(rows), CHUNK)
     return out
+
+
+def _near_one(weights: Array, bounds: Array) -> Array:
+    """Each slot's weights times a power of two, so that products of several stay in range."""
+    _, exponents = np.frexp(np.maximum.reduceat(weights, bounds[:-1]))
+    return np.ldexp(weights, -exponents.repeat(np.diff(bounds)))
 
 
 class _Sorted(NamedTuple):
@@ -78,9 +83,7 @@ class RankPairs:
     """Checked rows, sorted by the truth and from there by the prediction. Row values are in that last order."""
 
     def __init__(self, y: Array, p: Array, w: Column | None, bounds: Array) -> None:
-        weights = None if w is None else w[:]
-        if weights is not None:  # Products of three weights must stay in range.
-            weights = np.ldexp(weights, -math.frexp(weights.max())[1])
+        weights = None if w is None else _near_one(w[:], bounds)
         self._y = _Sorted.of(y, weights, bounds)
         self._p = _Sorted.of(_taken(np.ascontiguousarray(p), self._y.rows), self._y.weights, bounds)
         self._bounds = bounds
