@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import polars as pl
+from scipy import stats
 from sklearn import calibration, metrics, model_selection
 
 import fastmetrics as fm
 from bench.data import PROBABILITIES, SCORES, Pair, keys, scores
-from tests.metrics import LABEL_KINDS, METRICS, SCORE_KINDS, Metric, sample, sample_weights
+from tests.metrics import LABEL_KINDS, METRICS, SCORE_KINDS, Metric, Named, sample, sample_weights
 
 Call = Callable[[], Any]
 Columns = tuple[Any, Any, Any]
@@ -28,6 +29,7 @@ VECTORS = (*LABEL_KINDS, "scores", "probabilities", "real", "positive")
 MATRICES = ("class_probabilities", "outputs", "indicators", "indicator_scores")
 FLOATS = (*SCORE_KINDS, "real", "positive", "outputs", "indicator_scores")
 LABELLED = LABEL_KINDS + SCORE_KINDS
+SCIPY = {"pearson": stats.pearsonr, "spearman": stats.spearmanr, "kendall": stats.kendalltau}
 
 
 def _labels_as(convert: Callable[[Any], Any]) -> Callable[[Any, Any], Pair]:
@@ -76,7 +78,7 @@ INPUTS: dict[str, tuple[tuple[str, ...], Callable[[Any, Any], Pair]]] = {
 
 def applies(metric: Metric, input_name: str) -> bool:
     pairs_explode = input_name == "1000-classes" and metric.options.get("multi_class") == "ovo"
-    unweighted = input_name == "weights" and not metric.weighted
+    unweighted = input_name == "weights" and (not metric.weighted or metric.name in SCIPY)
     return metric.kind in INPUTS[input_name][0] and not pairs_explode and not unweighted
 
 
@@ -98,6 +100,12 @@ def _positive(metric: Metric, y: Any) -> dict[str, Any]:
 
 def by_sklearn(metric: Metric, y: Any, p: Any, w: Any) -> Call:
     """The same work in scikit-learn, or the nearest thing to it."""
+    if metric.name in SCIPY:
+        return lambda: SCIPY[metric.function](y, p).statistic
+    if isinstance(metric, Named):  # Its definition in NumPy.
+        positive = _positive(metric._replace(positive_is_one=True), y)
+        truth = np.asarray(y) == positive["pos_label"] if positive else np.asarray(y)
+        return partial(metric.reference, truth, np.asarray(p), w)
     if metric.function == "binary_confusion":
         if "threshold" in metric.options:
             y, p = np.asarray(y) == _positive(metric, y).get("pos_label", 1), np.asarray(p) > 0.5
@@ -113,9 +121,13 @@ def _one_shot(metric: Metric, y: Any, p: Any, w: Any, folder: Path) -> Call:
     return partial(getattr(fm, metric.function), y, p, **options)
 
 
+def _as_named(metric: Metric) -> Any:
+    return fm.metric(str(metric.name), **{k: v for k, v in metric.options.items() if k != "average"})
+
+
 def _named(metric: Metric, y: Any, p: Any) -> tuple[Any, dict[str, Any]]:
     """The metric as ``evaluate`` knows it, and the options that this input needs."""
-    named = fm.metric(str(metric.name), **{k: v for k, v in metric.options.items() if k != "average"})
+    named = _as_named(metric)
     two_classes = metric.kind in ("binary", "scores", "probabilities")
     options = _positive(metric._replace(positive_is_one=two_classes), y)
     return named, options | ({"labels": np.unique(y)} if metric.kind == "class_probabilities" else {})
@@ -183,10 +195,11 @@ WAYS = {
 
 def reaches(metric: Metric, way: str) -> bool:
     """Whether the metric can be asked for in this way."""
-    if way in ("one-shot", "evaluate", "by"):
-        return way == "one-shot" or metric.name is not None
-    streams = metric.name not in (None, "median_absolute_error", "d2_absolute_error", "d2_pinball")
-    return streams and (way != "cli" or metric.kind in VECTORS)
+    if way == "one-shot":
+        return not isinstance(metric, Named)
+    if metric.name is None or way in ("evaluate", "by"):
+        return metric.name is not None
+    return not _as_named(metric).needs_all_rows and (way != "cli" or metric.kind in VECTORS)
 
 
 _TYPICAL = (

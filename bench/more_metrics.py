@@ -1,20 +1,20 @@
 """Correlations against SciPy, points on the curves against our own AUC, and a user's metric against NumPy.
 
-`--details` prints the first two for inputs of many shapes instead.
+`--details` prints the first two for inputs of many shapes instead, and metric_at_thresholds against scikit-learn's.
 """
 
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from scipy import stats
+from sklearn import metrics as sk
 
 import fastmetrics as fm
 from bench.common import beside, best_time, count, duration, parser, publish, speedup, table
 from bench.data import SCORES, scores
+from bench.jobs import SCIPY
 from fastmetrics._types import Array
 
-SCIPY = {"pearson": stats.pearsonr, "spearman": stats.spearmanr, "kendall": stats.kendalltau}
 POINTS = (
     "recall_at_precision(precision=0.9)",
     "precision_at_recall(recall=0.9)",
@@ -58,6 +58,20 @@ def curve_points(rows: int) -> str:
     return table([f"{rows:,} scores", "AUC", "The slowest point, as long", "All seven, as long"], lines)
 
 
+def at_thresholds() -> str:
+    """scikit-learn reads all the rows at each threshold, so these inputs are small."""
+    lines = []
+    for rows, thresholds in [(1000, 1000), (100_000, 100)]:
+        y, p = scores(rows)
+        p = p.argsort().argsort() * thresholds // rows
+        ours, theirs = (partial(module.metric_at_thresholds, y, p, module.f1_score) for module in (fm, sk))
+        np.testing.assert_allclose(ours(), theirs())
+        seconds = best_time(ours, rounds=3)
+        title = f"{rows:,} rows, {thresholds:,} thresholds"
+        lines.append([title, duration(seconds), beside(best_time(theirs), seconds)])
+    return table(["`metric_at_thresholds` of F1", "fastmetrics", "scikit-learn"], lines)
+
+
 def huber(y: Array, p: Array) -> Array:
     error = np.abs(y - p)
     return np.where(error < 1, 0.5 * error * error, error - 0.5)
@@ -90,7 +104,7 @@ def main() -> None:
     options.add_argument("--details", action="store_true")
     args = options.parse_args()
     if args.details:
-        print(correlations(args.rows), curve_points(args.rows), sep="\n\n")
+        print(correlations(args.rows), curve_points(args.rows), at_thresholds(), sep="\n\n")
     else:
         publish("more_metrics", headlines(args.rows), args.write)
 

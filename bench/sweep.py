@@ -3,6 +3,7 @@
 One thing varies at a time: every function goes through every way in on plain input, and typical
 functions meet the awkward inputs in one call. Choosing --functions or --ways lifts that restriction
 for them. Each way is held against scikit-learn's one call on all rows, with no groups and no file.
+A metric that it lacks is held against SciPy, or else against its definition in NumPy.
 
 Other modes: `distributions` times AUC by score distribution, and `growth` its time per row by size.
 """
@@ -13,6 +14,7 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -24,9 +26,10 @@ import fastmetrics as fm
 from bench import jobs
 from bench.common import best_time, count, duration, figure, parser, speedup, table
 from bench.data import SCORES, scores
-from tests.metrics import METRICS, flatten, sample_weights
+from tests.metrics import METRICS, NAMED, flatten, sample_weights
 
 SIZES = {"functions": [100, 10**4, 10**6], "distributions": [10**7], "growth": [10**7, 3 * 10**7, 10**8]}
+RIVALS = ("scikit-learn", "SciPy or NumPy")
 
 
 class Result(NamedTuple):
@@ -37,6 +40,7 @@ class Result(NamedTuple):
     ours: float
     theirs: float
     note: str = ""
+    rival: str = RIVALS[0]
 
     def cells(self) -> list[str]:
         times = [duration(self.ours), duration(self.theirs), speedup(self.theirs, self.ours)]
@@ -58,16 +62,20 @@ def _agree(ours: Any, theirs: Any) -> bool:
 
 def _metric_results(args: argparse.Namespace, rows: int, folder: Path) -> Iterator[Result]:
     rival_rows = min(rows, args.rival_rows)
-    chosen = sorted((m for m in METRICS if re.search(args.functions or "", m.id)), key=lambda m: m.kind)
+    chosen = sorted(
+        (m for m in METRICS + NAMED if re.search(args.functions or "", m.id)), key=lambda m: m.kind
+    )
     for name in args.inputs:
         plain = name == "plain"
         for metric in chosen if plain or args.functions else filter(jobs.TYPICAL.__contains__, chosen):
-            ways = [w for w in args.ways or (jobs.WAYS if plain else ["one-shot"]) if w in jobs.WAYS]
+            one_call = "one-shot" if jobs.reaches(metric, "one-shot") else "evaluate"
+            ways = [w for w in args.ways or (jobs.WAYS if plain else [one_call]) if w in jobs.WAYS]
             ways = [way for way in ways if jobs.reaches(metric, way)]
             if not (ways and jobs.applies(metric, name)):
                 continue
             rival = jobs.by_sklearn(metric, *jobs.columns(metric.kind, name, rival_rows))
             theirs, expected = _measure(rival, args.budget, warm=rows > 1000)
+            library = RIVALS[metric in NAMED]
             for way in ways:
                 call = jobs.WAYS[way](metric, *jobs.columns(metric.kind, name, rows), folder)
                 try:
@@ -76,7 +84,7 @@ def _metric_results(args: argparse.Namespace, rows: int, folder: Path) -> Iterat
                     print(f"Refused: {metric.id}, {way}, {name}, {rows:,} rows: {error}")
                     continue
                 note = "scaled" if rival_rows < rows else "" if _agree(got, expected) else "answers differ"
-                yield Result(metric.id, way, name, rows, ours, theirs * rows / rival_rows, note)
+                yield Result(metric.id, way, name, rows, ours, theirs * rows / rival_rows, note, library)
 
 
 def _split_results(args: argparse.Namespace, rows: int) -> Iterator[Result]:
@@ -99,11 +107,11 @@ def functions(args: argparse.Namespace) -> str:
                 results += _split_results(args, rows)
     results.sort(key=lambda result: (result.note != "answers differ", result.theirs / result.ours))
     tables = []
-    for way in [*jobs.WAYS, "splits"]:
-        if of_way := [result for result in results if result.way == way]:
+    for rival, way in product(RIVALS, [*jobs.WAYS, "splits"]):
+        if of_way := [result for result in results if (result.rival, result.way) == (rival, way)]:
             median = figure(float(np.median([result.theirs / result.ours for result in of_way])))
             header = [f"{way}: worst of {len(of_way)}, median {median}×", "Input", "Rows"]
-            header += ["fastmetrics", "scikit-learn", "Ratio", "Note"]
+            header += ["fastmetrics", rival, "Ratio", "Note"]
             worst = [
                 r for rows in args.sizes[::-1] for r in [r for r in of_way if r.rows == rows][: args.top]
             ]

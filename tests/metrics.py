@@ -11,6 +11,7 @@ import pytest
 import fastmetrics as fm
 from fastmetrics import clustering
 from tests import reference, reference_clustering
+from tests.evaluation import twins
 
 CLASSES = 4
 LABEL_KINDS = ("binary", "multiclass")
@@ -102,6 +103,26 @@ class Metric(NamedTuple):
 
     def reference(self, y, p, w=None, **options):
         return self.of(reference_clustering if self.of_clusters else reference, y, p, w, **options)
+
+
+class Named(Metric):
+    """A metric that only ``evaluate`` has. Its ``function`` is its key there, and that of its twin."""
+
+    arguments = ("y_true", "y_pred", "sample_weight")
+
+    def __call__(self, y, p, w=None, **options):
+        return fm.evaluate(y, p, self.function, sample_weight=w, **options)[self.function]
+
+    def reference(self, y, p, w=None):
+        return _TWINS[self.kind][self.function](y, p, w)
+
+
+_TWINS = {"scores": twins.OF_SCORES, "probabilities": twins.OF_PROBABILITIES, "real": twins.OF_NUMBERS}
+NAMED = [
+    Named(key, kind, {}, key, symmetric=key in ("smape", "pearson", "spearman", "kendall"))
+    for kind, of_kind in _TWINS.items()
+    for key in of_kind
+]
 
 
 def _rates():

@@ -7,6 +7,7 @@ from fastmetrics import classification, clustering, ranking, regression
 from tests.metrics import (
     LABEL_KINDS,
     METRICS,
+    NAMED,
     SCORE_KINDS,
     assert_close,
     assert_same,
@@ -18,7 +19,10 @@ from tests.metrics import (
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-WEIGHTED = [metric for metric in METRICS if metric.weighted]
+ALL = METRICS + NAMED
+WEIGHTED = [metric for metric in ALL if metric.weighted]
+OF_ALL_PAIRS = ("spearman", "kendall")
+"""Their references take each pair of rows, so SciPy checks them at size in test_correlations.py."""
 LARGE = 2**19 + 2**17 + 3
 
 
@@ -34,14 +38,14 @@ def _agrees_with_the_reference(metric, rows, weighted):
     assert_close(metric(y, p, w), metric.reference(y, p, w), f"{rows} rows, weighted: {weighted}", rtol=1e-10)
 
 
-@each(METRICS)
+@each([metric for metric in ALL if metric.name not in OF_ALL_PAIRS])
 def test_sizes_around_vector_and_block_edges(metric):
     for rows in (31, 32, 33, 1023, 1024, 1025, 8191, 8192, 8193):
         for weighted in (False, True):
             _agrees_with_the_reference(metric, rows, weighted)
 
 
-@each(METRICS)
+@each([metric for metric in ALL if metric.name not in OF_ALL_PAIRS])
 def test_sizes_around_chunk_edges(metric):
     columns = sample(metric.kind, 31)[1].size // 31  # Chunks count values, not rows.
     for edge in (2**17 // columns, 2**18 // columns):
@@ -49,7 +53,7 @@ def test_sizes_around_chunk_edges(metric):
         _agrees_with_the_reference(metric, edge + 1, weighted=edge % 3 != 1)
 
 
-@each(METRICS)
+@each(ALL)
 def test_the_thread_count_changes_no_bit(metric):
     rows = LARGE if sample(metric.kind, 31)[1].ndim == 1 else 2**18 + 77
     y, p = sample(metric.kind, rows)
@@ -60,11 +64,12 @@ def test_the_thread_count_changes_no_bit(metric):
                 results.append(metric(y, p, w))
         assert_same(results[1], results[0])
         assert_same(results[2], results[0])
-    if metric.function != "roc_curve":  # Which points it drops depends on how inexact weights round.
+    # Which points the curve drops depends on how inexact weights round.
+    if metric.function not in ("roc_curve", *OF_ALL_PAIRS):
         assert_close(results[0], metric.reference(y, p, w), rtol=1e-9, atol=1e-9 if metric.scales else 1e-12)
 
 
-@each(METRICS)
+@each(ALL)
 def test_row_order(metric):
     (y, p), w = sample(metric.kind, 3000), sample_weights(3000)
     for order in (np.random.default_rng(0).permutation(3000), p.reshape(3000, -1)[:, 0].argsort()):
@@ -96,7 +101,7 @@ def test_the_unit_of_the_weights(metric):
         assert_close(metric(y, p, w * unit), metric(y, p, w), unit)
 
 
-@each([metric for metric in METRICS if metric.symmetric])
+@each([metric for metric in ALL if metric.symmetric])
 def test_symmetry(metric):
     y, p = sample(metric.kind, 500)
     assert_close(metric(p, y), metric(y, p))
@@ -126,7 +131,7 @@ def test_renaming_the_classes_in_order(names):
             assert_close(got, metric(y, p), metric.id)
 
 
-@each(METRICS)
+@each(ALL)
 def test_inputs_are_not_modified(metric):
     for rows in (100, 2**18 + 1):
         inputs = [*sample(metric.kind, rows), sample_weights(rows)][: 2 + metric.weighted]

@@ -10,7 +10,7 @@ import fastmetrics as fm
 from fastmetrics._formulas.table import TABLE
 from tests import reference_clustering
 from tests.evaluation import twins
-from tests.metrics import CLASSES, METRICS, sample
+from tests.metrics import CLASSES, METRICS, NAMED, sample
 from tests.queries import naive
 
 
@@ -101,10 +101,8 @@ CASES = [
     Case("r2", "outputs", _function(fm.r2_score)),
     Case("rmse", "outputs", _function(fm.root_mean_squared_error)),
     Case("median_absolute_error", "outputs", _function(fm.median_absolute_error)),
-    *(Case(name, "scores", twin) for name, twin in twins.OF_SCORES.items()),
+    *(Case(m.name, m.kind, m.reference) for m in NAMED),
     Case("eer", "class_probabilities", twins.over_classes(twins.eer)),
-    *(Case(name, "probabilities", twin) for name, twin in twins.OF_PROBABILITIES.items()),
-    *(Case(name, "real", twin) for name, twin in twins.OF_NUMBERS.items()),
     *(
         Case(name, "outputs", twins.over_outputs(twins.OF_NUMBERS[name]))
         for name in ("wape", "pearson", "kendall")

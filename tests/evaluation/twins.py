@@ -15,13 +15,14 @@ def over_outputs(twin):
 
 def normalized_entropy(y, p, w=None):
     def log_loss(forecast):
-        return -np.average(np.log(np.where(y == 1, forecast, 1 - forecast)), weights=w)
+        return -np.average(np.log(np.where(y == 1, forecast, 1 - forecast).clip(2.0**-52)), weights=w)
 
     return log_loss(p) / log_loss(np.average(y, weights=w))
 
 
 def smape(y, p, w=None):
-    return np.average([2 * abs(a - b) / (abs(a) + abs(b)) if a or b else 0 for a, b in zip(y, p)], weights=w)
+    size = abs(y) + abs(p)
+    return np.average(2 * abs(y - p) / np.where(size > 0, size, 1), weights=w)
 
 
 def pearson(y, p, w=None):
