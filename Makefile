@@ -12,17 +12,19 @@ demo: .venv-demo/ready
 	.venv-demo/bin/fastmetrics score examples/diabetes.csv --truth progression --pred ridge --pred forest --by sex
 	.venv-demo/bin/python examples/demo.py
 
+# With THOROUGH=1, sweeps make more random calls and try every combination.
 test: .venv/ready
 	.venv/bin/pytest $(PARALLEL)
 
 # The oldest version of each library that pyproject.toml allows, with every array access in kernels checked.
 test-oldest: .venv-oldest/ready
-	NUMBA_BOUNDSCHECK=1 .venv-oldest/bin/pytest $(PARALLEL)
+	THOROUGH=1 NUMBA_BOUNDSCHECK=1 .venv-oldest/bin/pytest $(PARALLEL)
 
 lint: .venv/ready
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/pytest --quiet tests/check_types.py
 
 bench: .venv-bench/ready
 	.venv-bench/bin/pytest bench --benchmark-quiet --benchmark-json=speed.json

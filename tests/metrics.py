@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import inspect
+import os
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,8 @@ from fastmetrics import clustering
 from tests import reference, reference_clustering
 from tests.evaluation import twins
 
+THOROUGH = bool(os.environ.get("THOROUGH"))
+"""Whether sweeps make all their random calls and try every combination. Each kind of check runs either way."""
 CLASSES = 4
 LABEL_KINDS = ("binary", "multiclass")
 """Kinds whose truth and prediction are both vectors of labels."""
@@ -223,6 +227,14 @@ METRICS = [
     Metric("mean_gamma_deviance", "positive", {}, "gamma_deviance"),
     Metric("mean_tweedie_deviance", "positive", {"power": 1.5}, "tweedie_deviance"),
 ]
+
+
+_FORMULAS = re.compile(
+    "(precision|recall|fbeta|jaccard|rand|fowlkes_mallows|homogeneity|completeness|v_measure)_score"
+    "|normalized_mutual_info|homogeneity_completeness|matthews|balanced_accuracy|zero_one|classification_report"
+)
+READERS = [metric for metric in METRICS if THOROUGH or not _FORMULAS.match(metric.function)]
+"""For sweeps of how many rows are read: without metrics that only put another formula on the same summary."""
 
 
 def each(metrics):

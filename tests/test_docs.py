@@ -2,14 +2,13 @@
 
 import re
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import fastmetrics as fm
 from fastmetrics._formulas.table import TABLE
+from fastmetrics.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -20,7 +19,7 @@ PAGES = {
 @pytest.mark.parametrize(
     "page", [path for path, text in PAGES.items() if "```" in text], ids=lambda p: p.name
 )
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch, capsys):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
@@ -29,7 +28,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
     assert blocks or commands
     exec(compile("".join(blocks), page.name, "exec"), {})
     for command in commands:
-        assert subprocess.check_output([sys.executable, "-m", *shlex.split(command)])
+        capsys.readouterr()
+        assert main(shlex.split(command)[1:]) == 0
+        assert capsys.readouterr().out
 
 
 def test_links_lead_somewhere():

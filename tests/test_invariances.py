@@ -8,6 +8,7 @@ from tests.metrics import (
     LABEL_KINDS,
     METRICS,
     NAMED,
+    READERS,
     SCORE_KINDS,
     assert_close,
     assert_same,
@@ -53,7 +54,7 @@ def test_sizes_around_chunk_edges(metric):
         _agrees_with_the_reference(metric, edge + 1, weighted=edge % 3 != 1)
 
 
-@each(ALL)
+@each(READERS + NAMED)
 def test_the_thread_count_changes_no_bit(metric):
     rows = LARGE if sample(metric.kind, 31)[1].ndim == 1 else 2**18 + 77
     y, p = sample(metric.kind, rows)
@@ -131,7 +132,7 @@ def test_renaming_the_classes_in_order(names):
             assert_close(got, metric(y, p), metric.id)
 
 
-@each(ALL)
+@each(READERS + NAMED)
 def test_inputs_are_not_modified(metric):
     for rows in (100, 2**18 + 1):
         inputs = [*sample(metric.kind, rows), sample_weights(rows)][: 2 + metric.weighted]

@@ -5,12 +5,12 @@ import tracemalloc
 import numpy as np
 
 import fastmetrics as fm
-from tests.metrics import METRICS, each, sample, threads
+from tests.metrics import READERS, each, sample, threads
 
 ROWS = 2**22
 ONE_PASS = [
     metric
-    for metric in METRICS
+    for metric in READERS
     if metric.kind in ("binary", "multiclass", "probabilities", "real", "positive")
     and metric.function not in ("median_absolute_error", "d2_absolute_error_score", "calibration_curve")
     and metric.function != "d2_tweedie_score"  # It converts a chunk of its constant at a time.

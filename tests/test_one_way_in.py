@@ -20,7 +20,7 @@ from tests.metrics import CLASSES, METRICS, Metric, assert_close, each, sample, 
 ROWS = 24
 REFUSED = "refused"
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("sums_read_float64")]
 
 NAMED = [metric for metric in METRICS if metric.name] + [
     Metric("accuracy_score", "indicators", {}, "accuracy"),

@@ -13,8 +13,11 @@ import pytest
 
 import fastmetrics as fm
 from tests.differential import ORACLES, Call
+from tests.metrics import THOROUGH
 
-CALLS = 200
+pytestmark = pytest.mark.usefixtures("sums_read_float64")
+
+CALLS = 200 if THOROUGH else 80
 PER_CLASS_COUNTS = ("classification_report", "multilabel_confusion_matrix", "precision_recall_fscore_support")
 ONLY_WE_REFUSE = re.compile(
     "is not a valid label|labels must be sorted|pass the positive class's column|sample_weight is zero"

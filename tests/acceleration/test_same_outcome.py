@@ -92,6 +92,7 @@ def test_every_shared_function_is_patched():
     assert acceleration.served == {"accuracy_score": 2}
 
 
+@pytest.mark.usefixtures("sums_read_float64")
 @pytest.mark.parametrize("name", ORACLES)
 def test_random_calls(name):
     served = [check_random_call(name, seed) for seed in range(CALLS)]

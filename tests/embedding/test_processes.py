@@ -88,10 +88,11 @@ def test_a_fork_after_use_and_during_compilation(tmp_path):
     import os, threading, time
 
     mse()
-    threading.Thread(target=fm.roc_auc_score, args=(Y, P)).start()
-    time.sleep(0.1)
+    threading.Thread(target=fm.r2_score, args=(Y, P)).start()
+    time.sleep(0.05)
     if os.fork() == 0:
-        os._exit(int((mse(), auc(), threading.active_count()) != (0.5, 0.875, min(2, fm.get_num_threads()))))
+        found = mse(), round(fm.r2_score(Y, P), 9), threading.active_count()
+        os._exit(int(found != (0.5, -1, min(2, fm.get_num_threads()))))
     print(os.wait()[1], mse())
     """
     assert run(tmp_path, code, NUMBA_CACHE_DIR=tmp_path / "cache") == "0 0.5"

@@ -10,7 +10,7 @@ import pytest
 
 import fastmetrics as fm
 from tests.evaluation.cases import assert_same_reports
-from tests.metrics import sample
+from tests.metrics import THOROUGH, sample
 
 METRICS = ["roc_auc", "log_loss", "f1", "r2"]
 FILES = (
@@ -72,7 +72,7 @@ def test_ctrl_c_at_any_line(step):
     before, done = prepared().result(), prepared()
     act(done)
     after = done.result()
-    for line in count(0, 2):
+    for line in count(0, 2 if THOROUGH else 7):
         evaluator = prepared()
         came = interrupted(lambda evaluator=evaluator: act(evaluator), line)
         report = evaluator.result()

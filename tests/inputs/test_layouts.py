@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.metrics import METRICS, assert_close, each, sample, sample_weights
+from tests.metrics import METRICS, READERS, THOROUGH, assert_close, each, sample, sample_weights
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -68,7 +68,7 @@ def test_layouts(layout):
             assert_close(metric(*inputs[:at], changed[at], *inputs[at + 1 :]), expected, (metric.id, at))
 
 
-@each(METRICS)
+@each(READERS)
 def test_layouts_that_are_converted_a_chunk_at_a_time(metric):
     inputs = _inputs(metric, 2**18 + 1)
     changed = [
@@ -111,9 +111,11 @@ def _cast(array, dtype, probabilities):
     "dtype", ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "g", ">i2", ">u4", ">f4"]
 )
 def test_dtypes(dtype):
+    # Weights double the kernels to compile for these. Other dtypes check that integer weights are read rightly.
+    weighted = THOROUGH or dtype not in ("i1", "i4", "i8")
     for metric in METRICS:
         inputs = [_cast(array, dtype, "probabilities" in metric.kind) for array in _inputs(metric)]
-        for given in (inputs[:2], inputs):
+        for given in (inputs[:2], inputs) if weighted else (inputs[:2],):
             assert_close(metric(*given), metric.reference(*given), metric.id)
 
 

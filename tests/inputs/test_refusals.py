@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import fastmetrics as fm
-from tests.metrics import LABEL_KINDS, METRICS, SCORE_KINDS, each, sample, sample_weights
+from tests.metrics import LABEL_KINDS, METRICS, READERS, SCORE_KINDS, each, sample, sample_weights
 
 ROWS = 100
 
@@ -41,7 +41,7 @@ def test_values_that_are_not_finite(metric):
                     _refuses(metric, dict(list(bad.items())[:2]), rf"^{name} has {cause}.* at row {row}\b")
 
 
-@each(METRICS)
+@each(READERS)
 def test_the_first_bad_row_deep_in_a_large_input(metric):
     rows, row = 2**18 + 2**16, 2**18 - 3
     inputs = _inputs(metric, rows)

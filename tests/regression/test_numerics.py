@@ -8,12 +8,15 @@ import numpy as np
 import pytest
 
 import fastmetrics as fm
-from tests.metrics import METRICS, assert_close, each, sample, sample_weights
+from tests.metrics import METRICS, THOROUGH, assert_close, each, sample, sample_weights
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 REAL = [metric for metric in METRICS if metric.kind == "real"]
 REGRESSION = [metric for metric in METRICS if metric.kind in ("real", "positive")]
+_ONE_OF_EACH_LOOP = ("mse", "r2", "max_error", "median_absolute_error", "d2_absolute_error")
+LOOPS = [metric for metric in REGRESSION if THOROUGH or metric.name in _ONE_OF_EACH_LOOP]
+"""For checks of how a loop reads its numbers. The other metrics put another loss into one of these loops."""
 EXPLAINED = (fm.r2_score, fm.explained_variance_score)
 LOG_ERRORS = (fm.mean_squared_log_error, fm.root_mean_squared_log_error)
 
@@ -26,7 +29,7 @@ def test_integer_differences_do_not_wrap(metric):
         assert_close(metric(y, p), metric.reference(y, p), dtype)
 
 
-@each(REGRESSION)
+@each(LOOPS)
 def test_neither_side_is_rounded_to_the_other(metric):
     exact = 2**26 + np.array([1, 3, 10, 23])
     for other in (np.full(4, 2**26, np.float32), np.array([1, 2, 3, 4], np.uint8), exact + 0.25):
@@ -39,7 +42,7 @@ def test_many_float32_rows_are_summed_in_float64(metric):
     y, p = (array.astype(np.float32) for array in sample(metric.kind, 7))
     expected = metric.reference(y, p)
     assert_close(metric(np.tile(y, 90_001), np.tile(p, 90_001)), expected)
-    if "multioutput" in metric.arguments:
+    if "multioutput" in metric.arguments and metric in LOOPS:
         assert_close(metric(*(np.tile(array[:, None], (50_001, 2)) for array in (y, p))), expected)
 
 
@@ -129,7 +132,7 @@ def test_the_domain_of_log_errors(function):
 )
 def test_the_domain_of_deviances(power, y, p, name):
     with pytest.raises(ValueError, match=f"^{name} has the value .* at row 2"):
-        fm.mean_tweedie_deviance([1, 1, y], [1, 1, p], power=power)
+        fm.mean_tweedie_deviance([1.0, 1.0, y], [1.0, 1.0, p], power=power)
 
 
 def test_errors_beyond_float64():

@@ -10,7 +10,7 @@ import pytest
 import scipy.sparse
 import sklearn
 from sklearn import model_selection
-from sklearn.linear_model import RidgeClassifier
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 from fastmetrics import splits
 from fastmetrics.splits._rows import take_rows
@@ -29,6 +29,17 @@ OPTIONS = {
 }
 
 
+class Fingerprint(ClassifierMixin, BaseEstimator):
+    """Its score depends on each row of both parts, and costs nothing."""
+
+    def fit(self, X, y):
+        self.total_ = X[:, 0].sum()
+        return self
+
+    def score(self, X, y):
+        return self.total_ + X[:, 1].sum()
+
+
 @pytest.mark.parametrize("routing", [False, True])
 @pytest.mark.parametrize("name", OPTIONS)
 def test_as_cv_after_pickling(name, routing):
@@ -36,9 +47,9 @@ def test_as_cv_after_pickling(name, routing):
 
     def scores(module):
         cv = pickle.loads(pickle.dumps(getattr(module, name)(**OPTIONS[name])))
-        search = model_selection.GridSearchCV(RidgeClassifier(), {"alpha": [1]}, cv=cv).fit(X, Y, **extra)
+        search = model_selection.GridSearchCV(Fingerprint(), {}, cv=cv).fit(X, Y, **extra)
         given = {"params": extra} if routing else extra
-        return search.best_score_, *model_selection.cross_val_score(RidgeClassifier(), X, Y, cv=cv, **given)
+        return search.best_score_, *model_selection.cross_val_score(Fingerprint(), X, Y, cv=cv, **given)
 
     with sklearn.config_context(enable_metadata_routing=routing):
         assert scores(splits) == scores(model_selection)
