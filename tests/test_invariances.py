@@ -10,6 +10,7 @@ from tests.metrics import (
     NAMED,
     READERS,
     SCORE_KINDS,
+    THOROUGH,
     assert_close,
     assert_same,
     each,
@@ -65,8 +66,8 @@ def test_the_thread_count_changes_no_bit(metric):
                 results.append(metric(y, p, w))
         assert_same(results[1], results[0])
         assert_same(results[2], results[0])
-    # Which points the curve drops depends on how inexact weights round.
-    if metric.function not in ("roc_curve", *OF_ALL_PAIRS):
+    # The test above has the reference for two chunks. Which points the curve drops depends on how weights round.
+    if THOROUGH and metric.function not in ("roc_curve", *OF_ALL_PAIRS):
         assert_close(results[0], metric.reference(y, p, w), rtol=1e-9, atol=1e-9 if metric.scales else 1e-12)
 
 

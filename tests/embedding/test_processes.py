@@ -5,11 +5,13 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 import fastmetrics
+from tests.metrics import sample
 
 PACKAGE = Path(fastmetrics.__file__).parent
 SET_UP = """
@@ -72,7 +74,8 @@ def test_eight_threads_at_once_from_a_cold_cache_and_then_nothing_compiles(tmp_p
 
     def everything(_):
         folds = next(fm.KFold(2, shuffle=True, random_state=0).split(Y))
-        return mse(), auc(), fm.accuracy_score(Y, P), round(fm.log_loss(Y, Y * 0 + 0.5), 3), len(folds[0])
+        area = fm.roc_auc_score(Y[:8000], P[:8000])  # The kernels for many rows take seconds to compile.
+        return mse(), area, fm.accuracy_score(Y, P), round(fm.log_loss(Y, Y * 0 + 0.5), 3), len(folds[0])
 
     with ThreadPoolExecutor(8) as pool:
         print(set(pool.map(everything, range(32))))
@@ -80,6 +83,13 @@ def test_eight_threads_at_once_from_a_cold_cache_and_then_nothing_compiles(tmp_p
     expected, cache = "{(0.5, 0.875, 0.5, 0.693, 300000)}", tmp_path / "cache"
     assert run(tmp_path, calls, NUMBA_CACHE_DIR=cache) == expected
     assert run(tmp_path, NO_COMPILING + textwrap.dedent(calls), NUMBA_CACHE_DIR=cache) == expected
+
+
+def test_eight_threads_rank_many_rows_at_once():
+    y, scores = sample("scores", 300_000)
+    with ThreadPoolExecutor(8) as pool:
+        found = set(pool.map(lambda _: fastmetrics.roc_auc_score(y, scores), range(32)))
+    assert found == {fastmetrics.roc_auc_score(y, scores)}
 
 
 @posix
@@ -233,7 +243,7 @@ def test_ctrl_c_ends_a_call_that_would_take_hours(tmp_path):
         lambda: fm.mean_squared_error(endless[: 10**12], endless[: 10**12]),
         lambda: fm.evaluate(Y, P, "roc_auc", ci=0.9, method="bootstrap", n_resamples=10**6),
     ):
-        threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.25, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             call()
         except KeyboardInterrupt:
