@@ -25,7 +25,7 @@ FILES = [
     "metrics/_plot/tests",
     "model_selection/tests",
 ]
-EXPECTED_FAILURES = {"test_d2_brier_score": "It expects exactly 0, and rounding gives -2e-16."}
+EXPECTED_FAILURES = {"test_d2_brier_score": "It expects exactly 0, which depends on rounding."}
 """The reason for each, by the test's name. docs/accelerate.md lists them too."""
 
 

@@ -30,6 +30,8 @@ def add_correlation(y: In, p: In, w: In | None, start: int, stop: int, params: I
     # A pivot that is a value of the data makes a constant's squares exactly 0.
     y_pivot, p_pivot = SHRINK * np.float64(y[first]), SHRINK * np.float64(p[first])
     y_scale = p_scale = 1.0
+    # One pass nearly always does. Otherwise it is repeated with scales that keep the squares in range, and then
+    # about the means, if those lie so far from the pivots that digits would cancel.
     for attempt in range(4):
         total, y_sum, y_squares, p_sum, p_squares, products = _block_sums(
             y, p, w, start, stop, y_pivot, y_scale, p_pivot, p_scale

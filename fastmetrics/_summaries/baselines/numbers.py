@@ -6,7 +6,6 @@ A state has the shape (slots, outputs, fields). Pinball losses lack the last fie
 from __future__ import annotations
 
 import sys
-from functools import partial
 from typing import cast
 
 import numpy as np
@@ -22,15 +21,10 @@ from fastmetrics._summaries.resampling import AdditiveResampler, Design, Resampl
 from fastmetrics._summaries.sums import losses
 from fastmetrics._summaries.sums.adding import Sum
 from fastmetrics._summaries.sums.resampler import means_of
-from fastmetrics._summaries.whole_rows.kind import WholeRows
+from fastmetrics._summaries.whole_rows.kind import WholeRows, number_columns
 from fastmetrics._types import Array
 
 LOSS, BASELINE_LOSS, WEIGHT, MEAN = range(4)
-
-
-def _columns(of: Sum, batch: Batch, accepted: Accepted | None) -> Columns:
-    y, p = batch.numbers
-    return Columns(y, p, batch.weights, partial(of.check, y, p, batch.weights), accepted)
 
 
 def _mean_loss(state: Array) -> Array:
@@ -72,7 +66,7 @@ class Deviances(Mergeable[Columns, Array]):
         self._instead_of_zero = sys.float_info.min if power < 0 else 1.0
 
     def read(self, batch: Batch) -> Columns:
-        return _columns(self.sum, batch, Accepted(self.sum.truth, self.sum.pred))
+        return number_columns(self.sum, batch, Accepted(self.sum.truth, self.sum.pred))
 
     def summarise(self, columns: Columns, bounds: Array | None) -> Array:
         y, p, w = cast(Array, columns.y), cast(Array, columns.p), columns.w
@@ -115,7 +109,7 @@ class PinballLosses(WholeRows):
         self.name = f"baseline:{self.sum.name}"
 
     def read(self, batch: Batch) -> Columns:
-        return _columns(self.sum, batch, None)
+        return number_columns(self.sum, batch)
 
     def summarise(self, columns: Columns, bounds: Array | None) -> Array:
         y, p, w = cast(Array, columns.y), cast(Array, columns.p), columns.w

@@ -14,7 +14,9 @@ from fastmetrics._summaries.sums.kind import RegressionSums, SumColumns
 from fastmetrics._types import Array
 
 _TERMS = 6
-
+"""A row's terms in a resample: 1, y, p, y², p² and y p."""
+_ROUNDING = 1e-13
+"""A variance below this share of the mean square is only rounding."""
 
 PEARSON = Sum(None, step=loops.add_correlation, width=WIDTH, merge=partial(merged_by, loops.merge_states))
 
@@ -64,9 +66,7 @@ class _StandardisedResampler(AdditiveResampler[Array]):
         states = np.zeros((len(sums), self._outputs, WIDTH))
         for at, mean, square in ((TRUTH, y, y_square), (PREDICTION, p, p_square)):
             variance = square - mean * mean
-            states[..., at + 2] = np.sqrt(
-                np.where(variance > 1e-13 * square, variance, 0)
-            )  # Less is rounding.
+            states[..., at + 2] = np.sqrt(np.where(variance > _ROUNDING * square, variance, 0))
         states[..., CORRELATION] = (product - y * p) / (states[..., TRUTH + 2] * states[..., PREDICTION + 2])
         states[..., WEIGHT] = sums[..., 0]
         return states

@@ -6,8 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING, NoReturn, cast
 
 from fastmetrics._inputs.batch import Batch, Layout, Settings
-from fastmetrics._summaries.kind import Archive, Columns, Json, Kind, Partial
+from fastmetrics._summaries.kind import Accepted, Archive, Columns, Json, Kind, Partial
 from fastmetrics._summaries.resampling import Design, Resampler
+from fastmetrics._summaries.sums.adding import Sum
 from fastmetrics._summaries.sums.losses import ABSOLUTE
 from fastmetrics._summaries.whole_rows.median import median_errors
 from fastmetrics._summaries.whole_rows.resampler import MedianResampler
@@ -15,6 +16,12 @@ from fastmetrics._types import Array
 
 if TYPE_CHECKING:
     from fastmetrics._summaries.ranks.store import RowStore
+
+
+def number_columns(of: Sum, batch: Batch, accepted: Accepted | None = None) -> Columns:
+    """A regression's columns, which may hold the values that this sum takes."""
+    y, p = batch.numbers
+    return Columns(y, p, batch.weights, partial(of.check, y, p, batch.weights), accepted)
 
 
 class WholeRows(Kind[Columns, Array]):
@@ -39,8 +46,7 @@ class MedianErrors(WholeRows):
     name, reads = "median", "numbers"
 
     def read(self, batch: Batch) -> Columns:
-        y, p = batch.numbers
-        return Columns(y, p, batch.weights, partial(ABSOLUTE.check, y, p, batch.weights), None)
+        return number_columns(ABSOLUTE, batch)
 
     def summarise(self, columns: Columns, bounds: Array | None) -> Array:
         return median_errors(cast(Array, columns.y), cast(Array, columns.p), columns.w, columns.check, bounds)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Self, cast
 
 import numpy as np
@@ -13,7 +12,7 @@ from fastmetrics._summaries.kind import Columns
 from fastmetrics._summaries.resampling import AdditiveResampler, Design, Resampler, Terms
 from fastmetrics._summaries.sums.adding import is_spoiled
 from fastmetrics._summaries.sums.losses import ABSOLUTE
-from fastmetrics._summaries.whole_rows.kind import WholeRows
+from fastmetrics._summaries.whole_rows.kind import WholeRows, number_columns
 from fastmetrics._summaries.whole_rows.rank_pairs import RankPairs
 from fastmetrics._types import Array
 
@@ -34,8 +33,7 @@ class RankCorrelations(WholeRows):
         return type(self)(*{*self._wanted, *other._wanted})
 
     def read(self, batch: Batch) -> Columns:
-        y, p = batch.numbers
-        return Columns(y, p, batch.weights, partial(ABSOLUTE.check, y, p, batch.weights), None)
+        return number_columns(ABSOLUTE, batch)
 
     def summarise(self, columns: Columns, bounds: Array | None) -> Array:
         y, p = cast(Array, columns.y), cast(Array, columns.p)
