@@ -119,7 +119,12 @@ def test_dtypes(dtype):
             assert_close(metric(*given), metric.reference(*given), metric.id)
 
 
-@pytest.mark.parametrize("dtypes", [("u1", "f4"), ("f4", "i8"), ("u8", "i1")], ids="-".join)
+MIXED = [("u1", "f4"), ("u8", "i1")]
+if THOROUGH:  # regression/test_numerics.py has this pair for each loop.
+    MIXED.append(("f4", "i8"))
+
+
+@pytest.mark.parametrize("dtypes", MIXED, ids="-".join)
 def test_truth_and_prediction_of_different_dtypes(dtypes):
     for metric in METRICS:
         y, p = (_cast(*pair, "probabilities" in metric.kind) for pair in zip(_inputs(metric), dtypes))
