@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 import fastmetrics as fm
 from fastmetrics.cli._errors import printable
@@ -120,12 +121,15 @@ def _forest(labels: list[str], series: list[Series], guides: Mapping[str, float]
     ax.set_xlabel(printable(x_label), parse_math=False)
     ax.locator_params(axis="x", nbins=6)  # Differences have long labels, which would run together.
     if series[0].name:
-        legend = figure.legend(marks, ["model"] * len(marks), loc="outside upper center", ncols=2)
-        for text, each in zip(
-            legend.get_texts(), series
-        ):  # Only now, or a name such as _old would be hidden.
-            text.set(text=_label(each.name), parse_math=False)
+        add_legend(figure, marks, [each.name for each in series])
     return figure
+
+
+def add_legend(figure: Figure, marks: list[Line2D], names: list[str]) -> None:
+    """The models' names above the plot, where they hide nothing."""
+    legend = figure.legend(marks, ["model"] * len(marks), loc="outside upper center", ncols=2)
+    for text, name in zip(legend.get_texts(), names):  # Only now, or a name such as _old would be hidden.
+        text.set(text=_label(name), parse_math=False)
 
 
 def _label(text: str) -> str:

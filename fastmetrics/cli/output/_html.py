@@ -8,6 +8,7 @@ import io
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from importlib import resources
+from itertools import cycle
 
 import jinja2
 import matplotlib
@@ -19,7 +20,7 @@ import fastmetrics as fm
 from fastmetrics import plot
 from fastmetrics.cli._errors import UsageError, printable
 from fastmetrics.cli._scoring import MOST_CLASS_CURVES, Scorer
-from fastmetrics.cli.output._forest import forest_plots
+from fastmetrics.cli.output._forest import add_legend, forest_plots
 from fastmetrics.cli.output._schema import FEW_MODELS, Result, shown_order
 from fastmetrics.cli.output._tables import summary, tables
 from fastmetrics.cli.reading._files import File
@@ -27,6 +28,8 @@ from fastmetrics.cli.reading._labels import ClassLabel
 
 SHOWN_GROUPS = 1000
 _CLASS_CURVE_POINTS = 2000
+_DASHES = ("-", "--", "-.", ":")
+"""Models share many values of queries, and a solid line would hide those before it."""
 
 
 def write_report(
@@ -123,16 +126,17 @@ def _blank() -> tuple[Figure, Axes]:
 def _query_values(metric: fm.Metric, reports: Mapping[str, fm.Report], colors: Mapping[str, str]) -> Figure:
     """Each model's queries from best to worst, so that the area under its line is the unweighted mean."""
     figure, ax = _blank()
-    for name, color in colors.items():
+    drawn = []
+    for (name, color), dashes in zip(colors.items(), cycle(_DASHES)):
         values = reports[name].queries[metric.key]
         values = values[~np.isnan(values)]
         if len(values):
             percents = np.linspace(0, 100, 501)
             quantiles = np.percentile(values, 100 - percents, method="inverted_cdf")
-            # Matplotlib takes text between dollar signs for a formula.
-            ax.plot(percents, quantiles, color=color, label=printable(name).replace("$", r"\$"))
+            ax.plot(percents, quantiles, color=color, linestyle=dashes)
+            drawn.append(name)
     ax.set(xlabel="Queries, best first (%)", ylabel=metric.key, xlim=(0, 100), ylim=(-0.02, 1.02))
-    ax.legend(ax.lines, [str(line.get_label()) for line in ax.lines])  # Also labels that begin with _.
+    add_legend(figure, list(ax.lines), drawn)
     return figure
 
 
