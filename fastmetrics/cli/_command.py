@@ -34,7 +34,7 @@ def score(options: Options) -> int:
     if options.report:  # A missing library is named before the work.
         importlib.import_module("fastmetrics.cli.output._html")
     with tempfile.TemporaryDirectory(prefix="fastmetrics-", dir=options.spill_dir) as scratch:
-        files = find_files(options.files, scratch)
+        files = find_files(options.files, scratch, "rows" if options.truth_file is None else "models")
         sources = _sources(options, files, scratch)
         job, result = make_job(sources, scratch), None
         while result is None:

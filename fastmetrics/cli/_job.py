@@ -234,4 +234,7 @@ def _check(job: Job) -> None:
     first = job.models[0]
     alike = all(model.read_as == first.read_as and model.classes == first.classes for model in job.models)
     if options.ci and options.baseline and not alike:
-        raise UsageError("--baseline with --ci needs models of one kind: all labels, or all scores.")
+        raise UsageError(
+            "--baseline with --ci needs models of one kind: all labels, all one score in each row, "
+            "or all a score for each of the same classes."
+        )

@@ -18,7 +18,7 @@ COMPARISONS: dict[str, Callable[[float, float], bool]] = {
 
 _RULE = re.compile(
     r"""
-    (?: \s* each \s+ (?: "(?P<quoted_key>[^"]+)" | (?P<key>[^\s:]+) ) \s+ )?
+    (?: \s* each \s+ (?: "(?P<quoted_key>[^"]+)" | (?P<key>[^\s:]+) ) (?: \s* : | \s ) \s* )?
     (?: (?P<model>.+) : )?
     (?P<metric>[^:<>]+?)
     (?: \. (?P<part>[a-z_]+) \s* )?

@@ -74,6 +74,10 @@ def _guess_task(options: Options, models: list[Model], samples: Mapping[str, Col
     if len(classes) <= 2 and (len(truth.labels) == 2 or not metrics_read or predicts_fractions):
         return "binary"
 
+    has_other_words = any(pred.numbers is None and pred.labels.isdisjoint(truth.labels) for pred in preds)
+    if has_other_words and not predicts_fractions:
+        return "multiclass"  # Words are no amounts. That they are none of the classes is the error to give.
+
     # The truth has three or more values: classes, or whole amounts.
     predicts_amounts = predicts_fractions and any(pred.non_probability for pred in preds)
     has_digits = all(re.search(r"\d", label) for label, _ in truth.label_counts.most_common(3))

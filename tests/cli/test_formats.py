@@ -76,6 +76,24 @@ def test_labels_in_brackets_are_no_lists(scored):
     assert value(scored("f.csv --truth y --pred p"), "accuracy") == 2 / 3
 
 
+@pytest.mark.parametrize(
+    "cell, message", [("[0.5, oops]", "'p[1]', row 3: 'oops'"), ("(2,[0],[1.0])", "'p', row 3")]
+)
+def test_lists_as_python_prints_them_and_a_slip_among_them(scored, refused, cell, message):
+    text = 'y,p\n1E+00,"[0.25, 0.75]"\n0E+00,"[np.float32(0.5), np.float32(0.5)]"\n'
+    Path("f.csv").write_text(text)
+    assert value(scored("f.csv --truth y --pred p"), "brier") == (0.25**2 + 0.5**2) / 2
+    Path("f.csv").write_text(f'{text}1,"{cell}"\n')
+    assert message in refused(3, "f.csv --truth y --pred p")
+
+
+def test_the_cause_is_named_for_objects_and_for_old_feather(refused):
+    write_lines("f.jsonl", [{"y": y, "p": {"score": p}} for y, p in zip(Y, P)])
+    assert "'p' has '{" in refused(3, "f.jsonl --truth y --pred p")
+    Path("f.feather").write_bytes(b"FEA1" + bytes(64))
+    assert "Feather 1" in refused(3, f"f.feather {JOB}")
+
+
 def test_a_folder_of_sparks_json_whose_first_rows_lack_a_key(scored):
     Path("out").mkdir()
     Path("out/part-00000-a.json").write_text('{"y": 1}\n' * 300 + LINES)

@@ -45,6 +45,14 @@ def test_an_inverted_country_fails_the_gate_that_all_rows_pass(run, data):
     assert "roc_auc minus old by country, worst first" in Path("out.html").read_text("utf-8")
 
 
+def test_a_colon_may_follow_the_key_of_each(scored, data):
+    plain, *others = (
+        scored(f"{BOTH} --require", f"each day{gap}new:roc_auc>0.5")["requirements"]
+        for gap in (" ", ":", " : ")
+    )
+    assert others == [plain, plain] and plain[0]["groups"] == 3
+
+
 @pytest.mark.parametrize("ci", ["", "--ci 0.9"])
 def test_each_slice_is_what_by_gives_alone(scored, data, ci):
     result = scored(f"{BOTH} --by day --by country --baseline old {ci}")

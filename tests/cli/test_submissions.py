@@ -121,3 +121,13 @@ def test_wrong_usage(refused, words, message):
     write("truth", "1,2,3", "y")
     write("a", "1,2,3")
     assert message in refused(2, words)
+
+
+def test_no_submission_in_a_folder_is_passed_over(scored, refused):
+    write("truth", "7,8,9", "y", (0, 1, 1))
+    Path("teams").mkdir()
+    write("teams/a.csv", "7,8,9")
+    Path("teams/b.json").write_text("".join(f'{{"id": {id}, "p": {id}}}\n' for id in (7, 8, 9)))
+    assert list(scored(f"teams {JOB}")["models"]) == ["a", "b"]
+    Path("teams/c.csv").touch()
+    assert "c.csv is empty" in refused(3, f"teams {JOB}")

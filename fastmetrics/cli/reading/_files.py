@@ -9,12 +9,13 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
-from typing import IO, NamedTuple
+from typing import IO, Literal, NamedTuple
 from urllib.parse import unquote
 
 from fastmetrics.cli._errors import DataError, UsageError
 
 ARROW_STREAM = b"\xff\xff\xff\xff"
+FEATHER_1 = b"FEA1"
 
 _NOT_DATA = (".crc", ".html", ".json", ".log", ".md", ".png", ".yaml", ".yml")
 
@@ -60,10 +61,13 @@ class File(NamedTuple):
         return self.magic.startswith(b"\x1f\x8b")
 
 
-def find_files(arguments: list[str], scratch: str, role: str = "rows") -> list[File]:
+def find_files(
+    arguments: list[str], scratch: str, role: Literal["rows", "truth", "models"] = "rows"
+) -> list[File]:
     """Each file that is not empty, once.
 
     Pipes are copied to ``scratch``, as readers need to seek. ``role`` keeps two calls' copies apart.
+    Where each file is a model, none that could be one is passed over, since nobody would miss it.
     """
     if not arguments and sys.stdin.isatty():
         raise UsageError("Name a file to score, or pipe one in.")
@@ -76,15 +80,16 @@ def find_files(arguments: list[str], scratch: str, role: str = "rows") -> list[F
             with open(argument, "rb") as pipe:
                 found = [_spooled(argument, pipe, spool)]
         else:
-            found = [_describe(name, name) for name in _expand(argument)]
+            found = [_describe(name, name) for name in _expand(argument, all_json=role == "models")]
         if not found:
             raise UsageError(f"{argument}: no such file, or no data file in it.")
         for file in found:
             by_path.setdefault(file.path, file)
     files = list(by_path.values())
     _refuse_table_formats(files)
-    if not any(file.size for file in files):
-        raise DataError(f"{files[0].name} is empty.")
+    empty = [file for file in files if not file.size]
+    if empty and (role == "models" or len(empty) == len(files)):
+        raise DataError(f"{empty[0].name} is empty.")
     # An empty text file has no rows, but an empty binary file is unfinished, and its reader says so.
     return [file for file in files if file.size or not file.is_text]
 
@@ -127,12 +132,14 @@ def _is_hidden(name: str) -> bool:
     return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
-def _may_be_data(name: str) -> bool:
+def _may_be_data(name: str, all_json: bool) -> bool:
     """Most files that end in .json are settings or results, but Spark names its JSON Lines so."""
-    return not name.lower().endswith(_NOT_DATA) or re.fullmatch(r"part-\d+.*\.json", name) is not None
+    if name.lower().endswith(".json") and (all_json or re.fullmatch(r"part-\d+.*\.json", name)):
+        return True
+    return not name.lower().endswith(_NOT_DATA)
 
 
-def _expand(argument: str) -> Iterator[str]:
+def _expand(argument: str, all_json: bool) -> Iterator[str]:
     """The data files that a name, a folder or a glob stands for."""
     typed = PurePath(argument).parts
     found = [argument] if os.path.exists(argument) else sorted(glob.glob(argument, recursive=True))
@@ -140,17 +147,17 @@ def _expand(argument: str) -> Iterator[str]:
         if any(_is_hidden(part) for part in PurePath(path).parts if part not in typed):
             continue
         if os.path.isdir(path):
-            yield from _walk(path)
-        elif _may_be_data(os.path.basename(path)) or not argument.endswith("*"):
+            yield from _walk(path, all_json)
+        elif _may_be_data(os.path.basename(path), all_json) or not argument.endswith("*"):
             yield path
 
 
-def _walk(folder: str) -> Iterator[str]:
+def _walk(folder: str, all_json: bool) -> Iterator[str]:
     for name in sorted(os.listdir(folder)):
         path = os.path.join(folder, name)
         if _is_hidden(name):
             continue
         if os.path.isdir(path):
-            yield from _walk(path)
-        elif _may_be_data(name):
+            yield from _walk(path, all_json)
+        elif _may_be_data(name, all_json):
             yield path

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from fastmetrics.cli._errors import DataError, first_line
 from fastmetrics.cli.reading._arrow import in_batches_of
-from fastmetrics.cli.reading._files import ARROW_STREAM, File
+from fastmetrics.cli.reading._files import ARROW_STREAM, FEATHER_1, File
 from fastmetrics.cli.reading._reader import StoredRows
 
 
@@ -22,6 +22,10 @@ class ArrowReader:
         self.first_row = 0
         self.delimiter = ""
         self.decimal = decimal
+        if file.magic == FEATHER_1:
+            raise DataError(
+                f"{file.name} is Feather 1. Write it again as Feather 2, which is today's default."
+            )
         with self._opened() as stream:
             open_format = pa.ipc.open_stream if file.magic == ARROW_STREAM else pa.ipc.open_file
             self.schema: pa.Schema = open_format(stream).schema

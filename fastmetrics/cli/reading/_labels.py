@@ -20,6 +20,8 @@ ClassLabel: TypeAlias = int | str
 _YES_AND_NO = {"true": 1, "yes": 1, "false": 0, "no": 0}
 _WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})")
 _DECIMAL = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})[.,][0-9]+([eE][-+]?[0-9]{1,2})?|0E-[0-9]{1,2}")
+_SCIENTIFIC = re.compile(r"[-+]?[0-9][eE]\+[0-9]{2}")
+"""As in 1E+00. Without the sign and two digits, it may be a code such as 2E1."""
 
 
 def spelling(value: object) -> str | None:
@@ -29,7 +31,7 @@ def spelling(value: object) -> str | None:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = str(value).strip()
-    if _WHOLE.fullmatch(text) or _DECIMAL.fullmatch(text):
+    if _WHOLE.fullmatch(text) or _DECIMAL.fullmatch(text) or _SCIENTIFIC.fullmatch(text):
         number = Decimal(text.replace(",", "."))
         return str(int(number)) if number == int(number) else text
     if text.lower() in _YES_AND_NO:

@@ -14,6 +14,8 @@ SPARK_FIELDS = frozenset(("type", "size", "indices", "values"))
 """Of Spark ML's vector. A dense one has only values; a sparse one lists its entries that are not 0."""
 _SPARSE = 0
 _NUMBERS_IN_BRACKETS = r'(?i)^\[([-+.,"\s\de]|nan|null|inf|inity)*\]$'
+_INTERVAL_OR_WORD = r"^(\([^\[]*|[^\[(].*|\[.*\)|\[[^,\s]*\])$"
+"""Beside a label such as (10,20], other or [UNK], the text [0,10] is a label too."""
 
 
 def item_names(name: str, width: int) -> list[str]:
@@ -26,12 +28,16 @@ def list_width(column: pa.Array) -> int | None:
     if not (is_text(column.type) or _is_list(column.type) or _is_spark_vector(column.type)):
         return 0
     if is_text(column.type):
-        column = _without_missing_words(column)
+        column = _tidied(column)
     first = column.drop_null()[:1]
     if not len(first):
         return None
-    if is_text(column.type) and compute().match_substring_regex(column, _NUMBERS_IN_BRACKETS).false_count:
-        return 0  # Such as the labels [UNK], or [0,10] beside (10,20].
+    if is_text(column.type):
+        is_list = compute().match_substring_regex(column, _NUMBERS_IN_BRACKETS)
+        is_class = compute().match_substring_regex(column, _INTERVAL_OR_WORD).true_count > 0
+        if not is_list.true_count or (is_list.false_count and is_class):
+            return 0
+        first = column.filter(is_list)[:1]  # A slip among the lists is refused later, with its row.
     lengths = _spark_lengths(first) if _is_spark_vector(first.type) else _lengths(_as_lists(first))
     return max(int(lengths[0]), 0)
 
@@ -60,9 +66,11 @@ def _is_spark_vector(kind: pa.DataType) -> bool:
     return pa.types.is_struct(kind) and {field.name for field in kind} == SPARK_FIELDS
 
 
-def _without_missing_words(text: pa.Array) -> pa.Array:
+def _tidied(text: pa.Array) -> pa.Array:
     pc = compute()
     text = pc.utf8_trim_whitespace(text)
+    if pc.starts_with(text, "[np.").true_count:  # As Python prints a list of NumPy's numbers.
+        text = pc.replace_substring_regex(text, r"np\.\w+\(([^()]*)\)", r"\1")
     return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(MISSING_WORDS, text.type)), None, text)
 
 
@@ -75,7 +83,7 @@ def _as_lists(column: pa.Array) -> pa.Array:
     if not is_text(column.type):
         raise BadCell(None, f"it holds {column.type}, but the first rows have lists.")
     pc = compute()
-    text = _without_missing_words(column)
+    text = _tidied(column)
     in_brackets = pc.and_(pc.starts_with(text, "["), pc.ends_with(text, "]"))
     refuse_first(pc.invert(in_brackets), column, "is not a list, as in the first rows.")
     inside = pc.utf8_trim_whitespace(pc.utf8_slice_codeunits(text, 1, -1))
