@@ -35,14 +35,16 @@ class Margins:
 
 def margins(counts: Counts, classes: Array | None = None, dtype: type | None = float) -> Margins:
     """The margins of ``classes``; by default, of the classes that occur in each slot."""
-    cells = counts.as_margins().cells
-    cells = cells if dtype is None else cells.astype(dtype, copy=False)
+    given = counts.as_margins().cells
+    dtype = dtype or given.dtype.type
     size, multilabel = len(counts.classes), counts.multilabel
     at = None if classes is None else locate(classes, counts.classes)
-    # A class that never occurred is located at -1, and gets zeros.
-    chosen = cells[:, :size] if at is None else cells[:, at] * (at >= 0)[:, None]
+    chosen = (given[:, :size] if at is None else given.take(at, axis=1)).astype(dtype, copy=False)
+    if at is not None:
+        chosen[:, at < 0] = 0  # A class that never occurred is located at -1.
 
     def tn() -> Array:  # Few rates need it, so it is computed on demand.
+        cells = given.astype(dtype, copy=False)
         rows = cells[:, size:] if multilabel else cells
         total = (rows[..., TP] + rows[..., FN]).sum(axis=-1, keepdims=True)
         tp, fp, fn = cells[:, :size, TP], cells[:, :size, FP], cells[:, :size, FN]

@@ -96,6 +96,8 @@ def to_numpy(value: ArrayLike, name: str) -> Array:
 
 def numeric(value: ArrayLike, name: str) -> Array:
     """``to_numpy`` for an argument that must hold real numbers."""
+    if type(value) is np.ndarray and value.ndim == 1 and value.dtype in NUMBERS:
+        return value
     if type(value) is not np.ndarray or value.dtype.kind == "O":
         value = as_matrix_if_lists(value, name)
     array = to_numpy(value, name)

@@ -106,16 +106,34 @@ def _close_integers(array: Array) -> tuple[RowCodes, Array] | None:
     if dtype.kind not in "biu" or not np.can_cast(dtype, INT64) or not len(array):
         return None
     integers = native(array, INTEGERS, INT64)
-    low, high = span(integers)
-    if high - low > len(array) + 1024:
-        return None
-    counts = histogram(integers, low, high - low + 1)
+    found = _counts_in_likely_span(integers) if len(array) > CHUNK else None
+    if found is None:
+        low, high = span(integers)
+        if high - low > len(array) + 1024:
+            return None
+        found = low, histogram(integers, low, high - low + 1)
+    low, counts = found
     used = np.flatnonzero(counts > 0)
     table = np.full(len(counts), -1, np.int32)
     table[used] = np.arange(len(used), dtype=np.int32)
     return RowCodes(integers, low, table, counts[used]), np.add(used, low, dtype=np.int64).astype(
         dtype, copy=False
     )
+
+
+def _counts_in_likely_span(integers: Column) -> tuple[int, Array] | None:
+    """The least integer and the histogram from there on, in one pass; None if a sample misjudged their span."""
+    low, high = loops.span(integers[np.linspace(0, len(integers) - 1, 1024, dtype=np.int64)])
+    margin = (high - low) // 32 + 16
+    low, high = low - margin, high + margin
+    if high - low > len(integers) or max(-low, high) > 2**62:
+        return None
+    counts = histogram(integers, low, high - low + 1)
+    if counts[-1]:  # Any integer outside the span is counted here.
+        return None
+    occurs = counts > 0
+    first, last = int(occurs.argmax()), len(counts) - int(occurs[::-1].argmax())
+    return low + first, counts[first:last]
 
 
 def refuse_missing(codes: Array, name: str) -> None:
@@ -132,7 +150,7 @@ def span(column: Column) -> tuple[int, int]:
 
 
 def histogram(column: Column, low: int, size: int) -> Array:
-    """How often each of the ``size`` integers from ``low`` on occurs. No other may."""
+    """How often each of the ``size`` integers from ``low`` on occurs. Any other counts as the last."""
 
     def count(rows: slice, counts: Array) -> None:
         loops.histogram(column[rows], low, counts)

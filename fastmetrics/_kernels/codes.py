@@ -71,10 +71,11 @@ def exceeds(scores: In, threshold: float, low: float, high: float, out: Out) -> 
 
 @kernel
 def histogram(values: In, low: int, counts: Out) -> None:
-    """Count each value, from ``low`` on. All values must have a place in ``counts``."""
+    """Count each value, from ``low`` on. Those that have no place in ``counts`` go to its last."""
+    last = np.uint64(counts.size - 1)
     for i in range(values.size):
         prefetch(values, i + AHEAD)
-        counts[np.uint64(values[i] - low)] += 1
+        counts[min(np.uint64(values[i] - low), last)] += 1  # A value below `low` wraps to a huge one.
 
 
 @kernel

@@ -407,6 +407,8 @@ class Evaluator:
 
 
 def _is_empty(value: ArrayLike) -> bool:
+    if type(value) is np.ndarray and value.size:
+        return False
     return (
         not is_sparse(value) and isinstance(value, Sized) and getattr(value, "ndim", 1) > 0 and not len(value)
     )

@@ -19,7 +19,7 @@ from fastmetrics._inputs.predictions import largest_sum_error
 from fastmetrics._inputs.values import is_wide
 from fastmetrics._kernels.codes import within
 from fastmetrics._summaries.rows import Rows
-from fastmetrics._types import Array, ArrayLike, DType, Label
+from fastmetrics._types import Array, ArrayLike, Label
 from fastmetrics.evaluation._totals import Totals
 
 SMALL_ROWS = 4096
@@ -40,14 +40,15 @@ class SmallBatch(NamedTuple):
 
     def signature(self) -> list[object]:
         """What batches must share to be joined. Short text may differ in width."""
-        forms = [c if c is None else (_joining_dtype(c.dtype), c.shape[1:]) for c in self.columns]
-        return [self.key_names, *forms]
-
-
-def _joining_dtype(dtype: DType) -> object:
-    if dtype.kind == "U" and not is_wide(dtype):
-        return "short text"
-    return dtype, dtype.metadata  # Only its metadata tells bfloat16 from float32.
+        parts: list[object] = [self.key_names]
+        for column in self.columns:
+            if column is None:
+                parts.append(None)
+            elif (dtype := column.dtype).kind == "U" and not is_wide(dtype):
+                parts.append(("short text", column.shape[1:]))
+            else:  # Only its metadata tells bfloat16 from float32.
+                parts.append((dtype, dtype.metadata, column.shape[1:]))
+        return parts
 
 
 def as_small(
@@ -64,7 +65,7 @@ def as_small(
             columns[place] = _small_array(column)
             if columns[place] is None:
                 return None
-    return SmallBatch(cast("list[Array]", columns), tuple(keys))
+    return SmallBatch(columns, tuple(keys))  # type: ignore[arg-type]
 
 
 def _small_array(column: ArrayLike | None) -> Array | None:

@@ -89,7 +89,7 @@ def r2_score(
     0.75
     """
     fields = summarise(MOMENTS, y_true, y_pred, sample_weight)
-    rows = fields[ROWS : ROWS + 1].item(0)  # Every output has as many as the first.
+    rows = fields.item(ROWS) if fields.ndim == 1 else fields.item(ROWS, 0)  # All outputs have as many.
     if rows < 2:
         warn("R² is undefined for fewer than two rows.")
         return math.nan

@@ -123,9 +123,8 @@ class ConfusionCounts(Mergeable[Columns, Counts]):
 
     def add(self, a: Array, b: Array) -> Array:
         total = a + b
-        if (
-            total.dtype.kind == "i" and np.maximum.reduce(total, axis=None) >= 2**61
-        ):  # Integer weights would soon wrap around.
+        # Integer weights would soon wrap around. On a few cells, `argmax` takes a fraction of `max`'s time.
+        if total.dtype.kind == "i" and total.item(total.argmax()) >= 2**61:
             return np.add(a, b, dtype=float)
         return total
 

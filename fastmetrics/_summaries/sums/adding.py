@@ -202,6 +202,6 @@ def merged_by(loop: Callable[[Array, Array], None], a: Array, b: Array) -> Array
 
 def is_spoiled(state: Array) -> bool:
     """Whether a bad value, or an overflow, has entered a state."""
-    if state.shape[0] == state.shape[1] == 1:
+    if state.size == state.shape[2]:  # One slot and one output.
         return not math.isfinite(state.item(0))
     return not np.isfinite(state[..., 0]).all()
