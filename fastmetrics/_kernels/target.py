@@ -13,6 +13,7 @@ Much of what is used here is private to Numba, which is why pyproject.toml bound
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import pickle
 import sys
@@ -42,7 +43,7 @@ from numba.core import (
 )
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import LoweringPass, PassManager, register_pass
-from numba.extending import intrinsic
+from numba.extending import intrinsic, models, register_model
 
 from fastmetrics._kernels import cache
 
@@ -101,21 +102,45 @@ class _Codegen(codegen.JITCPUCodegen):
     _library_class = _Library
 
 
+class _Function(numba.types.Function):
+    """A built-in function or an operator, which remembers its signature for each list of argument types.
+
+    Numba would search all meanings of `+`, say, each time that it meets two integers. Its own object for a
+    function cannot remember them: it notes which code to call, and does so once for all targets.
+    """
+
+    def __init__(self, templates: Sequence[type]) -> None:
+        super().__init__(templates)
+        self._signatures: dict[tuple[Type, ...], Signature] = {}
+
+    def augment(self, other: Type) -> Type | None:
+        return numba.types.Function(self.templates).augment(other)
+
+    def get_call_type(
+        self, context: _TypingContext, args: Sequence[Type], keywords: Mapping[str, Type]
+    ) -> Signature:
+        if keywords:
+            return super().get_call_type(context, args, keywords)
+        if tuple(args) not in self._signatures:
+            self._signatures[tuple(args)] = super().get_call_type(context, args, keywords)
+        return self._signatures[tuple(args)]
+
+
+register_model(_Function)(models.OpaqueModel)
+
+
 class _TypingContext(typing.BaseContext):
     def init(self) -> None:
         self._signatures: dict[Hashable, typing.Signature] = {}
 
-    def forget_signatures(self) -> None:
-        """Resolving a call also tells Numba which code to call, and it notes that once for all targets.
-
-        So a signature can be reused only until the user's program may have compiled something of its own.
-        """
-        self._signatures.clear()
+    def _insert_global(self, value: object, its_type: Type) -> None:
+        is_function = type(its_type) is numba.types.Function
+        super()._insert_global(value, _Function(its_type.templates) if is_function else its_type)
 
     def resolve_function_type(
         self, function: Hashable, args: Sequence[Type], keywords: Mapping[str, Type]
     ) -> typing.Signature | None:
-        # Numba would search all meanings of `+`, say, each time that it meets two integers.
+        # Casts, methods and helpers are no `_Function`, so their signatures are kept here.
         if keywords:
             return super().resolve_function_type(function, args, keywords)
         key = function, tuple(args)
@@ -136,6 +161,8 @@ class _TargetContext(cpu.CPUContext):
         self._internal_codegen = _Codegen(NAME)
         # Numba adds entries to a context's first registry, so that one is not shared with other contexts.
         self._first_registry = imputils.Registry(NAME)
+        # Numba has LLVM parse a whole module each time that it needs a type's size.
+        self.get_abi_sizeof = functools.cache(super().get_abi_sizeof)
 
     def load_additional_registries(self) -> None:
         # Importing these modules registers what they implement.
@@ -294,7 +321,6 @@ def compile_and_save(
 ) -> compiler.CompileResult:
     """Compile one signature of a kernel, and put it in the cache."""
     kernel = Compiler(function, **options)
-    _Descriptor.typing_context.forget_signatures()
     with target_extension.target_override(NAME), _no_garbage_collection():
         kernel.compile(signature)
     code = kernel.overloads[signature]
