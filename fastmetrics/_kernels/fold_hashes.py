@@ -17,10 +17,13 @@ def _mix32(value: np.uint32, key: np.uint32) -> np.uint32:
 
 
 def _scramble(high: Out, low: Out, start: int, stop: int, height: int, bits: int, keys: In) -> None:
-    """A Feistel network: a keyed permutation of the pairs (high < height, low < 2**bits)."""
-    limit, shift = np.uint32(height), np.uint32((32 - bits) & 31)
-    for turn in range(keys.shape[0]):
-        first, second = keys[turn, 0], keys[turn, 1]
+    """A Feistel network: a keyed permutation of the pairs (high < height, low < 2**bits).
+
+    ``keys`` has two for each turn, and then ``32 - bits``: only a shift that is read in 32 bits keeps such lanes.
+    """
+    limit = np.uint32(height)
+    for turn in range(keys.size // 2):
+        first, second, shift = keys[2 * turn], keys[2 * turn + 1], keys[-1] & 31
         for i in range(stop - start):
             at = np.uint64(start + i)
             # Each half moves by a hash of the other. Multiplying and shifting scales a hash to 0..limit.

@@ -132,8 +132,11 @@ def _merge_into(line: Out, filled: int, added: In) -> int:
 
 
 @kernel
-def deal(runs: In, folds: int, out: Out) -> None:
-    """Fill each (start, size) run with ascending folds, in the shares of one round-robin over all runs."""
+def deal(runs: In, folds: int, first: int, last: int, out: Out) -> None:
+    """Fill each (start, size) run with ascending folds, in the shares of one round-robin over all runs.
+
+    Only the places ``first..last`` are written.
+    """
     turn = 0  # The fold that gets the next row of the round-robin.
     for run in range(runs.shape[0]):
         at, size = runs[run, 0], runs[run, 1]
@@ -142,8 +145,8 @@ def deal(runs: In, folds: int, out: Out) -> None:
             # The ``extra`` folds from ``turn`` on, wrapping around at the last, get one row more.
             gets_extra = turn <= fold < turn + extra or fold + folds < turn + extra
             length = share + gets_extra
-            for i in range(length):
-                out[np.uint64(at + i)] = fold
+            for i in range(max(at, first), min(at + length, last)):
+                out[np.uint64(i)] = fold
             at += length
         turn = (turn + extra) % folds
 

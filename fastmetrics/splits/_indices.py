@@ -41,6 +41,16 @@ def as_int64(indices: Array) -> Array:
     return out
 
 
+def deal_folds(runs: Array, folds: int, out: Array) -> None:
+    """Fill each (start, size) run of ``out`` with ascending folds, in even shares."""
+    rows = len(out)
+    if rows <= CHUNK:
+        loops.deal(runs, folds, 0, rows, out)
+    else:
+        step = max(4 * step_for(rows), 64 * len(runs) * folds)  # Each task walks through all runs and folds.
+        run_chunks(lambda start, stop: loops.deal(runs, folds, start, stop, out), rows, step)
+
+
 def hold_out_range(rows: int, start: int, stop: int) -> Split:
     """(the other rows, the rows ``start..stop``)."""
     gap = stop - start

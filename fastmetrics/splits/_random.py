@@ -9,10 +9,10 @@ from typing import TypeAlias
 import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK
-from fastmetrics._kernels import folds, shuffles
+from fastmetrics._kernels import shuffles
 from fastmetrics._kernels.pool import run
 from fastmetrics._types import Array
-from fastmetrics.splits._indices import count_up, id_dtype
+from fastmetrics.splits._indices import count_up, deal_folds, id_dtype
 
 Seed: TypeAlias = "int | np.random.RandomState | None"
 
@@ -111,7 +111,7 @@ class Stream:
         check_shuffled(rows)
         ids = np.empty(rows, id_dtype(count))
         runs = np.array(((0, rows),), np.int64)
-        folds.deal(runs, count, ids)
+        deal_folds(runs, count, ids)
         partners = self._partners(rows, runs)
         for start in range(rows // count, rows, _STEP):  # Swaps inside the first fold change nothing.
             shuffles.swap(ids, partners, start, min(_STEP, rows - start), 1)

@@ -62,8 +62,9 @@ def fold_ids(
         raise ValueError(f"start={start} and stop={stop} must be in order, and at most n_rows={rows}.")
     # A Feistel network permutes the row numbers, as two halves of their bits.
     turns = 3 if rows > 1 << 14 else 12  # A small network needs more turns to look random.
-    keys = _salts(f"rows {rows}", random_state, 2 * turns, "u4").reshape(turns, 2)
+    keys = _salts(f"rows {rows}", random_state, 2 * turns + 1, "u4")
     low_bits = rows.bit_length() // 2
+    keys[-1] = 32 - low_bits
     out = np.empty(stop - start, np.min_scalar_type(folds - 1))
 
     def fill(first: int, last: int) -> None:

@@ -12,7 +12,7 @@ from fastmetrics._kernels import group_balance
 from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._types import Array, ArrayLike
 from fastmetrics.splits._base import Splitter, flag
-from fastmetrics.splits._indices import Splits, each_fold, hold_out_range, id_dtype
+from fastmetrics.splits._indices import Splits, deal_folds, each_fold, hold_out_range, id_dtype
 from fastmetrics.splits._labels import Grouping, by_appearance, check_class_sizes, class_codes, group_codes
 from fastmetrics.splits._parameters import documented
 from fastmetrics.splits._random import Seed, Stream, as_runs, check_shuffled
@@ -243,7 +243,7 @@ def _stratified(rows: int, y: ArrayLike | None, folds: int, repeats: int, stream
     runs = as_runs(by_class.starts, by_class.sizes)[by_appearance(codes, class_count)]
     dealt = np.empty(rows, id_dtype(folds))
     for _ in range(repeats):
-        loops.deal(runs, folds, dealt)
+        deal_folds(runs, folds, dealt)
         if stream:
             check_shuffled(rows)
             stream.shuffle(dealt, runs)
