@@ -120,7 +120,7 @@ def _pairs(tps: In, fps: In, start: int, stop: int) -> tuple[float, float]:
 
 
 @reorder
-def _precisions(tps: In, fps: In, start: int, stop: int, tp_above: float, fp_above: float) -> float:
+def sum_of_precisions(tps: In, fps: In, start: int, stop: int, tp_above: float, fp_above: float) -> float:
     total = 0.0
     for i in rows(start + 1, stop):
         tp = tps[i] + tp_above
@@ -183,7 +183,7 @@ def measure(
         if WITH_EXTRAS:
             tp_above, fp_above = context[TP_ABOVE], context[FP_ABOVE]
             if precision:
-                record[PRECISION] = _precisions(tps, fps, start, stop, tp_above, fp_above)
+                record[PRECISION] = sum_of_precisions(tps, fps, start, stop, tp_above, fp_above)
             if spread:
                 spreads = _spreads(tps, fps, start, stop, tp_above, fp_above)
                 record[SPREAD_POSITIVE], record[SPREAD_NEGATIVE] = spreads

@@ -5,7 +5,16 @@ from __future__ import annotations
 import numpy as np
 
 from fastmetrics._kernels.compile import In, Out, kernel, prefetch, reorder
-from fastmetrics._kernels.curves import NEGATIVE, POSITIVE, count_pairs, tally
+from fastmetrics._kernels.curves import (
+    FP_ABOVE,
+    NEGATIVE,
+    POSITIVE,
+    PRECISION,
+    TP_ABOVE,
+    count_pairs,
+    sum_of_precisions,
+    tally,
+)
 from fastmetrics._kernels.keys import Codes, codes_of, is_bad, key_of, packed_key
 from fastmetrics._kernels.rows import ONE, rows
 from fastmetrics._kernels.sort import sort
@@ -188,13 +197,15 @@ def finish(
     cells: Out,
     points: Out,
     with_keys: bool,
+    contexts: In,
     records: Out,
 ) -> None:
     """Order and tally several ranges, in one call so that threads seldom wait for the GIL.
 
-    They are ``numbers[first:last]``; ``only_counted``, ``totals`` and ``records`` have the same index. Keys
-    have their top bit set from range ``first_high`` on. Pairs are counted unless ``records`` is empty. The
-    last range's keys and points stay in the workspace, whose arrays ``sort`` and ``tally`` describe.
+    They are ``numbers[first:last]``; ``only_counted``, ``totals``, ``contexts`` and ``records`` have the same
+    index. Keys have their top bit set from range ``first_high`` on. Pairs are counted unless ``records`` is
+    empty, and precisions are summed unless ``contexts`` is. The last range's keys and points stay in the
+    workspace, whose arrays ``sort`` and ``tally`` describe.
     """
     for index in range(first, last):
         if only_counted[index]:  # All its rows have one score, so it has one point after the origin.
@@ -207,6 +218,9 @@ def finish(
             tally(keys, w, cells, with_keys, spare, tps, fps, points)
         if records.size:
             count_pairs(tps, fps, 0, points[1], records[index])
+        if contexts.size:
+            tp_above, fp_above = contexts[index, TP_ABOVE], contexts[index, FP_ABOVE]
+            records[index, PRECISION] = sum_of_precisions(tps, fps, 0, points[1], tp_above, fp_above)
 
 
 @kernel

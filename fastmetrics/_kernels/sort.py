@@ -116,6 +116,8 @@ def sort(keys: Out, w: Out | None, cells: In, spare: Out, spare_w: Out, counts: 
         while depth:
             depth -= 2
             start, stop = stack[depth], stack[depth + 1]
+            if stop - start > 256 and _next_out_of_order(keys, start + 1, stop) == stop:
+                continue  # Rows often come ranked already. Otherwise this look ends within a few keys.
             base = shift = np.uint64(0)
             if stop - start > FEW // 2:
                 base, shift = _sort_leading_bits(keys, w, start, stop, spare, spare_w, counts)

@@ -29,7 +29,7 @@ PIECE_ROWS = 133
 """The rows that a range has in one block, on average: enough to be read back at the memory's full speed."""
 CALL_ROWS = 1 << 21
 """About the most rows that one kernel call finishes. Ctrl-C waits for it."""
-_NO_RECORDS = np.empty((0, 0))
+_NOTHING = np.empty((0, 0))
 
 
 @lru_cache(8)
@@ -187,14 +187,14 @@ class Ranges:
     def __len__(self) -> int:
         return len(self._numbers)
 
-    def pair_records(self) -> Array:
-        """A record for each range, with only its class weights and its pairs."""
+    def records(self, contexts: Array = _NOTHING) -> Array:
+        """A record for each range: its class weights and pairs, and with ``contexts`` its sum of precisions."""
         records = np.zeros((len(self), PARTIAL))
 
-        def count_pairs(first: int, last: int) -> None:
-            self._finish(self._desk(self._room_size), first, last, self._single, records=records)
+        def measure(first: int, last: int) -> None:
+            self._finish(self._desk(self._room_size), first, last, self._single, False, contexts, records)
 
-        run_tapering(count_pairs, len(self), max(CALL_ROWS // self._room_size, 1))
+        run_tapering(measure, len(self), max(CALL_ROWS // self._room_size, 1))
         return records
 
     def points(self, index: int, with_keys: bool = True) -> Points:
@@ -228,7 +228,8 @@ class Ranges:
         last: int,
         only_counted: Array,
         with_keys: bool = False,
-        records: Array = _NO_RECORDS,
+        contexts: Array = _NOTHING,
+        records: Array = _NOTHING,
     ) -> None:
         room = desk.room
         dealt = self._keys, self._weights, self._offsets, self._block
@@ -243,7 +244,7 @@ class Ranges:
             desk.stack,
             desk.cells,
         )
-        arguments = (*dealt, *ranges, *workspace, desk.points.bounds, with_keys, records)
+        arguments = (*dealt, *ranges, *workspace, desk.points.bounds, with_keys, contexts, records)
         loops.finish(first, last, *arguments)
 
 

@@ -86,8 +86,10 @@ def range_records(rows: Scored, extras: ExtraSums, context: Array = WHOLE) -> Ar
     if not ranges:
         return np.zeros((1, PARTIAL + len(extras.limits) + len(extras.probes)))
     if extras == NO_EXTRAS:
-        return ranges.pair_records()
+        return ranges.records()
     contexts = contexts_of(ranges.totals, context)
+    if extras == ExtraSums(precision=True):
+        return ranges.records(contexts)
     records = run(lambda r: extras.measure(ranges.points(r, with_keys=False), contexts[r]), len(ranges))
     return np.concatenate(records)
 
