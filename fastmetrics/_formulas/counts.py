@@ -36,15 +36,15 @@ class Margins:
 def margins(counts: Counts, classes: Array | None = None, dtype: type | None = float) -> Margins:
     """The margins of ``classes``; by default, of the classes that occur in each slot."""
     given = counts.as_margins().cells
-    dtype = dtype or given.dtype.type
+    wanted = np.dtype(dtype or given.dtype)
     size, multilabel = len(counts.classes), counts.multilabel
     at = None if classes is None else locate(classes, counts.classes)
-    chosen = (given[:, :size] if at is None else given.take(at, axis=1)).astype(dtype, copy=False)
+    chosen = (given[:, :size] if at is None else given.take(at, axis=1)).astype(wanted, copy=False)
     if at is not None:
         chosen[:, at < 0] = 0  # A class that never occurred is located at -1.
 
     def tn() -> Array:  # Few rates need it, so it is computed on demand.
-        cells = given.astype(dtype, copy=False)
+        cells = given.astype(wanted, copy=False)
         rows = cells[:, size:] if multilabel else cells
         total = (rows[..., TP] + rows[..., FN]).sum(axis=-1, keepdims=True)
         tp, fp, fn = cells[:, :size, TP], cells[:, :size, FP], cells[:, :size, FN]

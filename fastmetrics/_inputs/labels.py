@@ -293,7 +293,7 @@ class Flags:
         if one == 1 and zero == 0:
             self.column = labels.codes
         else:
-            self.column = derive(lambda rows: _mark(rows, one, zero), labels.codes)
+            self.column = derive(lambda rows: mark(rows, one, zero), labels.codes)
 
     def check(self) -> None:
         """Raise for the first row that has a third label."""
@@ -313,7 +313,8 @@ class Flags:
         WEIGHT.check(weights, "sample_weight")
 
 
-def _mark(codes: Array, one: int, zero: int) -> Array:
+def mark(codes: Array, one: int, zero: int) -> Array:
+    """A byte for each row: 1 and 0 for these two codes, and another number for any other."""
     out = np.empty(len(codes), np.uint8)
     loops.mark(codes, one, zero, out)
     return out

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import accumulate
-
 import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK, Column
@@ -21,17 +19,19 @@ class Ordering:
         # threads would only fetch the same cache lines of the output again.
         self._parts = parts = max(1, min(len(codes) // max(CHUNK, 8 * size), get_num_threads()))
         self._cuts = [len(codes) * part // parts for part in range(parts + 1)]
-        counts = np.zeros((parts, size), np.int64)
+        counts = np.zeros((1 + parts, size), np.int64)
 
         def count(part: int) -> None:
             for rows in self._chunks(part):
-                loops.histogram(codes[rows], 0, counts[part])
+                loops.histogram(codes[rows], 0, counts[1 + part])
 
         run(count, parts)
-        self._earlier = [np.zeros(size, np.int64), *accumulate(counts)]
+        for part in range(1, parts):
+            counts[1 + part] += counts[part]
+        self._earlier = counts[:-1]
         """For each part, how many rows of each code the parts before it have."""
         self.bounds = np.zeros(size + 1, np.int64)
-        np.cumsum(self._earlier.pop(), out=self.bounds[1:])
+        np.cumsum(counts[-1], out=self.bounds[1:])
 
     def _chunks(self, part: int) -> list[slice]:
         first, last = self._cuts[part : part + 2]

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK
+from fastmetrics._kernels.codes import add_tables
 from fastmetrics._kernels.pool import run, run_chunks
 from fastmetrics._types import Array, DType
 
@@ -32,22 +33,17 @@ def filled_table(
     most = min(MOST_PARTS, 2 * rows // CHUNK, max(1, rows * BYTES_PER_ROW // (cells * dtype.itemsize)))
     parts = 1 << (most.bit_length() - 1)  # Threads share a power of two evenly.
     # A spare cache line after each table keeps two threads from writing to the same one.
-    tables = np.zeros((parts, cells + 128 // dtype.itemsize), dtype)[:, :cells]
+    tables = np.zeros((parts, cells + 128 // dtype.itemsize), dtype)
 
     def fill_part(part: int) -> None:
         first, last = rows * part // parts, rows * (part + 1) // parts
-        table = tables[part].reshape(shape)
+        table = tables[part, :cells].reshape(shape)
         for start in range(first, last, 2 * CHUNK):  # A lazy column is computed for so many rows at a time.
             fill(slice(start, min(last, start + 2 * CHUNK)), table)
 
     run(fill_part, parts)
     if parts == 1:
-        return tables.reshape(shape)
-    total = np.empty(cells, dtype)
-
-    def add_up(start: int, stop: int) -> None:
-        with np.errstate(all="ignore"):  # The caller finds an overflow in the result.
-            np.add.reduce(tables[:, start:stop], axis=0, out=total[start:stop])
-
-    run_chunks(add_up, cells, max(4096, CHUNK // parts))
+        return tables[0, :cells].reshape(shape)
+    total = np.zeros(cells, dtype)
+    run_chunks(lambda start, stop: add_tables(tables, start, stop, total), cells, max(4096, CHUNK // parts))
     return total.reshape(shape)

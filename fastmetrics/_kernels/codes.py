@@ -5,10 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from fastmetrics._kernels.compile import In, Out, interpretable, kernel, prefetch
-from fastmetrics._kernels.rows import rows
+from fastmetrics._kernels.rows import AHEAD, rows
 
-AHEAD = 384
-"""How many rows ahead to prefetch. Random accesses to a table keep the processor from doing that well."""
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 """2**64 over the golden ratio: a multiplier that spreads nearby keys far apart."""
 INVALID = 2
@@ -76,6 +74,14 @@ def histogram(values: In, low: int, counts: Out) -> None:
     for i in range(values.size):
         prefetch(values, i + AHEAD)
         counts[min(np.uint64(values[i] - low), last)] += 1  # A value below `low` wraps to a huge one.
+
+
+@kernel
+def add_tables(tables: In, start: int, stop: int, total: Out) -> None:
+    """Add the places ``start..stop`` of each of some flat tables to those of ``total``."""
+    for table in range(len(tables)):
+        for i in rows(start, stop):
+            total[i] += tables[table, i]
 
 
 @kernel

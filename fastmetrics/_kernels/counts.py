@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from fastmetrics._kernels.compile import In, Out, interpretable, kernel, reorder
-from fastmetrics._kernels.rows import BLOCK, Index, bad_weight, rows, slot_rows
+from fastmetrics._kernels.rows import BLOCK, Index, bad_weight, fetch_ahead, rows, slot_rows
 
 TP, FP, FN, SEEN = range(4)
 WIDTH = np.uint64(4)
@@ -98,6 +98,7 @@ def count_pairs(
         # The classes that occur are marked row by row, or from the matrix if that is the smaller.
         few_rows = last - first < cells.shape[1] * cells.shape[1]
         for i in rows(first, last):
+            fetch_ahead(t, p, i)
             a, b = np.uint64(t[i] - low), np.uint64(p[i] - low)  # A label below `low` wraps to a huge one.
             if a >= classes or b >= classes or bad_weight(w, i):
                 return False

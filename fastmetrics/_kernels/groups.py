@@ -10,10 +10,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastmetrics._kernels.codes import AHEAD
-from fastmetrics._kernels.compile import In, Out, kernel, prefetch
+from fastmetrics._kernels.compile import In, Out, kernel
 from fastmetrics._kernels.counts import SEEN
-from fastmetrics._kernels.rows import ONE, Index, rows
+from fastmetrics._kernels.rows import ONE, Index, fetch_ahead, rows
 from fastmetrics._kernels.sums import loss
 
 TWO = np.uint64(2)
@@ -26,17 +25,6 @@ def _add_float(cells: Out, at: Index, value: float) -> None:
     cells[TWO * at + ONE] += value - (after - before)
 
 
-def _fetch_ahead(groups: In, y: In, p: In, w: In | None, i: Index) -> None:
-    """Prefetch each column, once for each cache line."""
-    if i % np.uint64(8) == 0:
-        later = i + np.uint64(AHEAD)
-        prefetch(groups, later)
-        prefetch(y, later)
-        prefetch(p, later)
-        if w is not None:
-            prefetch(w, later)
-
-
 def each_loss(y: In, p: In, param: float, out: Out) -> None:
     """Write each row's loss. Unlike the loop below, this one vectorises."""
     for i in rows(0, y.size):
@@ -47,7 +35,8 @@ def losses_by_group(groups: In, y: In, p: In, w: In | None, param: float, table:
     """Each group's float sum of weighted losses, and with weights also that of its weights."""
     cells, count = table.reshape(-1), np.uint64(table.shape[0])
     for i in rows(0, y.size):
-        _fetch_ahead(groups, y, p, w, i)
+        fetch_ahead(groups, y, i)
+        fetch_ahead(p, w, i)
         group, value = np.uint64(groups[i]), loss(np.float64(y[i]), np.float64(p[i]), param)
         if group >= count:
             return False
@@ -78,7 +67,8 @@ def counts_by_group(
     count, classes, width = np.uint64(table.shape[0]), np.uint64(table.shape[1]), np.uint64(table.shape[2])
     cells = table.reshape(-1)
     for i in rows(0, t.size):
-        _fetch_ahead(groups, t, p, w, i)
+        fetch_ahead(groups, t, i)
+        fetch_ahead(p, w, i)
         group, a, b = np.uint64(groups[i]), np.uint64(t[i] - low), np.uint64(p[i] - low)
         if group >= count or a >= classes or b >= classes:
             return False

@@ -10,12 +10,14 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fastmetrics._kernels.compile import In
+from fastmetrics._kernels.compile import In, prefetch
 
 BLOCK = 1024
 """Floats are summed this many rows at a time (or a small multiple), so that rounding errors stay small."""
 ONE = np.uint64(1)
 """For arithmetic on unsigned numbers, which a plain 1 would turn into signed ones."""
+AHEAD = 384
+"""How many rows ahead to prefetch. Random accesses to a table keep the processor from doing that well."""
 
 Index: TypeAlias = int | np.uint64
 
@@ -23,6 +25,14 @@ Index: TypeAlias = int | np.uint64
 def rows(start: Index, stop: Index) -> range:
     """A ``range`` of unsigned row numbers."""
     return range(np.uint64(start), np.uint64(stop))
+
+
+def fetch_ahead(column: In, other: In | None, i: Index) -> None:
+    """Prefetch two columns for a loop that is at row i, about once for each cache line."""
+    if i % np.uint64(8) == 0:
+        prefetch(column, i + np.uint64(AHEAD))
+        if other is not None:
+            prefetch(other, i + np.uint64(AHEAD))
 
 
 def slot_rows(bounds: In | None, slot: int, size: int) -> tuple[int, int]:

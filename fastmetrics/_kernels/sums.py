@@ -210,18 +210,12 @@ def moments_over_columns(y: In, p: In, w: In | None, params: In, states: Out, wo
         for j in rows(0, columns):
             y_pivots[j], r_pivots[j] = y[first, j], np.float64(y[first, j]) - np.float64(p[first, j])
             y_sums[j] = y_squares[j] = r_sums[j] = r_squares[j] = 0.0
-        for i in rows(start, stop):
-            share = weight(w, i)
-            total += share
-            # Two loops, since the compiler vectorises only if it has few pairs of arrays to test for overlap.
-            for j in rows(0, columns):
-                truth = np.float64(y[i, j]) - y_pivots[j]
-                y_sums[j] += share * truth
-                y_squares[j] += share * truth * truth
-            for j in rows(0, columns):
-                residual = (np.float64(y[i, j]) - np.float64(p[i, j])) - r_pivots[j]
-                r_sums[j] += share * residual
-                r_squares[j] += share * residual * residual
+        for i in range(start, stop, 4):  # The sums are loaded and stored once for four rows.
+            four = _row(w, i, stop), _row(w, i + 1, stop), _row(w, i + 2, stop), _row(w, i + 3, stop)
+            for _, share in four:
+                total += share
+            _add_four_rows(y, None, four, y_pivots, y_sums, y_squares)
+            _add_four_rows(y, p, four, r_pivots, r_sums, r_squares)
         for j in rows(0, columns):
             state = states[0, j]
             y_offset, r_offset = (y_sums[j] / total, r_sums[j] / total) if total > 0 else (0.0, 0.0)
@@ -232,6 +226,24 @@ def moments_over_columns(y: In, p: In, w: In | None, params: In, states: Out, wo
             _merge_moment(state, TRUTH, total, y_pivots[j], y_offset, y_squares[j] - y_centring)
             _merge_moment(state, RESIDUAL, total, r_pivots[j], r_offset, r_squares[j] - r_centring)
             _count_rows(state, stop - start, total, y_squares[j] + r_squares[j])
+
+
+def _row(w: In | None, i: int, stop: int) -> tuple[np.uint64, float]:
+    """A row and its weight. Past the end, the last row stands in without weight."""
+    return np.uint64(min(i, stop - 1)), weight(w, i) if i < stop else 0.0
+
+
+def _add_four_rows(
+    y: In, p: In | None, four: tuple[tuple[np.uint64, float], ...], pivots: In, sums: Out, squares: Out
+) -> None:
+    """Add to each column's sums of the truth about its pivot, or with ``p`` to those of the residual."""
+    for j in rows(0, sums.size):
+        of_values, of_squares = sums[j], squares[j]
+        for i, share in four:
+            value = (np.float64(y[i, j]) - (0.0 if p is None else np.float64(p[i, j]))) - pivots[j]
+            of_values += share * value
+            of_squares += share * value * value
+        sums[j], squares[j] = of_values, of_squares
 
 
 def _centred(y: float, p: float, y_pivot: float, r_pivot: float) -> tuple[float, float]:

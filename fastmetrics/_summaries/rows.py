@@ -13,6 +13,7 @@ from fastmetrics._inputs.arrays import CHUNK, Column, derive
 from fastmetrics._inputs.batch import Batch
 from fastmetrics._inputs.factorize import look_up
 from fastmetrics._inputs.groups import Key, KeyColumns, groups_of
+from fastmetrics._inputs.labels import mark
 from fastmetrics._inputs.ordering import Ordering
 from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._summaries.kind import AnyKind, Columns, Summary
@@ -72,7 +73,7 @@ class Grouping:
         if id(column) not in self._moved:
             narrow = column
             if column is self._flags and column.dtype.itemsize > 1:  # Bytes move several times as fast.
-                narrow = derive(lambda flags: flags != 0, column)
+                narrow = derive(lambda flags: mark(flags, 1, 0).view(bool), column)
             # Holding on to the column keeps its id from being given to another.
             self._moved[id(column)] = column, self._ordering.apply(narrow)
         return self._moved[id(column)][1]

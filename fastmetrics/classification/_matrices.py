@@ -54,6 +54,17 @@ def matrix_counts(
     return Counts(classes, counts.select(wanted.searchsorted(classes)).cells, True)
 
 
+def _without_last_column(cells: Array) -> Array:
+    """The contiguous matrix. A large one takes the cells' own memory, as new memory is slow to touch."""
+    size = len(cells)
+    if size <= 256 or not cells.flags.c_contiguous:
+        return cells[:, :-1].copy()
+    matrix = cells.reshape(-1)[: size * size].reshape(size, size)
+    for start in range(0, size, 16):  # NumPy copies overlapping rows through a buffer, so they must be few.
+        matrix[start : start + 16] = cells[start : start + 16, :-1]
+    return matrix
+
+
 @documented
 def confusion_matrix(
     y_true: ArrayLike,
@@ -86,7 +97,7 @@ def confusion_matrix(
     array([[1, 1],
            [0, 2]])
     """
-    matrix = matrix_counts(y_true, y_pred, labels, sample_weight).cells[0, :, :-1].copy()
+    matrix = _without_last_column(matrix_counts(y_true, y_pred, labels, sample_weight).cells[0])
     if normalize is not None:
         one_of(normalize, "normalize", _AXES)
         matrix = ratio(matrix, matrix.sum(axis=_AXES[normalize], keepdims=True), 0.0)

@@ -34,7 +34,7 @@ def _score(
     """The share explained over all outputs, from their sums of squares. One output has plain numbers."""
     total = truth_squares(fields)
     scores = share_explained(unexplained, total)
-    some_constant = total == 0 if isinstance(total, float) else not total.all()
+    some_constant = total == 0 if isinstance(total, float) else np.count_nonzero(total) < total.size
     if some_constant:
         perfect, imperfect = (1.0, 0.0) if force_finite else (math.nan, -math.inf)
         scores = np.where(total == 0, np.where(unexplained == 0, perfect, imperfect), scores)

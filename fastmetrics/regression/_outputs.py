@@ -64,7 +64,7 @@ def over_outputs(
         if multioutput == "raw_values":
             return values
         # If every truth is constant, no output outweighs another.
-        if multioutput == "variance_weighted" and variances is not None and np.any(variances):
+        if multioutput == "variance_weighted" and variances is not None and np.count_nonzero(variances):
             shares = np.atleast_1d(variances)
     elif multioutput is not None:
         shares = _output_weights(multioutput, len(values), fewest_weighted)

@@ -90,3 +90,13 @@ def test_keys_that_first_appear_in_a_later_part():
     codes, values = factorize(keys, "keys")
     np.testing.assert_array_equal(values, np.unique(keys))
     np.testing.assert_array_equal(values[codes], keys)
+
+
+@pytest.mark.parametrize("stray", [-(2**63), -900, -16, 21, 22, 900, 2**63 - 1])
+@pytest.mark.parametrize("shift", [0, 2**63 - 6])
+def test_a_key_outside_the_span_of_a_sample(stray, shift):
+    keys = np.arange(CHUNK + 1, dtype=np.int64) % 6 + shift
+    keys[1] = stray
+    codes, values = factorize(keys, "by")
+    assert values.tolist() == sorted({stray, *range(shift, shift + 6)})
+    np.testing.assert_array_equal(values[codes], keys)

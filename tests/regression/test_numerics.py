@@ -185,13 +185,14 @@ def test_a_sum_has_the_same_bits_alone_and_beside_others(rows):
 @pytest.mark.parametrize("weighted", [False, True])
 def test_many_outputs_are_scored_as_each_alone(weighted):
     rng = np.random.default_rng(0)
-    y = rng.normal(size=(700, 19))
+    y = rng.normal(size=(703, 19))
     y[:, 1] += 1e12
     y[:, 2], y[0, 3], y[512, 4] = 0.7, 1e9, -1e9  # A constant, and outliers where the pivots are taken.
     p = y + rng.normal(size=y.shape)
-    w = np.where(np.arange(700) < 513, 0, rng.random(700)) if weighted else None
+    w = np.where(np.arange(703) < 513, 0, rng.random(703)) if weighted else None
     alone = [fm.r2_score(a, b, sample_weight=w) for a, b in zip(y.T, p.T)]
-    assert_close(fm.r2_score(y, p, sample_weight=w, multioutput="raw_values"), alone)
+    for layout in (np.ascontiguousarray, np.asfortranarray):
+        assert_close(fm.r2_score(layout(y), layout(p), sample_weight=w, multioutput="raw_values"), alone)
     p[200, 18] = np.nan
     with pytest.raises(ValueError, match="y_pred has .* at row 200"):
         fm.r2_score(y, p, sample_weight=w)

@@ -78,19 +78,24 @@ class Sum:
 
     def of(self, y: Column, p: Column, w: Column | None, bounds: Array | None = None) -> Array:
         """The state of two native columns. After a bad value, some slot's first number is not finite."""
-        if bounds is None and len(y) <= CHUNK and y.ndim == 1 and type(y) is type(p) is np.ndarray:
+        if bounds is None and type(y) is type(p) is np.ndarray and y.size <= CHUNK:
             return self._state(y, p, w, None)
         return self._by_chunks(self._state, self._merge, y, p, w, bounds)
 
     def of_numbers(self, y: Array, p: Array, w: Column | None, bounds: Array | None = None) -> Array:
         """As ``of``, for arrays of any dtype and layout."""
-        if y.ndim == 2 and len(y) > 4096 and y.strides[0] == y.itemsize and p.strides[0] == p.itemsize:
+        if y.ndim == 2 and y.strides[0] == y.itemsize and p.strides[0] == p.itemsize:
+            # Data frames lie column by column, and are read so without a copy.
+            rows, outputs = y.shape
+            if w is None and bounds is None and rows >= 64 and y.size <= CHUNK:  # Each output as a slot.
+                columns = np.arange(0, y.size + 1, rows, dtype=np.int64)
+                return self.of_numbers(y.ravel("F"), p.ravel("F"), None, columns).reshape(1, outputs, -1)
+            if rows > 4096:
 
-            def column(j: int) -> Array:  # Data frames lie column by column, and are read so without a copy.
-                return self.of_numbers(y[:, j], p[:, j], w, bounds)
+                def column(j: int) -> Array:
+                    return self.of_numbers(y[:, j], p[:, j], w, bounds)
 
-            outputs = y.shape[1]
-            return np.hstack(run(column, outputs) if len(y) <= CHUNK else list(map(column, range(outputs))))
+                return np.hstack(run(column, outputs) if rows <= CHUNK else list(map(column, range(outputs))))
         return self.of(native(y, NUMBERS, FLOAT64), native(p, NUMBERS, FLOAT64), w, bounds)
 
     def of_each_row(self, y: Array, p: Array) -> Array:

@@ -45,7 +45,7 @@ class Scaling(ABC):
         if state.size == self.width:  # One slot and one output, for which Python numbers are quickest.
             return self.safe(state.tolist()[0][0]) is True
         with np.errstate(all="ignore"):
-            return bool(np.all(self.safe(state.T)))
+            return np.count_nonzero(self.safe(state.T)) == state.shape[0] * state.shape[1]
 
     def rescaled(
         self,

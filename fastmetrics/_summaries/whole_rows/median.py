@@ -21,14 +21,19 @@ from fastmetrics._types import Array
 FEW_ROWS = 1 << 13
 
 
-def errors_as_scores(y: Array, p: Array, w: Array | None, check: Check) -> Scored:
-    """Absolute errors as the scores of positive rows, so that their curve is their distribution."""
+def _absolute_errors(y: Array, p: Array, check: Check) -> Array:
     with np.errstate(all="ignore"):
-        errors = np.abs(np.subtract(y, p, dtype=np.float64), order="C")
+        errors = np.subtract(y, p, dtype=np.float64, order="C")
+    np.abs(errors, out=errors)
     if not errors.max(initial=0) < math.inf:
         check()
         errors = np.minimum(errors, LARGEST)  # Finite values, whose difference has overflowed.
-    return Scored(np.ones(len(errors), bool), errors, w, check)
+    return errors
+
+
+def errors_as_scores(y: Array, p: Array, w: Array | None, check: Check) -> Scored:
+    """Absolute errors as the scores of positive rows, so that their curve is their distribution."""
+    return Scored(np.ones(len(y), bool), _absolute_errors(y, p, check), w, check)
 
 
 def _medians(rows: Scored, bounds: Array | None) -> Array:
@@ -59,7 +64,7 @@ def _by_selection(y: Array, p: Array, check: Check) -> Array:
     rows, columns = y.shape
 
     def medians(first: int, last: int) -> Array:
-        errors = errors_as_scores(y[:, first:last].T, p[:, first:last].T, None, check).scores[:]
+        errors = _absolute_errors(y[:, first:last].T, p[:, first:last].T, check)
         if rows <= 128:  # Sorting so few takes less than selecting one and then searching for the other.
             errors.sort()
             return 0.5 * errors[:, rows // 2] + 0.5 * errors[:, (rows - 1) // 2]
