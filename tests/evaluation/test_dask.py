@@ -71,6 +71,14 @@ def test_merged_evaluators_give_curves_and_thresholds_from_the_workers(client, m
     assert merged.confusion() == whole.confusion()
 
 
+def test_a_workers_range_that_is_sorted_in_parts(monkeypatch):
+    monkeypatch.setattr("fastmetrics.evaluation.distributed._exchange.FEWEST_RANGES", 1)
+    whole = fm.Evaluator("roc_auc").update(*sample("probabilities", 300_000))
+    with dask.config.set(scheduler="synchronous"):
+        merged = fm.merge_on_dask([dask.delayed(lambda: whole)()])
+        np.testing.assert_equal(merged.curve(max_points=None), whole.curve(max_points=None))
+
+
 def test_merged_evaluators_can_be_saved_and_take_more_rows(tmp_path):
     (y, p), by = sample("probabilities", 3000), np.arange(3000) // 700
 

@@ -195,9 +195,9 @@ def _points(routes: Routes, index: int, totals: Array, *parcels: Parcel) -> list
     copies = []
 
     def keep(points: Points) -> None:
-        keys, tps, fps, bounds = points
-        size = bounds.item(1)
-        copies.append(Points(keys[:size].copy(), tps[:size].copy(), fps[:size].copy(), bounds))
+        *columns, bounds = points  # All in a workspace, which the next points overwrite.
+        keys, tps, fps = (column[: bounds.item(1)].copy() for column in columns)
+        copies.append(Points(keys, tps, fps, bounds.copy()))
 
     routes.walk(index, lambda: gathered(*parcels).rows, totals[index], keep)
     return copies
