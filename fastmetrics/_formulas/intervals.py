@@ -20,6 +20,9 @@ class Margin(NamedTuple):
     below: Array
     above: Array
 
+    def plus(self, other: Margin) -> Margin:
+        return Margin(self.below + other.below, self.above + other.above)
+
 
 def normal_quantile(level: float) -> float:
     """The z for which ``level`` of a standard normal lies within ±z."""

@@ -118,6 +118,12 @@ class Metric:
         return self.recipe.kind.needs_all_rows
 
     @property
+    def interval_needs_all_rows(self) -> bool:
+        """Whether only a bootstrap of all rows gives its interval, so that ``Evaluator(ci=...)`` and Dask refuse it."""
+        recipe = self.recipe
+        return recipe.has_interval and not (recipe.influence and recipe.kind.can_linearise)
+
+    @property
     def needs_positive_class(self) -> bool:
         """Whether it matters which of two classes is the positive one."""
         return self.recipe.binary

@@ -96,8 +96,9 @@ class Recipe(NamedTuple):
     """Whether the metric is the share of its ``trials`` that succeed, each trial being one row."""
     is_mean: bool = False
     """Whether it is a mean of row values, or a monotone function of one, over rows that the truth chooses."""
-    is_smooth: bool = False
-    """Whether derivatives by the rows' weights give its variance well. Otherwise the bootstrap does."""
+    influence: Literal["always", "at_size"] | None = None
+    """When derivatives by the rows' weights give its variance well: always, or only with thousands of rows.
+    Otherwise the bootstrap does, which needs all rows at once."""
     has_leverage: bool = False
     """Whether outlying rows pull it toward themselves and so hide their influence, as in a fitted line. Then only
     the units that carry the variance of a difference count as degrees of freedom."""

@@ -129,7 +129,7 @@ def row_metric(
         bounds=ANY_NUMBER,
         fallible=finish is not None,
         is_mean=True,
-        is_smooth=True,
+        influence="always",
     )
     remake = partial(
         row_metric, name, function, higher_is_better=higher_is_better, reads=reads, finish=finish
@@ -181,6 +181,7 @@ def count_metric(
         binary=True,
         multilabel=False,
         cuts="all",
+        influence="at_size",
         fallible=True,
     )
     return UserMetric(name, recipe, partial(count_metric, name, function, higher_is_better=higher_is_better))

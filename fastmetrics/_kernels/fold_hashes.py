@@ -1,4 +1,4 @@
-"""Folds computed from a row's number or key alone. Users store the results: no constant here may change."""
+"""Folds and fingerprints computed from a row's number or key alone. Users store them: no constant here may change."""
 
 from __future__ import annotations
 
@@ -81,17 +81,36 @@ def of_integers(values: In, salts: In, folds: int, out: Out) -> None:
         out[i] = _fold(_mix64(np.uint64(values[i]) ^ inner), outer, folds)
 
 
+def _text_state(points: In, row: int, salt: np.uint64) -> np.uint64:
+    """The hash of a row of code points. Zeros at the end are padding, and change nothing."""
+    size = points.shape[1]
+    while size and not points[row, size - 1]:
+        size -= 1
+    state = _mix64(salt + np.uint64(size))
+    for i in range(0, size, 3):  # A code point has 21 bits.
+        word = np.uint64(0)
+        for j in range(i, min(i + 3, size)):
+            word = (word << np.uint64(21)) | np.uint64(points[row, j])
+        state = _mix64(state ^ word)
+    return state
+
+
 @kernel
 def of_text(points: In, salts: In, folds: int, out: Out) -> None:
-    """The fold of each row of code points. Zeros at the end are padding, and change nothing."""
+    """The fold of each row of code points."""
     for row in range(out.size):
-        size = points.shape[1]
-        while size and not points[row, size - 1]:
-            size -= 1
-        state = _mix64(salts[0] + np.uint64(size))
-        for i in range(0, size, 3):  # A code point has 21 bits.
-            word = np.uint64(0)
-            for j in range(i, min(i + 3, size)):
-                word = (word << np.uint64(21)) | np.uint64(points[row, j])
-            state = _mix64(state ^ word)
-        out[row] = _fold(state, salts[1], folds)
+        out[row] = _fold(_text_state(points, row, salts[0]), salts[1], folds)
+
+
+@kernel
+def words_of_integers(values: In, out: Out) -> None:
+    """The fingerprint of each 64-bit integer."""
+    for i in range(values.size):
+        out[i] = _mix64(np.uint64(values[i]))
+
+
+@kernel
+def words_of_text(points: In, out: Out) -> None:
+    """The fingerprint of each row of code points."""
+    for row in range(out.size):
+        out[row] = _text_state(points, row, np.uint64(1))

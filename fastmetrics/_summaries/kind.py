@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, 
 from fastmetrics._inputs.arrays import Column
 from fastmetrics._inputs.batch import Batch, Layout, Reads, Settings
 from fastmetrics._inputs.domains import Domain
-from fastmetrics._summaries.resampling import Design, Resampler, WeightedResampler
+from fastmetrics._summaries.resampling import Design, Gather, Linear, Resampler, WeightedResampler
 from fastmetrics._summaries.slots import Check
 from fastmetrics._types import Array, Label
 
@@ -150,6 +150,17 @@ class Kind(ABC, Generic[C, S]):
         return WeightedResampler(
             lambda weights, _: self.cells(self.summarise(replace(columns, w=weights), design.bounds)), design
         )  # type: ignore[return-value]
+
+    @property
+    def can_linearise(self) -> bool:
+        return not self.needs_all_rows
+
+    def linearised(self, summary: S, gather: Gather[C], weight: float) -> Linear[C, S]:
+        """The summary of one large slot as weighted sums, for the metrics whose recipes have influence.
+
+        ``weight`` is that of all its rows. By default ``resampler`` must give an ``AdditiveResampler``.
+        """
+        return cast("Linear[C, S]", lambda columns, design: self.resampler(columns, summary, design))
 
     @abstractmethod
     def start(self, settings: Settings, store: RowStore) -> Total[S]:

@@ -5,23 +5,29 @@ A *unit* is what is drawn independently: a row, or a cluster of rows. A *replica
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import Generic, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from fastmetrics._inputs.arrays import CHUNK, Column, cut
+from fastmetrics._kernels import influence as influence_loops
 from fastmetrics._kernels import resample as loops
+from fastmetrics._kernels.influence import MAGNITUDES, SUMS
 from fastmetrics._kernels.pool import run_chunks, serial
 from fastmetrics._summaries.slots import slot_of_each, slots_within
 from fastmetrics._types import Array
 
 Summary = TypeVar("Summary")
+Read = TypeVar("Read", covariant=True)
+T = TypeVar("T")
 
 MAX_CELLS_PER_TASK = 1 << 20
 MAX_GRADIENT_WIDTH = 1024
-"""A gradient costs two replicates for each sum. Beyond this many sums, the bootstrap is cheaper."""
+"""A gradient costs two replicates for each sum. Beyond this many sums, the bootstrap of few rows is cheaper."""
+GRADIENT_CELLS_PER_ROW = 25
+"""Bootstrapping a row takes as long as so many of a gradient's cells, which are the square of its sums."""
 GRADIENT_STEP = 1e-4
 
 
@@ -42,11 +48,19 @@ class Stretch(NamedTuple):
     out: Array
 
 
+class Sampling(NamedTuple):
+    """Which of the arguments that tell how rows were drawn have been given."""
+
+    has_cluster: bool
+    has_weights: bool
+    has_query: bool
+
+
 class Design(NamedTuple):
     """How the rows were sampled."""
 
     clusters: Array | None
-    """Each row's unit, as a number from 0 up. With None, units are the rows, numbered from ``first_row``."""
+    """Each row's unit, as a number below 2**32. With None, units are the rows, numbered from ``first_row``."""
     weights: Column | None
     repeats: bool
     """Whether a weight is a number of identical rows, each a unit of its own."""
@@ -56,7 +70,7 @@ class Design(NamedTuple):
     def units(self, rows: slice) -> Array:
         if self.clusters is None:
             return np.arange(self.first_row + rows.start, self.first_row + rows.stop)
-        return self.clusters[rows]
+        return self.clusters[rows].astype(np.int64, copy=False)
 
     @property
     def size(self) -> int:
@@ -171,10 +185,14 @@ class AdditiveResampler(Resampler[Summary]):
 
         return self.from_sums(by_replicate(self.design.sweep(add, replicates, self.width, self._step)))
 
+    def has_gradient(self, rows: int) -> bool:
+        """Whether a gradient is cheaper than the bootstrap of so many rows."""
+        return self.width <= MAX_GRADIENT_WIDTH or self.width**2 <= GRADIENT_CELLS_PER_ROW * rows
+
     def influence(self, formula: Callable[[Summary], Array]) -> Array | None:
         if self.width > MAX_GRADIENT_WIDTH:
             return None
-        return self._effects(self._gradient(formula, self._totals))
+        return self.effects([self.gradient(formula, self.totals)])[0]
 
     def contributions(self, other: Self, formula: Callable[[Summary], Array]) -> Array | None:
         pair = self.aligned(other)
@@ -182,53 +200,65 @@ class AdditiveResampler(Resampler[Summary]):
             return None
         a, b = pair
         # No swap changes the two models' mean, so a gradient taken there makes the permutation test exact.
-        gradient = a._gradient(formula, (a._totals + b._totals) / 2)
-        return a._effects(gradient) - b._effects(gradient)
+        gradient = a.gradient(formula, (a.totals + b.totals) / 2)
+        return a.effects([gradient])[0] - b.effects([gradient])[0]
 
-    def _cell_numbers(self, terms: Terms, rows: slice) -> Array:
-        """Where each term goes among the sums of all slots."""
+    def _slots_of(self, rows: slice) -> tuple[slice, Array]:
+        """The slots that have some of these rows, and their bounds among them."""
         first, bounds = slots_within(self.design.bounds, rows.start, rows.stop)
-        starts = self.width * np.arange(first, first + len(bounds) - 1).repeat(np.diff(bounds))
-        return starts[:, None] + (np.arange(self.width) if terms.cells is None else terms.cells)
+        return slice(first, first + len(bounds) - 1), bounds
 
     @cached_property
-    def _totals(self) -> Array:
-        """The sums, and the sums of their terms' magnitudes, as (2, slots, width)."""
-        totals = np.zeros((2, (len(self.design.bounds) - 1) * self.width))
+    def totals(self) -> Array:
+        """Those that ``_kernels/influence.py`` names, as (slots, width, 3). They add up over pieces of a slot."""
+        totals = np.zeros((len(self.design.bounds) - 1, self.width, 3))
         for start in range(0, self.design.size, self._step):
             rows = slice(start, min(start + self._step, self.design.size))
-            terms, weights = self.terms(rows), cut(self.design.weights, rows.start, rows.stop)
-            values = (terms.values if weights is None else terms.values * weights[:, None]).ravel()
-            cells = self._cell_numbers(terms, rows).ravel()
-            totals[0] += np.bincount(cells, values, totals.shape[1])
-            totals[1] += np.bincount(cells, np.abs(values), totals.shape[1])
-        return totals.reshape(2, -1, self.width)
+            terms, (slots, bounds) = self.terms(rows), self._slots_of(rows)
+            weights = cut(self.design.weights, rows.start, rows.stop)
+            influence_loops.add_totals(terms.cells, terms.values, weights, bounds, totals[slots])
+        return totals
 
-    def _gradient(self, formula: Callable[[Summary], Array], totals: Array) -> Array:
-        """The formula's derivative by each sum, from central differences, as (slots, width)."""
-        sums, steps = totals[0], GRADIENT_STEP * totals[1]
-        gradient = np.empty_like(sums)
-        at_once = max(1, MAX_CELLS_PER_TASK // sums.size)
-        for first in range(0, self.width, at_once):
-            cells = slice(first, first + at_once)
-            shifts = steps[:, :, None] * np.eye(self.width)[:, cells]
-            up = formula(self.from_sums(by_replicate(sums[:, :, None] + shifts)))
-            down = formula(self.from_sums(by_replicate(sums[:, :, None] - shifts)))
-            gradient[:, cells] = (up - down).reshape(len(sums), -1) / (2 * steps[:, cells])
-        return np.where(steps > 0, gradient, 0.0)
+    def gradient(self, formula: Callable[[Summary], Array], totals: Array) -> Array:
+        """The formula's derivative by each sum, as (slots, width)."""
+        return slopes_of(
+            lambda sums: formula(self.from_sums(sums)), totals[..., SUMS], totals[..., MAGNITUDES]
+        )
 
-    def _effects(self, gradient: Array) -> Array:
-        """Each row's terms times the gradient."""
-        effects = np.empty(self.design.size)
+    def effects(self, gradients: Sequence[Array]) -> Array:
+        """Each row's terms times each gradient, as (gradients, rows)."""
+        effects = np.empty((len(gradients), self.design.size))
 
         def fill(start: int, stop: int) -> None:
             rows = slice(start, stop)
-            terms = self.terms(rows)
-            slopes = gradient.ravel()[self._cell_numbers(terms, rows)]
-            effects[rows] = np.einsum("ij,ij->i", terms.values, slopes)
+            terms, (slots, bounds) = self.terms(rows), self._slots_of(rows)
+            for gradient, out in zip(gradients, effects):
+                influence_loops.effects(terms.cells, terms.values, bounds, gradient[slots], out[rows])
 
         run_chunks(fill, self.design.size, self._step)
         return effects
+
+
+Linear: TypeAlias = Callable[[Read, Design], AdditiveResampler[Summary]]
+"""From the columns of any piece of one slot's rows, to terms whose sums mean the same in all its pieces."""
+
+
+class Gather(Protocol[Read]):
+    def __call__(self, task: Callable[[Read, Design], T]) -> list[T]:
+        """The task's result for each piece of a slot's rows."""
+
+
+def slopes_of(function: Callable[[Array], Array], points: Array, scales: Array) -> Array:
+    """A function's derivatives at (slots, width) points, from central differences. They are 0 where a scale is."""
+    steps, slopes, width = GRADIENT_STEP * scales, np.empty(points.shape), points.shape[1]
+    at_once = max(1, MAX_CELLS_PER_TASK // points.size)
+    for first in range(0, width, at_once):
+        cells = slice(first, first + at_once)
+        shifts = steps[:, :, None] * np.eye(width, min(at_once, width - first), -first)
+        up = function(by_replicate(points[:, :, None] + shifts))
+        down = function(by_replicate(points[:, :, None] - shifts))
+        slopes[:, cells] = (up - down).reshape(len(points), -1) / (2 * steps[:, cells])
+    return np.where(steps > 0, slopes, 0.0)
 
 
 def by_replicate(sums: Array) -> Array:

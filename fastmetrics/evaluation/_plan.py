@@ -78,6 +78,9 @@ class Plan:
         earlier = self.kinds.get(kind.name)
         self.kinds[kind.name] = kind if earlier is None else earlier.joined(kind)
 
+    def add_variances(self) -> None:
+        self.kinds = {name: kind.with_variances() for name, kind in self.kinds.items()}
+
     def __reduce__(self) -> tuple[type[Plan], tuple[object, ...]]:
         _, threshold, pos_label, labels = self.settings
         further = self.y_pred_is, self.keep, self.flatten, self.ignore_label

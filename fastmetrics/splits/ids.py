@@ -10,6 +10,7 @@ from fastmetrics._inputs.arrays import CHUNK, INT64, native
 from fastmetrics._inputs.dictionaries import Coded, read_keys
 from fastmetrics._inputs.domains import Domain
 from fastmetrics._inputs.factorize import refuse_missing
+from fastmetrics._inputs.fingerprints import hash_text
 from fastmetrics._inputs.options import integer
 from fastmetrics._inputs.values import PERIODS, TEXT, UUIDS, family_of
 from fastmetrics._kernels import fold_hashes as loops
@@ -106,7 +107,8 @@ def fold_ids_by_key(keys: ArrayLike, n_splits: int, *, random_state: int = 0) ->
     if not len(values):
         return out
     if family_of(values) in (TEXT, UUIDS):
-        _hash_text(values, _salts("text", random_state, 2, "u8"), folds, out)
+        salts = _salts("text", random_state, 2, "u8")
+        hash_text(values, lambda points, part: loops.of_text(points, salts, folds, part), out)
         return out if codes is None else out[codes]
     if codes is not None:
         values = values[codes]  # Only keys that occur may be refused below, and with their rows.
@@ -125,28 +127,6 @@ def fold_ids_by_key(keys: ArrayLike, n_splits: int, *, random_state: int = 0) ->
 
     run_chunks(fill, len(out), CHUNK)
     return out
-
-
-def _hash_text(values: Array, salts: Array, folds: int, out: Array) -> None:
-    """Fill ``out`` with the fold of each string. Bytes count as UTF-8 text, and a UUID as its 16 bytes."""
-    if values.dtype.kind == "O":
-        items = [value.bytes for value in values] if family_of(values) == UUIDS else values.tolist()
-        # The kernel reads text of one width, so only keys of about the same length go together.
-        sizes = np.array([len(item).bit_length() for item in items])
-        for size in np.unique(sizes):
-            at = np.flatnonzero(sizes == size)
-            part = np.empty(len(at), out.dtype)
-            _hash_text(np.array([items[i] for i in at.tolist()]), salts, folds, part)
-            out[at] = part
-        return
-    if values.dtype.kind == "S":
-        values = np.char.decode(values, "utf-8", "surrogateescape")
-
-    def fill(start: int, stop: int) -> None:
-        text = np.require(values[start:stop], values.dtype.newbyteorder("="), ["C", "A"])
-        loops.of_text(text.view(np.uint32).reshape(stop - start, -1), salts, folds, out[start:stop])
-
-    run_chunks(fill, len(out), CHUNK // 4)
 
 
 def _folds(n_splits: int) -> int:

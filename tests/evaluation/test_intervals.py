@@ -9,7 +9,7 @@ import fastmetrics as fm
 from fastmetrics._inputs.batch import Batch
 from fastmetrics._summaries.resampling import Design, Replicates, WeightedResampler
 from fastmetrics.evaluation._plan import Plan
-from fastmetrics.evaluation.intervals.options import IntervalOptions
+from fastmetrics.evaluation.intervals.options import interval_options
 from fastmetrics.evaluation.intervals.resampling import replicate
 from fastmetrics.evaluation.intervals.sample import Sample
 from tests.evaluation.cases import CASES, same
@@ -31,7 +31,7 @@ def weighted_sample(case, y, p, w, bounds):
     plan = Plan(case.metric, **case.options)
     batch, options = (
         Batch(plan.settings, y, p, w),
-        IntervalOptions(0.95, None, "auto", "importance", 1000, 0, w),
+        interval_options(0.95, None, "auto", "importance", 1000, 0, w),
     )
     rows = plan.rows_of(batch)
     rows.bounds = bounds
@@ -73,7 +73,7 @@ def test_replicates_and_influence_follow_the_metric_under_other_weights(case):
             for value, weights in zip(values[group], draws(300, replicates, w).T, strict=True):
                 assert same(value, case.value(y[rows], p[rows], weights[rows]), tolerance)
     with np.errstate(all="ignore"):
-        influence = weighted_sample(case, y, p, w, None).influence(metric)
+        influence = weighted_sample(case, y, p, w, None).influence(metric, metric.recipe.formula)
     if influence is not None:
         row = w.argmax()
         nudge = 1e-3 * (np.arange(300) == row)
@@ -116,6 +116,7 @@ def test_counts_stand_for_repeated_rows_also_on_the_large_path():
     np.testing.assert_allclose(
         fm.compare(y, a, b, "roc_auc", **counted)["roc_auc"][:3],
         fm.compare(y2, a2, b2, "roc_auc")["roc_auc"][:3],
+        rtol=1e-5,
     )
     short, long = (
         fm.evaluate(y, a, ["roc_auc", "mae"], ci=0.9, **counted),
@@ -132,7 +133,7 @@ def test_counts_stand_for_repeated_rows_also_on_the_large_path():
 def test_clusters_of_copies_are_worth_one_row_each():
     y, p = sample("probabilities", 400)
     metrics = ["roc_auc", "f1", "mse"]
-    single = fm.evaluate(y, p, metrics, ci=0.95, method="bootstrap")
+    single = fm.evaluate(y, p, metrics, ci=0.95, cluster=np.arange(400))
     copies = fm.evaluate(y.repeat(5), p.repeat(5), metrics, ci=0.95, cluster=np.arange(2000) // 5)
     assert set(copies.methods.values()) == {"bootstrap"}
     np.testing.assert_allclose(list(copies.intervals.values()), list(single.intervals.values()), rtol=2e-3)

@@ -17,7 +17,7 @@ from fastmetrics._types import Array
 
 
 def _d2(kind: AnyKind, formula: Formula, loss: Formula, undefined: str) -> Recipe:
-    return Recipe(kind, formula, True, undefined, UP_TO_ONE, is_smooth=True, unexplained=loss)
+    return Recipe(kind, formula, True, undefined, UP_TO_ONE, influence="always", unexplained=loss)
 
 
 def _forecast_loss(state: Array, context: Context) -> Array:
@@ -30,7 +30,7 @@ def over_base_rates(kind: Sums, base_rate_loss: Callable[[Array], Array]) -> Rec
     def formula(state: Array, context: Context) -> Array:
         return ratio(_forecast_loss(state, context), base_rate_loss(state))
 
-    return Recipe(WithBaseRates(kind), formula, False, "the truth has only one class", is_smooth=True)
+    return Recipe(WithBaseRates(kind), formula, False, "the truth has only one class", influence="always")
 
 
 def of_forecasts(kind: Sums, base_rate_loss: Callable[[Array], Array]) -> Recipe:

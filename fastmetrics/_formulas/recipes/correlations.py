@@ -28,6 +28,6 @@ def _correlation(kind: AnyKind, formula: Formula) -> Recipe:
         True,
         "the truth or the prediction is constant",
         SIGNED,
-        is_smooth=True,
+        influence="always",
         has_leverage=True,
     )

@@ -50,7 +50,7 @@ def share(fraction: Callable[[Counts, Context], Fraction], higher: bool, per_tri
         bounds=UNIT,
         cuts="corners" if higher else None,
         trials=trials,
-        is_smooth=True,
+        influence="always",
     )
 
 
@@ -125,6 +125,7 @@ def _mean_over_classes(of: Rate, weighted: bool, higher: bool, per_trial: float)
         bounds=UNIT,
         note=note,
         trials=trials,
+        influence="at_size",
         small_class_bias=bias if not weighted or of is counts.precision else None,
         unseen_errors=intervals.unseen_errors,
     )
@@ -153,9 +154,12 @@ def youden() -> Recipe:
 
 def likelihood_ratio(of: Rate, undefined: str, higher: bool) -> Recipe:
     recipe = rate(of, f"{NO_POSITIVES}, or {undefined}", higher=higher)
-    # The positive ratio divides by a count of errors, which is too small for derivatives to serve.
+    # The positive ratio divides by a count of errors, which is often too small for derivatives to serve.
     return recipe._replace(
-        bounds=(0.0, math.inf), trials=None, is_smooth=not higher, unseen_errors=intervals.unseen_errors
+        bounds=(0.0, math.inf),
+        trials=None,
+        influence="at_size" if higher else "always",
+        unseen_errors=intervals.unseen_errors,
     )
 
 
@@ -172,6 +176,7 @@ def agreement(
         multilabel=False,
         cuts="corners",
         trials=_largest_and_rest,
+        influence="at_size",
         unseen_errors=intervals.unseen_errors,
     )
 

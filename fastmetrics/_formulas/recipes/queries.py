@@ -68,5 +68,5 @@ def _mean(measure: QueryMeasure) -> Recipe:
         by_query=by_query,
         trials=trials,
         is_mean=True,
-        is_smooth=True,
+        influence="always",
     )

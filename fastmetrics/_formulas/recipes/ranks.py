@@ -50,7 +50,11 @@ def roc_auc(
         multilabel=not one_vs_one,
         trials=both_sides,
     )
-    return recipe if limit or average == "micro" else recipe._replace(is_smooth=True, delong=_delong)
+    if limit:
+        return recipe
+    if average == "micro":
+        return recipe._replace(influence="at_size")
+    return recipe._replace(influence="always", delong=_delong)
 
 
 def gini() -> Recipe:
@@ -89,8 +93,9 @@ def average_precision(*, average: str = "macro") -> Recipe:
         return f"it is undefined for these classes, which count as 0 in the average: {show(absent)}"
 
     kind = Ranks("micro" if average == "micro" else "ovr", ExtraSums(precision=True), needs_positive=True)
+    undefined = "the truth has no positive rows"
     return Recipe(
-        kind, formula, True, "the truth has no positive rows", UNIT, binary=True, note=note, trials=positives
+        kind, formula, True, undefined, UNIT, binary=True, note=note, trials=positives, influence="at_size"
     )
 
 

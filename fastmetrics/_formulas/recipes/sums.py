@@ -26,7 +26,7 @@ def over_outputs(of_fields: Callable[[Array], Array]) -> Formula:
 
 
 def mean_loss(kind: Sums, of_fields: Callable[[Array], Array] = sums.mean) -> Recipe:
-    return Recipe(kind, over_outputs(of_fields), False, is_mean=True, is_smooth=True)
+    return Recipe(kind, over_outputs(of_fields), False, is_mean=True, influence="always")
 
 
 def mean_error(of: Sum, of_fields: Callable[[Array], Array] = sums.mean) -> Recipe:
@@ -52,7 +52,9 @@ def smape() -> Recipe:
 
 def wape() -> Recipe:
     kind = RegressionSums(losses.ERRORS_AND_TRUTHS)
-    return Recipe(kind, over_outputs(sums.over_truth), False, "the truth is 0 in all rows", is_smooth=True)
+    return Recipe(
+        kind, over_outputs(sums.over_truth), False, "the truth is 0 in all rows", influence="always"
+    )
 
 
 def bias() -> Recipe:
@@ -61,7 +63,7 @@ def bias() -> Recipe:
 
 def calibration_ratio() -> Recipe:
     formula, undefined = over_outputs(sums.over_truth), "the truth has no positive rows"
-    return Recipe(Forecasts(), formula, None, undefined, binary=True, multilabel=False, is_smooth=True)
+    return Recipe(Forecasts(), formula, None, undefined, binary=True, multilabel=False, influence="always")
 
 
 def max_error() -> Recipe:
@@ -74,7 +76,9 @@ def explained(unexplained: Callable[[Array], Array]) -> Recipe:
     )
     loss = over_outputs(lambda fields: ratio(unexplained(fields), fields[WEIGHT]))
     kind = RegressionSums(losses.MOMENTS)
-    return Recipe(kind, formula, True, "the truth is constant", UP_TO_ONE, is_smooth=True, unexplained=loss)
+    return Recipe(
+        kind, formula, True, "the truth is constant", UP_TO_ONE, influence="always", unexplained=loss
+    )
 
 
 def top_k_accuracy(*, k: int = 2) -> Recipe:

@@ -14,7 +14,7 @@ import numpy as np
 from fastmetrics._inputs.arrays import CHUNK, Column, cut
 from fastmetrics._inputs.batch import Batch
 from fastmetrics._inputs.limits import refuse_size
-from fastmetrics._summaries.resampling import AdditiveResampler, Design, Resampler, Terms
+from fastmetrics._summaries.resampling import AdditiveResampler, Design, Terms
 from fastmetrics._summaries.slots import fold_chunks, slot_count, slot_of_each
 from fastmetrics._summaries.sums.kind import SumColumns, Sums, true_columns
 from fastmetrics._types import Array
@@ -71,7 +71,7 @@ class WithBaseRates(Sums):
     def summarise_groups(self, columns: SumColumns, overall: Array, grouping: Grouping) -> Array:
         return self.summarise(columns.moved(grouping.move), grouping.bounds)
 
-    def resampler(self, columns: SumColumns, summary: Array, design: Design) -> Resampler[Array]:
+    def resampler(self, columns: SumColumns, summary: Array, design: Design) -> AdditiveResampler[Array]:
         assert isinstance(columns, ClassColumns)
         return _BaseRateResampler(columns, design)
 

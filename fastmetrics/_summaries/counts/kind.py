@@ -112,8 +112,9 @@ class ConfusionCounts(Mergeable[Columns, Counts]):
     def resampler(self, columns: Columns, summary: Counts, design: Design) -> Resampler[Counts]:
         if not isinstance(columns, LabelColumns):
             return IndicatorResampler(columns, summary, design)
-        resampler = CountResampler(columns, summary.classes, design, self.needs_matrix)
-        return FixedTotalResampler(resampler, summary) if self.needs_total else resampler
+        if self.needs_total:
+            return FixedTotalResampler(columns, summary, design, self.needs_matrix)
+        return CountResampler(columns, summary.classes, design, self.needs_matrix)
 
     def aligned(self, a: Counts, b: Counts) -> tuple[Counts, Counts]:
         if a.classes is b.classes and a.has_matrix == b.has_matrix:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,13 +11,7 @@ from fastmetrics._kernels.counts import FN, FP, SEEN, TP
 from fastmetrics._summaries.counts.counting import Counts
 from fastmetrics._summaries.counts.indicators import count_dense
 from fastmetrics._summaries.kind import Columns
-from fastmetrics._summaries.resampling import (
-    AdditiveResampler,
-    Design,
-    Replicates,
-    Resampler,
-    Terms,
-)
+from fastmetrics._summaries.resampling import AdditiveResampler, Design, Replicates, Terms
 from fastmetrics._types import Array
 
 if TYPE_CHECKING:
@@ -73,31 +66,21 @@ class IndicatorResampler(AdditiveResampler[Counts]):
         return Counts(self._classes, np.dstack([cells, np.ones(cells.shape[:2])]), False)
 
 
-class FixedTotalResampler(Resampler[Counts]):
+class FixedTotalResampler(CountResampler):
     """Scales each replicate to the weight of the rows themselves, for a metric that grows with that.
 
     A Poisson bootstrap varies the number of rows, and would take that for uncertainty about, say, a profit.
     """
 
-    def __init__(self, inner: Resampler[Counts], counts: Counts) -> None:
-        self._inner, self._totals = inner, _total_weight(counts)
+    def __init__(self, columns: LabelColumns, counts: Counts, design: Design, needs_matrix: bool) -> None:
+        super().__init__(columns, counts.classes, design, needs_matrix)
+        self._weights = _total_weight(counts)
 
-    def replicator(self) -> Callable[[Replicates], Counts]:
-        replicate = self._inner.replicator()
-
-        def scaled(replicates: Replicates) -> Counts:
-            counts = replicate(replicates)
-            totals = _total_weight(counts)
-            factors = self._totals.repeat(len(replicates.keys)) / np.where(totals > 0, totals, 1)
-            return Counts(counts.classes, counts.cells * factors[:, None, None], counts.has_matrix)
-
-        return scaled
-
-    def influence(self, formula: Callable[[Counts], Array]) -> Array | None:
-        return self._inner.influence(formula)
-
-    def contributions(self, other: Self, formula: Callable[[Counts], Array]) -> Array | None:
-        return self._inner.contributions(other._inner, formula)
+    def _replicate(self, replicates: Replicates) -> Counts:
+        counts = super()._replicate(replicates)
+        weights = _total_weight(counts)
+        factors = self._weights.repeat(len(replicates.keys)) / np.where(weights > 0, weights, 1)
+        return Counts(counts.classes, counts.cells * factors[:, None, None], counts.has_matrix)
 
 
 def _total_weight(counts: Counts) -> Array:

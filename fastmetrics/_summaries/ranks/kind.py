@@ -19,6 +19,7 @@ from fastmetrics._kernels.curves import PARTIAL
 from fastmetrics._summaries.counts.counting import count_flags
 from fastmetrics._summaries.kind import Accepted, Archive, Columns, Json, Kind, Partial, Placement, Total
 from fastmetrics._summaries.ranks.batching import DIRECT_ROWS
+from fastmetrics._summaries.ranks.cells import linearised
 from fastmetrics._summaries.ranks.curves import Ranking
 from fastmetrics._summaries.ranks.models import records_of_models
 from fastmetrics._summaries.ranks.problems import Block, Decomposition, blocks, problem_sums
@@ -27,7 +28,7 @@ from fastmetrics._summaries.ranks.resampler import RankResampler
 from fastmetrics._summaries.ranks.scores import CODINGS, as_scores
 from fastmetrics._summaries.ranks.store import RowStore
 from fastmetrics._summaries.ranks.stored import Chunk, SlotView, StoredRows, spans_of
-from fastmetrics._summaries.resampling import Design, Resampler
+from fastmetrics._summaries.resampling import Design, Gather, Linear, Resampler
 from fastmetrics._summaries.slots import Check, unexplained
 from fastmetrics._summaries.sums.adding import is_spoiled
 from fastmetrics._summaries.sums.losses import GIVEN
@@ -111,6 +112,15 @@ class Ranks(Kind[RankColumns, RankSums]):
 
     def resampler(self, columns: RankColumns, summary: RankSums, design: Design) -> Resampler[RankSums]:
         return RankResampler(self, columns, summary.records, design)
+
+    @property
+    def can_linearise(self) -> bool:
+        return self.decomposition in ("ovr", "micro")
+
+    def linearised(
+        self, summary: RankSums, gather: Gather[RankColumns], weight: float
+    ) -> Linear[RankColumns, RankSums]:
+        return linearised(summary, gather, weight)
 
     def start(self, settings: Settings, store: RowStore) -> Total[RankSums]:
         return _StoredTotal(self, store)

@@ -15,7 +15,7 @@ from fastmetrics._inputs.matrices import one_hot_columns
 from fastmetrics._inputs.predictions import best_classes
 from fastmetrics._summaries.kind import Accepted, Columns
 from fastmetrics._summaries.mergeable import Mergeable
-from fastmetrics._summaries.resampling import Design, Resampler
+from fastmetrics._summaries.resampling import AdditiveResampler, Design
 from fastmetrics._summaries.sums import losses
 from fastmetrics._summaries.sums.adding import Sum, is_spoiled
 from fastmetrics._summaries.sums.by_group import losses_by_group, needs_more_care
@@ -64,7 +64,7 @@ class Sums(Mergeable[SumColumns, Array]):
     def add(self, a: Array, b: Array) -> Array:
         return a + b
 
-    def resampler(self, columns: SumColumns, summary: Array, design: Design) -> Resampler[Array]:
+    def resampler(self, columns: SumColumns, summary: Array, design: Design) -> AdditiveResampler[Array]:
         return SumResampler(columns, summary, design)
 
     def shares_a_pass(self, columns: SumColumns) -> bool:
@@ -99,11 +99,11 @@ class RegressionSums(Sums):
     def add(self, a: Array, b: Array) -> Array:
         return self.sum.merge(a, b)
 
-    def resampler(self, columns: SumColumns, summary: Array, design: Design) -> Resampler[Array]:
+    def resampler(self, columns: SumColumns, summary: Array, design: Design) -> AdditiveResampler[Array]:
         if self.sum.scaling is not None and summary.shape[-1] > self.sum.width:
             y, p = self.sum.scaling.scaled(columns.y[:], columns.p[:], summary[design.slot_of_rows(), :, -1])
             return ScaledResampler(
-                self.resampler(replace(columns, y=y, p=p), summary[..., :-1], design), summary, design
+                self.resampler(replace(columns, y=y, p=p), summary[..., :-1], design), summary
             )
         if self.sum is losses.MOMENTS:
             return MomentResampler(columns, means_of(summary), design)

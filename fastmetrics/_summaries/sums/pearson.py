@@ -8,7 +8,7 @@ import numpy as np
 
 from fastmetrics._kernels import pearson as loops
 from fastmetrics._kernels.pearson import CORRELATION, PREDICTION, SHRINK, TRUTH, WEIGHT, WIDTH
-from fastmetrics._summaries.resampling import AdditiveResampler, Design, Resampler, Terms
+from fastmetrics._summaries.resampling import AdditiveResampler, Design, Terms
 from fastmetrics._summaries.sums.adding import Sum, merged_by
 from fastmetrics._summaries.sums.kind import RegressionSums, SumColumns
 from fastmetrics._types import Array
@@ -31,7 +31,7 @@ class Correlations(RegressionSums):
     def __init__(self) -> None:
         super().__init__(PEARSON)
 
-    def resampler(self, columns: SumColumns, summary: Array, design: Design) -> Resampler[Array]:
+    def resampler(self, columns: SumColumns, summary: Array, design: Design) -> AdditiveResampler[Array]:
         return _StandardisedResampler(columns, summary, design)
 
 

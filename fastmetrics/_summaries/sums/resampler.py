@@ -8,13 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastmetrics._kernels.sums import MOMENTS_WIDTH, RESIDUAL, ROWS, TRUTH, WEIGHT
-from fastmetrics._summaries.resampling import (
-    AdditiveResampler,
-    Design,
-    Replicates,
-    Resampler,
-    Terms,
-)
+from fastmetrics._summaries.resampling import AdditiveResampler, Design, Terms
 from fastmetrics._types import Array
 
 if TYPE_CHECKING:
@@ -75,26 +69,27 @@ class MomentResampler(AdditiveResampler[Array]):
         )
 
 
-class ScaledResampler(Resampler[Array]):
+class ScaledResampler(AdditiveResampler[Array]):
     """Serves a state with exponents, through the ``inner`` resampler of the rows as they were scaled for it."""
 
-    def __init__(self, inner: Resampler[Array], state: Array, design: Design) -> None:
-        self._inner, self._state, self._exponents, self._design = inner, state, state[..., -1], design
+    def __init__(self, inner: AdditiveResampler[Array], state: Array) -> None:
+        super().__init__(inner.design, inner.width, inner.width)
+        self._inner, self._state = inner, state
 
-    def _with_exponents(self, states: Array) -> Array:
-        exponents = self._exponents.repeat(len(states) // len(self._exponents), axis=0)
-        return np.concatenate([states, exponents[..., None]], axis=-1)
+    def terms(self, rows: slice) -> Terms:
+        return self._inner.terms(rows)
 
-    def replicator(self) -> Callable[[Replicates], Array]:
-        replicate = self._inner.replicator()
-        return lambda replicates: self._with_exponents(replicate(replicates))
+    def from_sums(self, sums: Array) -> Array:
+        exponents = self._state[..., -1:].repeat(len(sums) // len(self._state), axis=0)
+        return np.concatenate([self._inner.from_sums(sums), exponents], axis=-1)
+
+    def aligned(self, other: ScaledResampler) -> None:
+        """Each model has a scale of its own."""
 
     def influence(self, formula: Callable[[Array], Array]) -> Array | None:
         # A slope by a scaled sum could leave the range of float64, but not in units of the value itself.
         units = np.ldexp(1.0, np.frexp(formula(self._state))[1] - 1)
-
-        def in_units(states: Array) -> Array:
-            return formula(self._with_exponents(states)) / units.repeat(len(states) // len(units))
-
-        influence = self._inner.influence(in_units)
-        return None if influence is None else influence * units[self._design.slot_of_rows()]
+        influence = super().influence(
+            lambda states: formula(states) / units.repeat(len(states) // len(units))
+        )
+        return None if influence is None else influence * units[self.design.slot_of_rows()]

@@ -9,6 +9,7 @@ from typing import Literal
 from fastmetrics._formulas.metrics import Metrics
 from fastmetrics._inputs.batch import Batch
 from fastmetrics._inputs.groups import KeyColumns
+from fastmetrics._inputs.options import real
 from fastmetrics._types import ArrayLike, Label
 from fastmetrics.evaluation._models import ModelSamples, SharedRows, located_in, rename_prediction
 from fastmetrics.evaluation._parameters import documented
@@ -18,9 +19,9 @@ from fastmetrics.evaluation.intervals.options import (
     DEFAULT_METHOD,
     DEFAULT_RESAMPLES,
     DEFAULT_SEED,
-    IntervalOptions,
     Method,
     WeightsAre,
+    interval_options,
 )
 
 
@@ -105,9 +106,10 @@ def compare(
         pred_a, pred_b = elements.prediction(pred_a, "pred_a"), elements.prediction(pred_b, "pred_b")
         cluster = elements.column(cluster, "cluster")
     with located_in(elements):
-        options = IntervalOptions(
-            ci, cluster, method, weights_are, n_resamples, random_state, sample_weight, query
+        options = interval_options(
+            real(ci, "ci"), cluster, method, weights_are, n_resamples, random_state, sample_weight, query
         )
+        assert options is not None
         if query is not None:
             plan.refuse_unused_query()
         with _calling_it("pred_a"):

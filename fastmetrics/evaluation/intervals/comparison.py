@@ -12,7 +12,7 @@ from fastmetrics._summaries.rows import Grouping
 from fastmetrics.evaluation._assembly import keyed_table
 from fastmetrics.evaluation._models import ModelSamples
 from fastmetrics.evaluation._report import Groups, add_columns, plain_number
-from fastmetrics.evaluation.intervals.paired import Difference, differences, differences_in_slots
+from fastmetrics.evaluation.intervals.paired import Difference, differences
 
 
 class Comparison(ByMetric[Difference]):
@@ -62,10 +62,10 @@ def _plain_fields(found: Difference) -> dict[str, Json]:
 
 
 def compare_samples(a: ModelSamples, b: ModelSamples, metrics: Sequence[Metric]) -> Comparison:
-    overall = differences(a.overall, b.overall, metrics)
+    (overall,) = differences(a.overall, b.overall, metrics)
     in_groups = []
     if a.grouped is not None and b.grouped is not None:
-        in_groups = differences_in_slots(a.grouped, b.grouped, metrics)
+        in_groups = differences(a.grouped, b.grouped, metrics)
 
     if any(found.difference == 0 for part in (overall, *in_groups) for found in part.values()):
         differs = a.differing_rows(b)

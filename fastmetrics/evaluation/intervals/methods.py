@@ -12,6 +12,8 @@ from fastmetrics._formulas import intervals as formulas
 from fastmetrics._formulas.intervals import Margin
 from fastmetrics._formulas.metrics import Metric
 from fastmetrics._types import Array
+from fastmetrics.evaluation.intervals.estimates import Estimates, UnitEstimates
+from fastmetrics.evaluation.intervals.large import FEWEST_ROWS, LargeSample
 from fastmetrics.evaluation.intervals.resampling import (
     MOST_UNDEFINED,
     Replicated,
@@ -30,6 +32,8 @@ MAXIMUM_BIAS = 3.0
 the mean where the peak is clear. The rest, fitted by simulation, allows for flat peaks."""
 ROUNDING = 1e-12
 """A spread below this share of a value is rounding."""
+SLOPE_ERROR = 1e-7
+"""Units whose influence on a bounded metric adds up to less have none: it is the error of numerical derivatives."""
 
 
 class Interval(NamedTuple):
@@ -52,11 +56,47 @@ def intervals_of(sample: Sample, metrics: Sequence[Metric]) -> dict[str, Interva
 
 
 def _intervals_of_part(sample: Sample, metrics: list[Metric]) -> dict[str, Interval]:
+    found = in_closed_form(sample, metrics)
+    rest = [metric for metric in metrics if metric.key not in found]
+    linear = [metric for metric in rest if sample.options.allows_influence(metric)]
+    if sample.design.size < FEWEST_ROWS or not linear:
+        return found | _bootstrapped(sample, rest)
+
+    def of_run(slots: slice) -> dict[str, Interval]:
+        large = sample.large(slots.start)
+        of_run = {} if large is None else by_influence(large, linear)
+        others = [metric for metric in linear if metric.key not in of_run]
+        return of_run | (_bootstrapped(sample.at(slots), others) if others else {})
+
+    found |= joined_intervals([of_run(slots) for slots in sample.runs()])
+    return found | _bootstrapped(sample, [metric for metric in rest if metric not in linear])
+
+
+def in_closed_form(estimates: Estimates, metrics: Sequence[Metric]) -> dict[str, Interval]:
+    """The intervals that follow from the summaries alone."""
     with np.errstate(all="ignore"):
-        found = {metric: _without_resampling(sample, metric) for metric in metrics}
-        resampled = [metric for metric in metrics if found[metric] is None]
-        blocks = [_by_bootstrap(block, resampled) for block in sample.blocks(resampled)] if resampled else []
-    return {m.key: found[m] or _joined([block[m] for block in blocks]) for m in metrics}
+        found = {metric.key: _without_resampling(estimates, metric) for metric in metrics}
+    return {key: interval for key, interval in found.items() if interval is not None}
+
+
+def by_influence(sample: LargeSample, metrics: Sequence[Metric]) -> dict[str, Interval]:
+    """The intervals of those metrics on which the units' influence can be found."""
+    with np.errstate(all="ignore"):
+        return {metric.key: _from_influence(sample, metric) for metric in sample.measure(metrics)}
+
+
+def _bootstrapped(sample: Sample, metrics: list[Metric]) -> dict[str, Interval]:
+    with np.errstate(all="ignore"):
+        return (
+            joined_intervals([_by_bootstrap(block, metrics) for block in sample.blocks(metrics)])
+            if metrics
+            else {}
+        )
+
+
+def joined_intervals(runs: Sequence[Mapping[str, Interval]]) -> dict[str, Interval]:
+    """Each metric's interval in all slots, from those in consecutive runs of them."""
+    return {key: _joined([run[key] for run in runs]) for key in runs[0]}
 
 
 def _joined(parts: list[Interval]) -> Interval:
@@ -68,7 +108,7 @@ def _joined(parts: list[Interval]) -> Interval:
     return Interval(np.concatenate(lows), np.concatenate(highs), parts[0].method, reasons)
 
 
-def delong_variance(sample: Sample, metric: Metric) -> Array | None:
+def delong_variance(sample: Estimates, metric: Metric) -> Array | None:
     """DeLong's variance if the metric has it and the options allow it. Refuses ``method="delong"`` otherwise."""
     options, formula = sample.options, metric.recipe.delong
     allowed = options.independent and options.method != "bootstrap"
@@ -80,11 +120,12 @@ def delong_variance(sample: Sample, metric: Metric) -> Array | None:
     return variance
 
 
-def _without_resampling(sample: Sample, metric: Metric) -> Interval | None:
+def _without_resampling(sample: Estimates, metric: Metric) -> Interval | None:
     options, variance = sample.options, delong_variance(sample, metric)
     if variance is not None:
         value = sample.value(metric)
-        margin = _score_margin(sample, metric, value, variance)
+        rows = trial_sizes(sample, metric).sum(axis=1)
+        margin = _score_margin(sample, metric, value, variance, rows)
         varies = variance > ROUNDING**2
         if options.method == "delong":  # The textbook's interval, unless it would claim certainty.
             half = options.z * np.sqrt(variance)
@@ -99,20 +140,18 @@ def _without_resampling(sample: Sample, metric: Metric) -> Interval | None:
     return None
 
 
-def _by_bootstrap(sample: Sample, metrics: list[Metric]) -> dict[Metric, Interval]:
+def _by_bootstrap(sample: Sample, metrics: list[Metric]) -> dict[str, Interval]:
     shortages = {metric: shortage(sample, metric) for metric in metrics}
     replicates = bootstrap(sample, [metric for metric in metrics if not shortages[metric].slots.all()])
     intervals = {}
     for metric, (too_few, reasons) in shortages.items():
         found = Interval(np.full(len(too_few), np.nan), np.full(len(too_few), np.nan), "bootstrap")
         if metric in replicates:
-            found = (_unbounded if metric.recipe.trials is None else _bounded)(
-                sample, metric, replicates[metric]
-            )
+            found = _from_replicates(sample, metric, replicates[metric])
         low, high = np.where(too_few, np.nan, [found.low, found.high])
         if metric.recipe.unseen_bias is not None:
             low = np.maximum(low - unseen_bias(sample, metric), np.minimum(low, metric.recipe.bounds[0]))
-        intervals[metric] = Interval(low, high, found.method, {**found.reasons, **reasons})
+        intervals[metric.key] = Interval(low, high, found.method, {**found.reasons, **reasons})
     return intervals
 
 
@@ -135,7 +174,7 @@ def shortage(sample: Sample, metric: Metric) -> Shortage:
         return Shortage(np.zeros(len(sample.design.bounds) - 1, bool))
     needed = metric.recipe.fewest_units(sample.summary(metric), sample.context)
     too_few = ~(sample.units >= needed - 1e-9)
-    noun = "rows" if sample.design.clusters is None else "sampled clusters"
+    noun = "sampled clusters" if sample.options.is_clustered else "rows"
     reasons = {
         slot: f"there is no interval, because with so many labels it needs {needed[slot]:,.0f} {noun} to be free "
         f"of bias, and it rests in effect on {sample.units[slot]:,.0f}"
@@ -152,14 +191,19 @@ def _around(metric: Metric, value: Array, margin: Margin, method: str) -> Interv
     return Interval(low, high, method)
 
 
-def trial_sizes(sample: Sample, metric: Metric) -> Array:
+def trial_sizes(sample: Estimates, metric: Metric) -> Array:
     """The effective number of rows behind each part of a bounded metric, as (slots, parts)."""
     assert metric.recipe.trials is not None
     return sample.effective_rows(metric, sample.bound(metric.recipe.trials))
 
 
 def _score_margin(
-    sample: Sample, metric: Metric, value: Array, variance: Array, clusters: Array | None = None
+    sample: Estimates,
+    metric: Metric,
+    value: Array,
+    variance: Array,
+    units: Array,
+    clusters: Array | None = None,
 ) -> Margin:
     """Treat a bounded metric as a proportion of as many trials as would give it this variance.
 
@@ -179,7 +223,7 @@ def _score_margin(
     # that are ranked worst.
     trials = formulas.pooled_trials(sizes)
     errors = trials * binomial
-    df = formulas.degrees_of_freedom(unit_sizes, sample.units)
+    df = formulas.degrees_of_freedom(unit_sizes, units)
     if metric.reads != "labels":
         df = np.minimum(df, PRIOR_ERRORS + 2 * errors)
     quantile = formulas.student_quantile(z, df)
@@ -196,46 +240,73 @@ def _score_margin(
     )
 
 
-def _bounded(sample: Sample, metric: Metric, replicated: Replicated) -> Interval:
+def _from_replicates(sample: Sample, metric: Metric, replicated: Replicated) -> Interval:
     value = sample.value(metric)
+    if metric.recipe.trials is None:  # Percentiles, centred on the estimate and stretched against their bias.
+        low, median, high = formulas.percentiles(replicated.values, _quantile(sample))
+        bias = median - value
+        margin = Margin(median - low + np.maximum(bias, 0), high - median + np.maximum(-bias, 0))
+        return _unbounded(sample, metric, margin, np.isnan(replicated.values).mean(axis=1), "bootstrap")
+
     mean, variance = mean_and_variance(replicated.values)
     varies = variance > ROUNDING**2
-    margin = _score_margin(sample, metric, value, variance, replicated.clusters)
-    bias = np.where(varies, mean - value, 0.0)
-    expected = np.zeros_like(bias)
-    if metric.recipe.small_class_bias is not None:
-        sizes = trial_sizes(sample, metric) if replicated.clusters is None else replicated.clusters
-        per_trial = metric.recipe.small_class_bias(sample.summary(metric), sample.context)
-        expected = per_trial / formulas.pooled_trials(sizes) * value * (1 - value)
-    # Resamples lie off the estimate about as far as that lies off the truth, so reach that much further.
-    upward, downward = np.maximum(np.fmax(bias, expected), 0), np.maximum(np.fmax(-bias, -expected), 0)
+    margin = _score_margin(sample, metric, value, variance, sample.units, replicated.clusters)
+    against_bias = _against_bias(sample, metric, np.where(varies, mean - value, 0.0), replicated.clusters)
     if metric.recipe.is_best_of_many:
         # Its resamples jump between thresholds that are far apart, which their variance does not show.
         low, _, high = formulas.percentiles(replicated.values, np.full(len(value), sample.options.z))
         margin = Margin(np.fmax(margin.below, value - low), np.fmax(margin.above, high - value))
-        upward = MAXIMUM_BIAS * upward
-    margin = Margin(margin.below + upward, margin.above + downward)
-    return _around(metric, value, margin, "bootstrap" if varies[0] else "score")
+        against_bias = against_bias._replace(below=MAXIMUM_BIAS * against_bias.below)
+    return _around(metric, value, margin.plus(against_bias), "bootstrap" if varies[0] else "score")
 
 
-def _unbounded(sample: Sample, metric: Metric, replicated: Replicated) -> Interval:
-    """Percentiles, centred on the estimate, and stretched against their bias and toward a heavy tail."""
+def _from_influence(sample: LargeSample, metric: Metric) -> Interval:
+    value = sample.value(metric)
+    if not np.isfinite(value).all():
+        return Interval(value * np.nan, value * np.nan, "influence")
+    spread = sample.spread(metric, metric.recipe.formula)
+    deviation = spread.deviation
+    if metric.recipe.trials is None:
+        half = deviation * _quantile(sample)
+        return _unbounded(sample, metric, Margin(half, half), np.zeros(1), "influence")
+
+    clusters = sample.clusters_behind(metric, trial_sizes(sample, metric))
+    # Each unit pulls the estimate toward itself, which hides its share of its influence, as a jackknife would show.
+    fewest = sample.units if clusters is None else clusters[clusters > 0].min(keepdims=True)
+    variance = np.square(deviation * (1 + 1 / np.maximum(fewest - 1, FEWEST_UNITS)))
+    variance = np.where(deviation * np.sqrt(spread.carriers) > SLOPE_ERROR, variance, 0.0)
+    margin = _score_margin(sample, metric, value, variance, sample.units, clusters)
+    margin = margin.plus(_against_bias(sample, metric, np.zeros(1), clusters))
+    return _around(metric, value, margin, "influence" if variance[0] > ROUNDING**2 else "score")
+
+
+def _against_bias(sample: Estimates, metric: Metric, bias: Array, clusters: Array | None) -> Margin:
+    """How much further a bounded metric's interval reaches. Resamples lie off the estimate by ``bias``, and so
+    about as far as that lies off the truth."""
+    expected = np.zeros_like(bias)
+    if metric.recipe.small_class_bias is not None:
+        value, sizes = sample.value(metric), trial_sizes(sample, metric) if clusters is None else clusters
+        per_trial = metric.recipe.small_class_bias(sample.summary(metric), sample.context)
+        expected = per_trial / formulas.pooled_trials(sizes) * value * (1 - value)
+    return Margin(np.maximum(np.fmax(bias, expected), 0), np.maximum(np.fmax(-bias, -expected), 0))
+
+
+def _quantile(sample: UnitEstimates) -> Array:
+    """Student's t, times the factor by which the units' variance about their own mean falls short."""
+    units = np.fmax(sample.units, FEWEST_UNITS)
+    return formulas.student_quantile(sample.options.z, units - 1) * np.sqrt(units / (units - 1))
+
+
+def _unbounded(
+    sample: UnitEstimates, metric: Metric, margin: Margin, undefined: Array, method: str
+) -> Interval:
+    """Stretch a margin toward a heavy tail. The metric is ``undefined`` in that share of each slot's resamples."""
     value, too_few = sample.value(metric), ~(sample.units >= FEWEST_UNITS - 1e-9)
-    units = np.where(too_few, FEWEST_UNITS, sample.units)
-    # Student's t, and the factor by which a resample's variance falls short of the unbiased one.
-    quantile = formulas.student_quantile(sample.options.z, units - 1) * np.sqrt(units / (units - 1))
-    low, median, high = formulas.percentiles(replicated.values, quantile)
-
-    bias = median - value
-    margin = Margin(median - low + np.maximum(bias, 0), high - median + np.maximum(-bias, 0))
-    margin = _with_heavy_tail(sample, metric, margin, quantile)
-    margin = _with_unseen_errors(sample, metric, margin)
+    margin = _with_unseen_errors(sample, metric, _with_heavy_tail(sample, metric, margin))
     if metric.recipe.noise_adds:
         margin = Margin(margin.below + margin.above, margin.above)
-
     varies = margin.below + margin.above > ROUNDING * np.abs(value)
-    undefined = np.isnan(replicated.values).mean(axis=1)
-    noun = "rows" if sample.design.clusters is None else "clusters"
+    noun = "clusters" if sample.options.is_clustered else "rows"
 
     def reason(slot: int) -> str:
         causes = []
@@ -248,23 +319,23 @@ def _unbounded(sample: Sample, metric: Metric, replicated: Replicated) -> Interv
         )
 
     usable = varies & ~too_few & (undefined <= MOST_UNDEFINED)
-    interval = _around(metric, np.where(usable, value, np.nan), margin, "bootstrap")
+    interval = _around(metric, np.where(usable, value, np.nan), margin, method)
     return interval._replace(reasons={slot: reason(slot) for slot in np.flatnonzero(~usable).tolist()})
 
 
-def _with_heavy_tail(sample: Sample, metric: Metric, margin: Margin, quantile: Array) -> Margin:
-    """A sample that misses the tail has both a low mean and a low variance, which percentiles cannot know."""
-    influence = sample.influence(metric)
-    if influence is None:
+def _with_heavy_tail(sample: UnitEstimates, metric: Metric, margin: Margin) -> Margin:
+    """A sample that misses the tail has both a low mean and a low variance, which its spread alone cannot tell."""
+    spread, quantile = sample.spread(metric, metric.recipe.formula), _quantile(sample)
+    if spread is None:
         return margin
-    spread = sample.by_unit(influence).spread()
     tail_deviation, skewness = spread.deviation, spread.skewness
     if metric.recipe.unexplained is not None:
         # In a ratio, the tails of its two terms hide each other. So that of the loss is taken by itself.
-        loss = sample.bound(metric.recipe.unexplained)
-        loss_influence = sample.resampler(metric).influence(loss)
-        assert loss_influence is not None
-        of_loss = sample.by_unit(loss_influence).spread()
+        of_loss, loss = (
+            sample.spread(metric, metric.recipe.unexplained),
+            sample.bound(metric.recipe.unexplained),
+        )
+        assert of_loss is not None
         tail_deviation = of_loss.deviation / loss(sample.summary(metric)) * (1 - sample.value(metric))
         skewness = -of_loss.skewness
     extra = formulas.score_reach(quantile, formulas.tail_growth(np.abs(skewness))) - quantile
@@ -277,7 +348,7 @@ def _with_heavy_tail(sample: Sample, metric: Metric, margin: Margin, quantile: A
     )
 
 
-def _with_unseen_errors(sample: Sample, metric: Metric, margin: Margin) -> Margin:
+def _with_unseen_errors(sample: Estimates, metric: Metric, margin: Margin) -> Margin:
     recipe = metric.recipe
     if recipe.unseen_errors is None:
         return margin

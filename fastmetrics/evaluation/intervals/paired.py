@@ -16,6 +16,8 @@ from fastmetrics._formulas import intervals as formulas
 from fastmetrics._formulas.metrics import Metric
 from fastmetrics._summaries.resampling import Replicates
 from fastmetrics._types import Array
+from fastmetrics.evaluation.intervals.estimates import Estimates, UnitEstimates, UnitValues
+from fastmetrics.evaluation.intervals.large import LargeSample
 from fastmetrics.evaluation.intervals.methods import (
     ROUNDING,
     delong_variance,
@@ -32,7 +34,7 @@ from fastmetrics.evaluation.intervals.resampling import (
     replicate,
     undefined_reason,
 )
-from fastmetrics.evaluation.intervals.sample import Sample, UnitValues
+from fastmetrics.evaluation.intervals.sample import Sample
 from fastmetrics.evaluation.intervals.sign_flips import FlipTest, flip_test
 
 MAX_JACKKNIFED = 128
@@ -88,25 +90,58 @@ class _Estimate(NamedTuple):
     flips: FlipTest | None
 
 
-def differences(a: Sample, b: Sample, metrics: Sequence[Metric]) -> dict[str, Difference]:
-    """Each metric's difference between two models on the same rows, by its key."""
-    found: dict[Metric, Difference] = {}
-    for (part_a, of_part), (part_b, _) in zip(a.parts(metrics), b.parts(metrics)):
-        found |= _differences_of_part(part_a, part_b, of_part)
-    return _by_key(found, metrics)
+def differences(a: Sample, b: Sample, metrics: Sequence[Metric]) -> list[dict[str, Difference]]:
+    """For each slot, each metric's difference between two models on the same rows, by its key.
 
-
-def differences_in_slots(a: Sample, b: Sample, metrics: Sequence[Metric]) -> list[dict[str, Difference]]:
-    """``differences`` for each slot. Which test suits a slot depends on its rows, so they go one by one."""
+    Which test suits a slot depends on its rows, so they go one by one.
+    """
     found: list[dict[Metric, Difference]] = [{} for _ in a.design.bounds[1:]]
     for (part_a, of_part), (part_b, _) in zip(a.parts(metrics), b.parts(metrics)):
         for slot, in_slot in enumerate(found):
-            in_slot |= _differences_of_part(part_a.slot(slot), part_b.slot(slot), of_part)
-    return [_by_key(in_slot, metrics) for in_slot in found]
+            large_a, large_b = part_a.large(slot), part_b.large(slot)
+            if large_a is not None and large_b is not None:
+                in_slot |= differences_by_influence(large_a, large_b, of_part)
+            if rest := [metric for metric in of_part if metric not in in_slot]:
+                in_slot |= _differences_of_part(part_a.slot(slot), part_b.slot(slot), rest)
+    return [by_key(in_slot, metrics) for in_slot in found]
 
 
-def _by_key(found: dict[Metric, Difference], metrics: Sequence[Metric]) -> dict[str, Difference]:
+def by_key(found: dict[Metric, Difference], metrics: Sequence[Metric]) -> dict[str, Difference]:
     return {metric.key: found[metric]._replace(p_adjusted=found[metric].p_value) for metric in metrics}
+
+
+def differences_by_influence(
+    a: LargeSample, b: LargeSample, metrics: Sequence[Metric]
+) -> dict[Metric, Difference]:
+    """Those that need neither resamples nor all rows at once."""
+    found: dict[Metric, Difference] = {}
+    with np.errstate(all="ignore"):
+        measured = set(a.measure(metrics)) & set(b.measure(metrics))
+        for metric in metrics:
+            if metric in measured or not metric.recipe.has_interval:
+                found[metric] = _untestable(a, b, metric) or _of_large_samples(a, b, metric)
+    return found
+
+
+def _of_large_samples(a: LargeSample, b: LargeSample, metric: Metric) -> Difference:
+    spread, recipe, flips = a.spread_of_difference(b, metric), metric.recipe, None
+    deviation, carriers = spread.deviation.item(), spread.carriers.item()
+    clusters = None if recipe.trials is None else a.clusters_behind(metric, trial_sizes(a, metric))
+    df = _degrees_of_freedom(a, b, metric, clusters)
+    # The sign-flip test takes two more passes. With many carriers, it is exact only if all have the same size.
+    have_one_size = recipe.is_mean and metric.reads == "labels" and a.options.independent
+    if carriers <= (MAX_CARRIERS_OF_MEAN if have_one_size else MAX_CARRIERS):
+        contributions = a.contributions(b, metric)
+        flips = None if contributions is None else flip_test(contributions.values, contributions.repeats)
+    if (
+        flips is None and deviation
+    ):  # With so few degrees of freedom, Student's test is as careful as that one.
+        df = min(df, carriers if recipe.has_leverage else 2 * carriers)
+    if df > 0:
+        deviation *= math.sqrt(1 + 1 / df)
+    if recipe.influence == "at_size":
+        deviation *= math.sqrt(_for_tiny_parts(a, metric))
+    return _conclude(a, b, metric, _Estimate(deviation, spread.skewness.item(), df, "influence", flips))
 
 
 def _differences_of_part(a: Sample, b: Sample, metrics: list[Metric]) -> dict[Metric, Difference]:
@@ -129,7 +164,7 @@ def _replicates(sample: Sample, metrics: list[Metric]) -> dict[Metric, Replicate
     return sample.replicates
 
 
-def _difference(a: Sample, b: Sample, metric: Metric) -> float:
+def _difference(a: Estimates, b: Estimates, metric: Metric) -> float:
     return (a.value(metric) - b.value(metric)).item()
 
 
@@ -137,21 +172,26 @@ def _no_test(difference: float, reason: str) -> Difference:
     return Difference(difference, math.nan, math.nan, math.nan, "none", reason)
 
 
+def _untestable(a: Estimates, b: Estimates, metric: Metric) -> Difference | None:
+    difference = _difference(a, b, metric)
+    if not math.isfinite(difference):
+        return _no_test(difference, metric.recipe.undefined)
+    return None if metric.recipe.has_interval else _no_test(difference, "an extreme has no interval")
+
+
 def _without_resampling(a: Sample, b: Sample, metric: Metric) -> Difference | None:
     method, difference = a.options.method, _difference(a, b, metric)
     if method == "delong":
         for model in (a, b):
             delong_variance(model, metric)  # Only to refuse a metric that has none.
-    if not math.isfinite(difference):
-        return _no_test(difference, metric.recipe.undefined)
-    if not metric.recipe.has_interval:
-        return _no_test(difference, "an extreme has no interval")
+    if (untestable := _untestable(a, b, metric)) is not None:
+        return untestable
     if reasons := shortage(a, metric).reasons or shortage(b, metric).reasons:
         return _no_test(difference, reasons[0])
     if method == "bootstrap":
         return None
-    of_a = a.influence(metric)
-    of_b = None if of_a is None else b.influence(metric)
+    of_a = a.influence(metric, metric.recipe.formula)
+    of_b = None if of_a is None else b.influence(metric, metric.recipe.formula)
     if of_a is None or of_b is None:
         return None
     influence = of_a - of_b
@@ -200,20 +240,27 @@ def _by_bootstrap(a: Sample, b: Sample, metric: Metric, of_a: Replicated, of_b: 
         unseen = (unseen_bias(a, metric) - unseen_bias(b, metric)).item()
         variance += (mean + (unseen - _difference(a, b, metric)) / scale) ** 2
     df = _degrees_of_freedom(a, b, metric, of_a.clusters)
-    if metric.recipe.trials is not None:
-        # Resamples show too little of the variance of parts with only a row or two.
-        sizes = trial_sizes(a, metric)
-        inverses = 1 / np.maximum(sizes[sizes > 0], 1)
-        variance *= 1 + (inverses**3).sum() / inverses.sum()
+    variance *= _for_tiny_parts(a, metric)
     flips = _flip_test(a, b, metric)
-    influence_a, influence_b = a.influence(metric), b.influence(metric)
+    influence_a, influence_b = (model.influence(metric, metric.recipe.formula) for model in (a, b))
     skewness = 0.0
     if influence_a is not None and influence_b is not None:
         skewness = a.by_unit(influence_a - influence_b).spread().skewness.item()
     return _conclude(a, b, metric, _Estimate(scale * math.sqrt(variance), skewness, df, "bootstrap", flips))
 
 
-def _degrees_of_freedom(a: Sample, b: Sample, metric: Metric, clusters: Array | None = None) -> float:
+def _for_tiny_parts(sample: Estimates, metric: Metric) -> float:
+    """The factor by which the variance falls short where a bounded metric has parts of only a row or two."""
+    if metric.recipe.trials is None:
+        return 1.0
+    sizes = trial_sizes(sample, metric)
+    inverses = 1 / np.maximum(sizes[sizes > 0], 1)
+    return 1 + (inverses**3).sum() / inverses.sum()
+
+
+def _degrees_of_freedom(
+    a: UnitEstimates, b: UnitEstimates, metric: Metric, clusters: Array | None = None
+) -> float:
     if metric.recipe.trials is None:
         return a.units.item() - 1
     sizes = [trial_sizes(a, metric), trial_sizes(b, metric)] if clusters is None else [clusters]
@@ -246,10 +293,7 @@ def _jackknifed_contributions(a: Sample, b: Sample, metric: Metric) -> UnitValue
         differs = (of_a != of_b).reshape(design.size, -1).any(axis=1)
     if design.weights is not None:
         differs &= design.weights[:] > 0
-    if design.clusters is None:
-        units = np.flatnonzero(differs)
-    else:
-        units = np.flatnonzero(np.bincount(design.clusters[differs]))
+    units = np.flatnonzero(differs) if design.clusters is None else np.unique(design.clusters[differs])
     if not 0 < len(units) <= MAX_JACKKNIFED:
         return None
     left_out = Replicates(units.astype(np.uint32), leave_out=True)
@@ -260,10 +304,10 @@ def _jackknifed_contributions(a: Sample, b: Sample, metric: Metric) -> UnitValue
     repeats = design.weights[units] if design.weights is not None and design.repeats else np.ones(len(units))
     # The jackknife measures each unit against the mean one. That mean is put back, so that they add up.
     values += (difference - (values * repeats).sum()) / repeats.sum()
-    return UnitValues(values, repeats, np.array([0, len(units)]))
+    return UnitValues.in_one_slot(values, repeats)
 
 
-def _unseen_step(a: Sample, b: Sample, metric: Metric, deviation: float) -> float:
+def _unseen_step(a: UnitEstimates, b: UnitEstimates, metric: Metric, deviation: float) -> float:
     """By how much the variance may grow for each unit of distance, through differences that no row has shown.
 
     It is one row's effect on a bounded metric, and fades as the sample shows more rows of that kind.
@@ -275,7 +319,7 @@ def _unseen_step(a: Sample, b: Sample, metric: Metric, deviation: float) -> floa
     if not trials:
         return most - least
     if not deviation:  # Then nothing shows that the rows of a cluster differ.
-        return (most - least) / (trials if a.design.clusters is None else min(trials, a.units.item()))
+        return (most - least) / (min(trials, a.units.item()) if a.options.is_clustered else trials)
     step = (most - least) / trials
     if metric.reads == "labels":  # A label changes by a whole step or not at all.
         return step * 2 / (2 + (deviation / step) ** 2)
@@ -284,7 +328,7 @@ def _unseen_step(a: Sample, b: Sample, metric: Metric, deviation: float) -> floa
     return step / (1 + errors) ** 2
 
 
-def _conclude(a: Sample, b: Sample, metric: Metric, estimate: _Estimate) -> Difference:
+def _conclude(a: UnitEstimates, b: UnitEstimates, metric: Metric, estimate: _Estimate) -> Difference:
     """Make both tests, and an interval that agrees with the one that counts."""
     recipe, options, flips = metric.recipe, a.options, estimate.flips
     difference, value = _difference(a, b, metric), a.value(metric).item()

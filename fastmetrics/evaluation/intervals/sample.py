@@ -5,65 +5,46 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from fastmetrics._formulas.metrics import Metric
 from fastmetrics._formulas.recipe import Context, Formula
+from fastmetrics._inputs.arrays import cut
 from fastmetrics._inputs.factorize import factorize
-from fastmetrics._kernels.resample import add_powers
-from fastmetrics._summaries.kind import Summaries, Summary
+from fastmetrics._summaries.kind import Observations, Summaries, Summary
+from fastmetrics._summaries.pieces import Addable, added_up, piece_rows
 from fastmetrics._summaries.resampling import MAX_CELLS_PER_TASK, Design, Resampler
 from fastmetrics._summaries.rows import Rows
 from fastmetrics._types import Array
+from fastmetrics.evaluation.intervals.estimates import Spread, UnitEstimates, UnitValues
+from fastmetrics.evaluation.intervals.large import FEWEST_ROWS, LargeSample, Piece
 from fastmetrics.evaluation.intervals.options import IntervalOptions
 
 if TYPE_CHECKING:
     from fastmetrics.evaluation.intervals.resampling import Replicated
+
+T = TypeVar("T")
 
 REPLICATES_PER_TASK = 128
 SAFE_WEIGHTS = (1e-20, 1e20)
 """While the largest weight is in this range, products of several weights keep their digits."""
 
 
-class Spread(NamedTuple):
-    """Of a sum over independent units, in each slot."""
-
-    deviation: Array
-    skewness: Array
-    carriers: Array
-    """Among how many units the variance is shared, in effect."""
-
-
-class UnitValues(NamedTuple):
-    """A number for each unit, in the order of the slots. With ``repeats``, each stands for so many units."""
-
-    values: Array
-    repeats: Array | None
-    bounds: Array
-
-    def spread(self) -> Spread:
-        """That of the values' sum, if their mean is 0."""
-        sums = np.empty((len(self.bounds) - 1, 4))
-        add_powers(self.values, self.repeats, self.bounds, sums)
-        largest, squares, cubes, fourths = sums.T
-        skewness = np.where(squares > 0, cubes / squares**1.5, 0.0)
-        return Spread(largest * np.sqrt(squares), skewness, np.where(squares > 0, squares**2 / fourths, 0.0))
-
-
-class Sample:
-    """Rows in one or more slots, with their summaries and the design by which they were drawn."""
+class Sample(UnitEstimates):
+    """Rows in memory, in one or more slots, with their summaries and the design by which they were drawn."""
 
     def __init__(
         self, options: IntervalOptions, rows: Rows, design: Design, summaries: Summaries, context: Context
     ) -> None:
-        self.options, self.rows, self.design = options, rows, design
-        self.summaries, self.context = summaries, context
+        super().__init__(options, summaries, context)
+        self.rows, self.design = rows, design
         self.replicates: dict[Metric, Replicated] = {}
         """Those of the bootstrap that paired tests have needed so far."""
         self._resamplers: dict[str, Resampler[Summary]] = {}
         self._squared: dict[str, Summary] = {}
+        self._large: dict[int, LargeSample] = {}
         self._block_of: tuple[Sample, slice] | None = None
         self._before_scaling: Summaries | None = None
 
@@ -74,20 +55,29 @@ class Sample:
         rows: Rows,
         clusters: Array | None,
         context: Context,
+        first_row: int = 0,
     ) -> Sample:
         """The sample of summarised rows. ``clusters`` comes from the options, in the order of the rows."""
         given = rows
         if rows.weights is not None and not options.independent:
             weights = rows.weights[:]
-            largest = float(weights.max())
-            if largest and not SAFE_WEIGHTS[0] < largest < SAFE_WEIGHTS[1]:
-                rows = rows.reweighted(np.ldexp(weights, -math.frexp(largest)[1]))
+            if exponent := weight_exponent(float(weights.max())):
+                rows = rows.reweighted(np.ldexp(weights, exponent))
         repeats = rows.weights is not None and options.independent
-        design = Design(clusters, rows.weights, repeats, rows.slot_bounds())
+        design = Design(clusters, rows.weights, repeats, rows.slot_bounds(), first_row)
         sample = cls(options, rows, design, rows.summaries(), context)
         if rows is not given:
             sample._before_scaling = given.summaries()
         return sample
+
+    @classmethod
+    def of_observations(
+        cls, options: IntervalOptions, found: Observations, clusters: Array | None, context: Context
+    ) -> Sample:
+        """The sample that has a row for each query. ``options`` are those of the queries' rows."""
+        name, columns = found.kind.name, found.columns
+        rows = Rows({name: found.kind}, {name: columns}, columns.w, len(columns.y), found.bounds)
+        return cls.of(options.of_queries, rows, clusters, context)
 
     def parts(self, metrics: Sequence[Metric]) -> list[tuple[Sample, list[Metric]]]:
         """Each metric with the sample of what it is a mean over: this one, or one with a row for each query."""
@@ -102,22 +92,13 @@ class Sample:
         for name, kind in rows.kinds.items():
             found = kind.observations(rows.columns[name], self.summaries[name], rows.bounds)
             if found is not None:
-                columns, clusters = found.columns, self.design.clusters if self.options.has_cluster else None
-                as_rows = Rows({name: found.kind}, {name: columns}, columns.w, len(columns.y), found.bounds)
+                clusters = self.design.clusters if self.options.has_cluster else None
                 clusters = None if clusters is None else clusters[found.first_rows()]
-                samples[name] = Sample.of(self.options.of_queries, as_rows, clusters, self.context)
+                samples[name] = Sample.of_observations(self.options, found, clusters, self.context)
         return samples
 
-    def summary(self, metric: Metric) -> Summary:
-        return self.summaries[metric.recipe.kind.name]
-
-    def bound(self, formula: Formula) -> Callable[[object], Array]:
-        """A recipe's formula as a function of the summary alone."""
-        return lambda summary: formula(summary, self.context)
-
     def value(self, metric: Metric) -> Array:
-        recipe = metric.recipe
-        value = recipe.formula(self.summary(metric), self.context)
+        recipe, value = metric.recipe, super().value(metric)
         if self._before_scaling is not None and not metric.built_in:  # Only a user's metric can be a total.
             before = recipe.formula(self._before_scaling[recipe.kind.name], self.context)
             if not np.allclose(value, before, rtol=1e-6, atol=0, equal_nan=True):
@@ -157,32 +138,47 @@ class Sample:
         value_cells = len(self.options.bootstrap_keys) * len(metrics)
         step = max(1, MAX_CELLS_PER_TASK // max(summary_cells, value_cells))
         for first in range(0, len(bounds) - 1, step):
-            yield self._at(slice(first, first + step))
+            yield self.at(slice(first, first + step))
+
+    def runs(self) -> list[slice]:
+        """The slots in order: each large one by itself, and the others in runs."""
+        large = np.flatnonzero(np.diff(self.design.bounds) >= FEWEST_ROWS)
+        cuts = np.unique(np.concatenate([[0, len(self.design.bounds) - 1], large, large + 1])).tolist()
+        return list(map(slice, cuts, cuts[1:]))
+
+    def large(self, slot: int) -> LargeSample | None:
+        """One slot as a sample that is read in pieces; None if it has too few rows for that."""
+        start, stop = self.design.bounds[slot : slot + 2].tolist()
+        if stop - start >= FEWEST_ROWS and slot not in self._large:
+            alone = self.slot(slot)
+            self._large[slot] = LargeSample(
+                self.options, alone.rows.kinds, alone.summaries, self.context, _Slices(alone)
+            )
+        return self._large.get(slot)
 
     def slot(self, index: int) -> Sample:
         """One slot as a sample of its own, whose rows are numbered from 0."""
-        sample = self._at(slice(index, index + 1))
-        sample.design = sample.design._replace(first_row=0)
-        return sample
+        if len(self.design.bounds) == 2 and not self.design.first_row:
+            return self
+        return self.at(slice(index, index + 1), first_row=0)
 
-    def _at(self, slots: slice) -> Sample:
+    def at(self, slots: slice, first_row: int | None = None) -> Sample:
+        """Some consecutive slots. By default their rows keep their numbers, and so their draws."""
+        if first_row is None and not slots.start and slots.stop >= len(self.design.bounds) - 1:
+            return self
         bounds = self.design.bounds[slots.start : slots.stop + 1]
         start, stop = int(bounds[0]), int(bounds[-1])
         rows = self.rows.moved(lambda column: column[start:stop], bounds - start)
         clusters = None if self.design.clusters is None else self.design.clusters[start:stop]
-        design = Design(clusters, rows.weights, self.design.repeats, bounds - start, start)
+        first_row = self.design.first_row + start if first_row is None else first_row
+        design = Design(clusters, rows.weights, self.design.repeats, bounds - start, first_row)
         summaries = {name: rows.kinds[name].take(summary, slots) for name, summary in self.summaries.items()}
         block = Sample(self.options, rows, design, summaries, self.context)
         block._block_of = self, slots
         return block
 
-    def effective_rows(self, metric: Metric, weigh: Callable[[Summary], Array]) -> Array:
-        """Kish's effective number of rows in the parts of a summary that ``weigh`` weighs. It ignores clusters."""
-        weights = weigh(self.summary(metric))
-        if self.options.weights_are != "importance":
-            return weights
-        squares = weigh(self._with_squared_weights(metric.recipe.kind.name))
-        return np.where(squares > 0, weights * weights / squares, 0.0)
+    def _under_weights_and_squares(self, name: str) -> tuple[Summary, Summary]:
+        return self.summaries[name], self._with_squared_weights(name)
 
     def _with_squared_weights(self, name: str) -> Summary:
         if name not in self._squared:
@@ -199,14 +195,12 @@ class Sample:
     @cached_property
     def _clusters_by_slot(self) -> tuple[Array, Array]:
         """Each row's unit, numbered through the slots, and the slots' bounds among those units."""
-        clusters = self.design.clusters
-        assert clusters is not None
+        assert self.design.clusters is not None
+        clusters, distinct = factorize(self.design.clusters, "cluster")
         if len(self.design.bounds) == 2:
-            units = factorize(clusters, "cluster")[0]
-            return units, np.array([0, int(units.max()) + 1])
-        stride = int(clusters.max()) + 1
-        pairs, units = np.unique(self.design.slot_of_rows() * stride + clusters, return_inverse=True)
-        return units, pairs.searchsorted(np.arange(len(self.design.bounds)) * stride)
+            return clusters, np.array([0, len(distinct)], np.int64)
+        units, pairs = factorize(self.design.slot_of_rows() * len(distinct) + clusters, "cluster")
+        return units, pairs.searchsorted(np.arange(len(self.design.bounds), dtype=np.int64) * len(distinct))
 
     def by_unit(self, per_weight: Array) -> UnitValues:
         """Each unit's total, of row values that are given per unit of weight."""
@@ -220,9 +214,12 @@ class Sample:
         units, bounds = self._clusters_by_slot
         return UnitValues(np.bincount(units, values), None, bounds)
 
-    @cached_property
+    @property
     def units(self) -> Array:
-        """Kish's effective number of units in each slot."""
+        return self._units
+
+    @cached_property
+    def _units(self) -> Array:
         design = self.design
         if design.weights is None:
             totals = np.diff(design.bounds).astype(float)
@@ -232,8 +229,41 @@ class Sample:
             return totals
         return np.square(totals / self.by_unit(np.ones(design.size)).spread().deviation)
 
-    def influence(self, metric: Metric) -> Array | None:
-        """The metric's derivative by each row's weight, where that is known and tells its variance."""
-        if not metric.recipe.is_smooth:
+    def influence(self, metric: Metric, formula: Formula) -> Array | None:
+        """The derivative of a recipe's formula by each row's weight, where that is known and tells its variance."""
+        if metric.recipe.influence != "always":
             return None
-        return self.resampler(metric).influence(self.bound(metric.recipe.formula))
+        return self.resampler(metric).influence(self.bound(formula))
+
+    def spread(self, metric: Metric, formula: Formula) -> Spread | None:
+        influence = self.influence(metric, formula)
+        return None if influence is None else self.by_unit(influence).spread()
+
+
+def weight_exponent(largest: float) -> int:
+    """The power of two by which to multiply weights, of which only the ratios matter. It is 0 for ordinary ones."""
+    return 0 if not largest or SAFE_WEIGHTS[0] < largest < SAFE_WEIGHTS[1] else -math.frexp(largest)[1]
+
+
+class _Slices:
+    """The ``Pieces`` of a sample with one slot."""
+
+    def __init__(self, sample: Sample) -> None:
+        self._columns, self._design, self.size = sample.rows.columns, sample.design, sample.design.size
+        self._step = piece_rows(max(math.prod(columns.p.shape[1:]) for columns in self._columns.values()))
+
+    def _piece(self, start: int, rows: int) -> Piece:
+        stop = min(start + rows, self.size)
+        clusters, weights, repeats, *_ = self._design
+        clusters, bounds = cut(clusters, start, stop), np.array([0, stop - start], np.int64)
+        design = Design(clusters, cut(weights, start, stop), repeats, bounds, start)
+        return Piece(lambda name: self._columns[name].part(start, stop), design)
+
+    def added_up(self, task: Callable[..., Addable], *others: _Slices) -> Addable:
+        def of_piece(index: int) -> Addable:
+            return task(*(slices._piece(index * self._step, self._step) for slices in (self, *others)))
+
+        return added_up(of_piece, -(-self.size // self._step))
+
+    def of_first(self, task: Callable[[Piece], T]) -> T:
+        return task(self._piece(0, self._step))

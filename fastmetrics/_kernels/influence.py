@@ -1,0 +1,79 @@
+"""Loops that find each unit's influence on a metric whose summary follows from weighted sums over the rows.
+
+A row's *terms* are what it adds to those sums per unit of weight: ``values[row, j]`` goes to ``cells[row, j]``, or
+without ``cells`` to sum j.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fastmetrics._kernels.compile import In, Out, kernel
+from fastmetrics._kernels.rows import BLOCK, ONE, rows, weight
+
+SUMS, MAGNITUDES, SQUARED = range(3)
+"""The totals of terms: weighted, weighted and without their signs, and under the squares of the weights."""
+GOLDEN_RATIO = 0.6180339887498949
+
+
+@kernel
+def add_totals(cells: In | None, values: In, w: In | None, bounds: In, out: Out) -> None:
+    """Add to the three totals in ``out[slot, cell]``."""
+    for slot in range(out.shape[0]):
+        for i in rows(bounds[slot], bounds[slot + 1]):
+            share = weight(w, i)
+            for j in rows(0, values.shape[1]):
+                cell, term = j if cells is None else np.uint64(cells[i, j]), share * values[i, j]
+                out[slot, cell, SUMS] += term
+                out[slot, cell, MAGNITUDES] += abs(term)
+                out[slot, cell, SQUARED] += share * term
+
+
+@kernel
+def effects(cells: In | None, values: In, bounds: In, gradient: In, out: Out) -> None:
+    """Each row's terms times its slot's ``gradient``."""
+    for slot in range(gradient.shape[0]):
+        for i in rows(bounds[slot], bounds[slot + 1]):
+            effect = 0.0
+            for j in rows(0, values.shape[1]):
+                effect += values[i, j] * gradient[slot, j if cells is None else np.uint64(cells[i, j])]
+            out[i] = effect
+
+
+@kernel
+def add_to_buckets(values: In, w: In | None, clusters: In, buckets: Out) -> None:
+    """Add weighted values to the buckets that their clusters' low bits choose."""
+    mask = np.uint64(buckets.size - 1)
+    for i in rows(0, values.size):
+        buckets[np.uint64(clusters[i]) & mask] += weight(w, i) * values[i]
+
+
+@kernel
+def choose_rows(flags: In, w: In | None, first_row: int, rates: In, chosen: Out) -> None:
+    """Choose each entry with a chance of its weight times ``rates[column, flag]``, evenly spread over the rows."""
+    for i in rows(0, flags.shape[0]):
+        turns = (first_row + np.int64(i) + 1) * GOLDEN_RATIO
+        draw = turns - np.floor(turns)
+        for j in rows(0, flags.shape[1]):
+            chosen[i, j] = draw < weight(w, i) * rates[j, np.uint64(flags[i, j])]
+
+
+@kernel
+def find_cells(scores: In, flags: In, knots: In, first_cell: int, cells: Out) -> None:
+    """Each score's cell from ``first_cell`` on: there are two below each knot and two at it, one for each class.
+
+    The number of ``knots`` is a power of two, and the last repeats the one before it.
+    """
+    for start in range(0, scores.size, BLOCK):
+        stop = min(start + BLOCK, scores.size)
+        for i in rows(start, stop):
+            cells[i] = 0
+        step = np.uint64(knots.size) >> ONE
+        while step:  # The binary searches of a block go side by side, so that none waits for its last load.
+            for i in rows(start, stop):
+                below = np.uint64(cells[i])
+                cells[i] = below + step * np.uint64(knots[below + step - ONE] < scores[i])
+            step >>= ONE
+        for i in rows(start, stop):
+            at_knot = np.int64(knots[np.uint64(cells[i])] == scores[i])
+            cells[i] = first_cell + 4 * cells[i] + 2 * at_knot + np.int64(flags[i])
