@@ -87,6 +87,7 @@ __all__ = [
     "classification_report",
     "cohen_kappa_score",
     "compare",
+    "compare_evaluators",
     "completeness_score",
     "confusion_matrix",
     "confusion_matrix_at_thresholds",

@@ -98,7 +98,11 @@ class Batch:
     numbers: tuple[Array, Array]
     lists: tuple[Column, Array]
     queries: Queries | None = None
+    clusters: Array | None = None
+    """In a stream with intervals, each row's cluster, which is its query unless it ``has_cluster``."""
+    has_cluster = False
     _true_labels: Labels | None = None
+    _predicted_labels: Labels | None = None
     _true_flags: Flags | None = None
 
     def __init__(
@@ -141,6 +145,16 @@ class Batch:
         self.given_weights = None if sample_weight is None else numeric(sample_weight, "sample_weight")
         """The weights in their own dtype. ``weights`` has them as float64."""
         self.weights = None if sample_weight is None else weights(self.given_weights, self.size)
+
+    @classmethod
+    def of_labels(cls, settings: Settings, truth: Labels, pred: Labels | Array, w: Array | None) -> Batch:
+        """A stream's batch, whose labels have been read already."""
+        batch = cls.__new__(cls)
+        batch._true_labels = truth
+        if isinstance(pred, Labels):
+            batch._predicted_labels, pred = pred, pred.codes[:]
+        cls.__init__(batch, settings, truth.codes[:], pred, w, streaming=True)
+        return batch
 
     def with_prediction(self, y_true: ArrayLike, y_pred: ArrayLike) -> Batch:
         """Another model's batch. ``y_true`` is this one's, and what has been read of it is not read again."""
@@ -203,7 +217,7 @@ class Batch:
             truth.refuse_other_family(settings.labels, "labels")
         self.has_scores = self.has_scores or is_matrix(y_pred)
         if not self.has_scores:
-            pred = as_labels(y_pred, "y_pred")
+            pred = self._predicted_labels or as_labels(y_pred, "y_pred")
             same_length(self.size, len(pred.codes), "y_pred")
             self.truth, self.pred, self._label_pair = truth.codes, pred.codes, (truth, pred)
             self.schema = _VECTORS

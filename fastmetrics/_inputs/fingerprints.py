@@ -1,6 +1,6 @@
-"""Keys as 64-bit hashes, which are the same for equal values in any batch, process and stored type.
+"""Keys as 64 bits, which are the same for equal values in any batch, process and stored type.
 
-Saved evaluators hold them, so they may never change.
+An integer is its own fingerprint, and text has a hash. Saved evaluators hold them, so they may never change.
 """
 
 from __future__ import annotations
@@ -22,50 +22,45 @@ def short_fingerprints(keys: ArrayLike, name: str) -> Array:
     """Each row's ``short`` fingerprint. A missing key is refused."""
     column = read_keys(keys, name, nullable=True)
     if not isinstance(column, Coded) and column.dtype.kind in "iu":
-        return _of_integers(column, np.uint32)
+        return short(column)
     codes, values = factorize_read(column, name)
     return look_up(codes, 0, short(fingerprints(values)))
 
 
-def short(whole: Array) -> Array:
-    """The low 32 bits. That now and then two clusters count as one does no harm: the units stay independent."""
-    return whole.astype(np.uint32)
+def short(integers: Array) -> Array:
+    """Hashes of 32 bits. That now and then two clusters count as one does no harm: the units stay independent."""
+    column, out = native(integers, (INT64,), INT64), np.empty(len(integers), np.uint32)
+    run_chunks(lambda a, b: loops.words_of_integers(column[a:b], out[a:b]), len(out), CHUNK)
+    return out
 
 
 def fingerprints(values: Array) -> Array:
-    """Those of values as ``factorize`` gives them."""
+    """Those of values as ``factorize`` gives them, as int64."""
     if not len(values):
-        return np.empty(0, np.uint64)
+        return np.empty(0, np.int64)
     family = family_of(values)
     if family == NUMBERS:
         return _of_numbers(values)
     if family in (DATES, DURATIONS):  # Nanoseconds that wrap around, where a cast would overflow.
         seconds = values.astype(f"{values.dtype.kind}8[s]")
-        fraction = (values - seconds).astype("m8[ns]")
-        return _of_integers(seconds.view(np.int64) * 10**9 + fraction.view(np.int64))
+        return seconds.view(np.int64) * 10**9 + (values - seconds).astype("m8[ns]").view(np.int64)
     if family not in (TEXT, UUIDS):
         values = text_array([str(value) for value in values])
     out = np.empty(len(values), np.uint64)
     hash_text(values, loops.words_of_text, out)
-    return out
-
-
-def _of_integers(values: Array, dtype: type[np.unsignedinteger] = np.uint64) -> Array:
-    column, out = native(values, (INT64,), INT64), np.empty(len(values), dtype)
-    run_chunks(lambda a, b: loops.words_of_integers(column[a:b], out[a:b]), len(out), CHUNK)
-    return out
+    return out.view(np.int64)
 
 
 def _of_numbers(values: Array) -> Array:
     """A whole number of 64 bits counts as that integer. Any other is spelt out."""
-    if values.dtype.kind in "biu":
-        return _of_integers(values)
-    if values.dtype.kind == "f" and ((values == np.floor(values)) & (np.abs(values) < 2.0**63)).all():
-        return _of_integers(values.astype(np.int64))
+    kind = values.dtype.kind
+    if kind in "biu" or (kind == "f" and ((values == np.floor(values)) & (np.abs(values) < 2.0**63)).all()):
+        return values.astype(np.int64)
     numbers = [int(number) if is_whole(number) else float(number) for number in values.tolist()]
     fits = np.array([isinstance(number, int) and -(2**63) <= number < 2**64 for number in numbers])
-    words = np.array([number % 2**64 if fit else 0 for number, fit in zip(numbers, fits)], np.uint64)
-    out = _of_integers(words)
+    out = np.array([number % 2**64 if fit else 0 for number, fit in zip(numbers, fits)], np.uint64).view(
+        np.int64
+    )
     out[~fits] = fingerprints(text_array([str(number) for number, fit in zip(numbers, fits) if not fit]))
     return out
 

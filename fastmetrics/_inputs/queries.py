@@ -17,6 +17,7 @@ from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._types import Array, ArrayLike
 
 PROBED_ROWS = 1 << 14
+WHOLE_QUERIES = "it must keep each query whole"
 VARYING_WEIGHT = "a weight is its query's, so it must be the same in all of the query's rows"
 
 
@@ -105,7 +106,7 @@ class Queries:
         """Refuse a key, given as codes, that varies within a query."""
         row = self.first_varying(codes, codes[self.first_rows()])
         if row is not None:
-            raise bad_value(name, "a second value for one query", row, "it must keep each query whole")
+            raise bad_value(name, "a second value for one query", row, WHOLE_QUERIES)
 
     def weights(self, column: Column | None) -> Array | None:
         """Each query's weight, from those of its rows, which are checked."""

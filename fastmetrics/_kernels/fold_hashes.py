@@ -104,13 +104,13 @@ def of_text(points: In, salts: In, folds: int, out: Out) -> None:
 
 @kernel
 def words_of_integers(values: In, out: Out) -> None:
-    """The fingerprint of each 64-bit integer."""
+    """The hash of each 64-bit integer."""
     for i in range(values.size):
         out[i] = _mix64(np.uint64(values[i]))
 
 
 @kernel
 def words_of_text(points: In, out: Out) -> None:
-    """The fingerprint of each row of code points."""
+    """The hash of each row of code points."""
     for row in range(out.size):
         out[row] = _text_state(points, row, np.uint64(1))

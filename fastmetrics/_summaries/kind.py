@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, 
 from fastmetrics._inputs.arrays import Column
 from fastmetrics._inputs.batch import Batch, Layout, Reads, Settings
 from fastmetrics._inputs.domains import Domain
-from fastmetrics._summaries.resampling import Design, Gather, Linear, Resampler, WeightedResampler
+from fastmetrics._summaries.resampling import AdditiveResampler, Design, Gather, Resampler, WeightedResampler
 from fastmetrics._summaries.slots import Check
 from fastmetrics._types import Array, Label
 
@@ -41,6 +41,10 @@ class Accepted(NamedTuple):
     """Whether a label that has not occurred yet is fine too."""
     rows_sum_to_one: bool = False
     """Whether a matrix of predictions must also sum to 1 in each row."""
+
+
+ANY_ROWS = Accepted(new_classes=True)
+"""That of a kind which leaves all checks to the others."""
 
 
 @dataclass
@@ -142,6 +146,10 @@ class Kind(ABC, Generic[C, S]):
         """What intervals count and resample, if that is not the rows themselves."""
         return None
 
+    def observed(self, summary: S) -> tuple[Observations, Array | None]:
+        """For a kind that has ``observations``: those behind a stream's summary, and any clusters that they have."""
+        raise TypeError(f"The summary {self.name} is one of rows.")
+
     def resampler(self, columns: C, summary: S, design: Design) -> Resampler[S]:
         """How the summary changes when its rows are weighted anew, from which intervals follow.
 
@@ -155,12 +163,18 @@ class Kind(ABC, Generic[C, S]):
     def can_linearise(self) -> bool:
         return not self.needs_all_rows
 
-    def linearised(self, summary: S, gather: Gather[C], weight: float) -> Linear[C, S]:
-        """The summary of one large slot as weighted sums, for the metrics whose recipes have influence.
+    def landmarks(self, summary: S, gather: Gather[C], weight: float) -> Array | None:
+        """Anything that ``linearised`` must know of a large slot beside its summary. ``weight`` is that of its rows."""
+        return None
 
-        ``weight`` is that of all its rows. By default ``resampler`` must give an ``AdditiveResampler``.
+    def linearised(
+        self, columns: C, summary: S, design: Design, landmarks: Array | None
+    ) -> AdditiveResampler[S]:
+        """A piece of one large slot as terms, whose sums mean the same in all its pieces.
+
+        It serves the metrics whose recipes have ``influence``. By default ``resampler`` must be of this type.
         """
-        return cast("Linear[C, S]", lambda columns, design: self.resampler(columns, summary, design))
+        return cast("AdditiveResampler[S]", self.resampler(columns, summary, design))
 
     @abstractmethod
     def start(self, settings: Settings, store: RowStore) -> Total[S]:

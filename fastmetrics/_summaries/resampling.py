@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Generic, NamedTuple, Protocol, Self, TypeAlias, TypeVar
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -237,10 +237,6 @@ class AdditiveResampler(Resampler[Summary]):
 
         run_chunks(fill, self.design.size, self._step)
         return effects
-
-
-Linear: TypeAlias = Callable[[Read, Design], AdditiveResampler[Summary]]
-"""From the columns of any piece of one slot's rows, to terms whose sums mean the same in all its pieces."""
 
 
 class Gather(Protocol[Read]):

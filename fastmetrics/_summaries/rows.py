@@ -89,9 +89,11 @@ class Rows:
         weights: Column | None,
         size: int,
         bounds: Array | None = None,
+        known: Mapping[str, Summary] | None = None,
     ) -> None:
+        """``known`` has the summaries that exist already."""
         self.kinds, self.columns, self.weights, self.size, self.bounds = kinds, columns, weights, size, bounds
-        self._summaries: dict[str, Summary] = {}
+        self._summaries: dict[str, Summary] = {} if known is None else dict(known)
 
     def summary(self, name: str) -> Summary:
         """One kind's summary, which checks the values that it reads. It is built once."""

@@ -7,10 +7,11 @@ from fastmetrics._formulas.user_metrics import count_metric, function_metric, ro
 from fastmetrics.evaluation._at_thresholds import metric_at_thresholds
 from fastmetrics.evaluation._board import Leaderboard
 from fastmetrics.evaluation._evaluate import evaluate
-from fastmetrics.evaluation._evaluator import Evaluator, merge_on_dask
+from fastmetrics.evaluation._evaluator import Evaluator
 from fastmetrics.evaluation._leaderboard import leaderboard
 from fastmetrics.evaluation._report import Groups, Report
 from fastmetrics.evaluation._resources import parse_size
+from fastmetrics.evaluation._several import compare_evaluators, merge_on_dask
 from fastmetrics.evaluation._threshold import Threshold, best_threshold
 from fastmetrics.evaluation._warmup import warmup
 from fastmetrics.evaluation.intervals.compare import compare
@@ -28,6 +29,7 @@ __all__ = [
     "Threshold",
     "best_threshold",
     "compare",
+    "compare_evaluators",
     "count_metric",
     "evaluate",
     "function_metric",

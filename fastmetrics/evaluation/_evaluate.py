@@ -26,6 +26,7 @@ from fastmetrics.evaluation.intervals.options import (
     Method,
     WeightsAre,
     interval_options,
+    interval_settings,
 )
 from fastmetrics.evaluation.intervals.sample import Sample
 
@@ -105,16 +106,16 @@ def evaluate(
         elements.require_rows()
         y_true, y_pred, sample_weight, by, query = elements.arguments(y_pred, sample_weight, by, query)
         cluster = elements.column(cluster, "cluster")
+    if on_dask:
+        from fastmetrics.evaluation.distributed._graph import evaluate_on_dask
+
+        intervals = interval_settings(ci, method, weights_are, n_resamples, random_state)
+        plan = Plan(metrics, threshold, pos_label, labels, y_pred_is, (), flatten, ignore_label, intervals)
+        return evaluate_on_dask(plan, y_true, y_pred, sample_weight, by, query, cluster)
     try:
         options = interval_options(
             ci, cluster, method, weights_are, n_resamples, random_state, sample_weight, query
         )
-        if on_dask:
-            from fastmetrics.evaluation.distributed._graph import evaluate_on_dask
-
-            if options is not None:
-                raise ValueError("Intervals need the rows in memory: compute the Dask input first.")
-            return evaluate_on_dask(plan, y_true, y_pred, sample_weight, by, query)
         if options is not None:
             options.add_variances_to(plan)
         batch = Batch(plan.settings, y_true, y_pred, sample_weight, query=query)

@@ -6,8 +6,8 @@ import io
 import math
 import os
 import threading
-from collections.abc import Iterable, Sequence, Sized
-from typing import IO, TYPE_CHECKING, Literal, NamedTuple, overload
+from collections.abc import Iterable, Sized
+from typing import IO, Literal, NamedTuple, overload
 
 import numpy as np
 
@@ -27,12 +27,18 @@ from fastmetrics.evaluation._plan import Keep, Plan
 from fastmetrics.evaluation._report import Report
 from fastmetrics.evaluation._resources import Folder, existing_folder, parse_size
 from fastmetrics.evaluation._staging import Stage, as_small, stage_after
+from fastmetrics.evaluation._stream_reports import report_of_totals
 from fastmetrics.evaluation._subtotal import Subtotal
 from fastmetrics.evaluation._threshold import Goal, Threshold, search
 from fastmetrics.evaluation._totals import Totals, local_totals
-
-if TYPE_CHECKING:
-    from dask.delayed import Delayed
+from fastmetrics.evaluation.intervals.options import (
+    DEFAULT_METHOD,
+    DEFAULT_RESAMPLES,
+    DEFAULT_SEED,
+    Method,
+    WeightsAre,
+    interval_settings,
+)
 
 _CURVES = {
     "roc": curves.roc,
@@ -54,8 +60,9 @@ class _State(NamedTuple):
 class Evaluator:
     """The metrics of ``evaluate`` over any number of batches, with the same results.
 
-    Counts and sums take constant memory. Ranking metrics keep each score: in memory within ``memory_limit``,
-    and past it in a private, nameless file. A change is made wholly or not at all, even after Ctrl-C.
+    Counts and sums take constant memory. Ranking metrics, and most intervals, keep each row: in memory within
+    ``memory_limit``, and past it in a private, nameless file.
+    A change is made wholly or not at all, even after Ctrl-C.
     A query's rows may come in any batches.
 
     Parameters
@@ -67,9 +74,15 @@ class Evaluator:
     {y_pred_is}
     {flatten}
     {ignore_label}
-    keep : list of {"confusion", "curves"}, optional
-        What to keep beyond the metrics' needs: counts for ``confusion``, or scores for ``curve`` and
-        ``best_threshold``. With it, ``metrics`` may be empty.
+    {ci}
+    method : {"auto", "delong"}, default "auto"
+        As in ``evaluate``. A bootstrap of all rows needs them at once.
+    {weights_are}
+    {n_resamples}
+    {random_state}
+    keep : list of {"confusion", "curves", "rows"}, optional
+        What to keep beyond the metrics' needs: counts for ``confusion``, scores for ``curve`` and
+        ``best_threshold``, or rows for ``compare_evaluators``. With the first two, ``metrics`` may be empty.
     memory_limit : int, str or None, default "1GB"
         The bytes for stored rows and for ranking them, as a number or as text such as "512MB". None is no limit.
     {spill_dir}
@@ -93,11 +106,17 @@ class Evaluator:
         y_pred_is: Literal["scores"] | None = None,
         flatten: bool = False,
         ignore_label: Label | None = None,
+        ci: float | None = None,
+        method: Method = DEFAULT_METHOD,
+        weights_are: WeightsAre | None = None,
+        n_resamples: int = DEFAULT_RESAMPLES,
+        random_state: int | None = DEFAULT_SEED,
         keep: Iterable[Keep] = (),
         memory_limit: int | str | None = "1GB",
         spill_dir: Folder | None = None,
     ) -> None:
-        plan = Plan(metrics, threshold, pos_label, labels, y_pred_is, keep, flatten, ignore_label)
+        intervals = interval_settings(ci, method, weights_are, n_resamples, random_state)
+        plan = Plan(metrics, threshold, pos_label, labels, y_pred_is, keep, flatten, ignore_label, intervals)
         limit, folder = (
             math.inf if memory_limit is None else parse_size(memory_limit),
             existing_folder(spill_dir),
@@ -132,6 +151,7 @@ class Evaluator:
         sample_weight: ArrayLike | None = None,
         by: KeyColumns | None = None,
         query: ArrayLike | None = None,
+        cluster: ArrayLike | None = None,
     ) -> Evaluator:
         """Add a batch, whose arrays may be reused afterwards. A batch that is refused changes nothing.
 
@@ -142,6 +162,7 @@ class Evaluator:
         {sample_weight}
         {by}
         {query}
+        {cluster}
 
         Returns
         -------
@@ -152,12 +173,14 @@ class Evaluator:
             self._plan.refuse_unused_query()
         elements = None
         if self._plan.picks_elements:
-            elements = self._plan.elements(y_true)
+            elements = self._plan.elements(y_true, in_any_order=self._plan.intervals is None)
             y_true, y_pred, sample_weight, by, query = elements.arguments(y_pred, sample_weight, by, query)
+            cluster = elements.column(cluster, "cluster")
         if by is not None and type(by) is not np.ndarray:
             by = key_columns(by)  # An Arrow stream can be read only once.
         with self._lock:
-            small, state = as_small(y_true, y_pred, sample_weight, by), self._state
+            small = as_small(y_true, y_pred, sample_weight, by) if cluster is None else None
+            state = self._state
             if (
                 small is not None
                 and state is not None
@@ -168,7 +191,7 @@ class Evaluator:
             totals = self._totals(may_spill=True)
             if not (_is_empty(y_true) and _is_empty(y_pred)):
                 try:
-                    batch = totals.read(y_true, y_pred, sample_weight, query)
+                    batch = totals.read(y_true, y_pred, sample_weight, query, cluster)
                     rows = self._plan.rows_of(batch)
                     totals = totals.plus(totals.subtotal_of(batch, rows, by))
                 except InputError as error:
@@ -192,7 +215,7 @@ class Evaluator:
         Evaluator
             This one.
         """
-        subtotal = _subtotal_for(self._plan, other)
+        subtotal = subtotal_for(self._plan, other)
         with self._lock:
             totals = self._totals(may_spill=True)
             if subtotal is not None:
@@ -210,7 +233,7 @@ class Evaluator:
             As from ``evaluate``.
         """
         with self._lock:
-            return self._totals().report()
+            return report_of_totals(self._totals())
 
     @property
     def classes(self) -> list[Label]:
@@ -414,62 +437,23 @@ def _is_empty(value: ArrayLike) -> bool:
     )
 
 
-def _subtotal_for(plan: Plan, evaluator: Evaluator) -> Subtotal | None:
+def subtotal_for(plan: Plan, evaluator: Evaluator) -> Subtotal | None:
     """An evaluator's rows, to be added to totals that have this plan."""
-    ours, theirs = plan.describe(), _plan_of(evaluator).describe()
-    for name in ours:
-        in_any_order = name in ("metrics", "keep")
-        if set(ours[name]) != set(theirs[name]) if in_any_order else ours[name] != theirs[name]:
-            raise ValueError(
-                f"Evaluators with different {name} cannot merge: {ours[name]!r:.80} and {theirs[name]!r:.80}."
-            )
+    refuse_other_plan(plan, plan_of(evaluator), "merge")
     return evaluator._snapshot()
 
 
-def _plan_of(evaluator: Evaluator) -> Plan:
+def refuse_other_plan(plan: Plan, other: Plan, purpose: str, but_for: str = "") -> None:
+    ours, theirs = plan.describe(), other.describe()
+    for name in (name for name in ours if name != but_for):
+        in_any_order = name in ("metrics", "keep")
+        if set(ours[name]) != set(theirs[name]) if in_any_order else ours[name] != theirs[name]:
+            raise ValueError(
+                f"Evaluators with different {name} cannot {purpose}: {ours[name]!r:.120} and {theirs[name]!r:.120}."
+            )
+
+
+def plan_of(evaluator: Evaluator) -> Plan:
     if not isinstance(evaluator, Evaluator):
-        raise ValueError(f"Only an Evaluator can be merged, got {type(evaluator).__name__}.")
+        raise ValueError(f"An Evaluator is needed, got {type(evaluator).__name__}.")
     return evaluator._plan
-
-
-def merge_on_dask(evaluators: Sequence[Delayed]) -> Evaluator:
-    """Merge many evaluators that Dask workers have filled. Their rows stay on the workers.
-
-    This is for rows that are no Dask array or frame, such as files that each task reads batch by batch.
-
-    Parameters
-    ----------
-    evaluators : list of dask.delayed
-        Each gives an ``Evaluator``, and all have the same metrics and options. Make them with
-        ``memory_limit=None``, since a spill file cannot move to another worker and Dask has limits of its own.
-
-    Returns
-    -------
-    Evaluator
-        One of all the rows. Its results, curves and thresholds are computed on the workers, so use it while
-        the client is open. Saving it, merging it or adding rows brings the stored rows to this process.
-
-    Examples
-    --------
-    >>> import dask
-    >>> def score(y, p):
-    ...     return fm.Evaluator(["roc_auc"], memory_limit=None).update(y, p)
-    >>> parts = [dask.delayed(score)([0, 1], [0.1, 0.8]), dask.delayed(score)([1, 0], [0.4, 0.6])]
-    >>> merged = fm.merge_on_dask(parts)
-    >>> merged.result()["roc_auc"], merged.best_threshold().threshold
-    (0.75, 0.25)
-    """
-    import dask
-
-    from fastmetrics.evaluation.distributed._graph import totals_on_workers
-    from fastmetrics.evaluation.distributed._partitions import opaque, task
-
-    if not evaluators:
-        raise ValueError("evaluators is empty: at least one is needed.")
-    filled = dask.persist(*evaluators)
-    plan = task(_plan_of, filled[0]).compute()
-    shared = opaque(plan)
-    subtotals = [task(_subtotal_for, shared, evaluator) for evaluator in filled]
-    merged = Evaluator.__new__(Evaluator)
-    merged._start(totals_on_workers(plan, subtotals), math.inf, None)
-    return merged

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from fastmetrics._formulas.metrics import Metrics, resolve
+from fastmetrics._formulas.metrics import Metric, Metrics, resolve
 from fastmetrics._formulas.recipe import Context
 from fastmetrics._formulas.recipes.counts import COUNTS
 from fastmetrics._formulas.recipes.ranks import CURVES
@@ -18,9 +18,11 @@ from fastmetrics._inputs.options import one_of, plain
 from fastmetrics._inputs.thresholds import checked_threshold
 from fastmetrics._summaries.kind import AnyKind, Json, Summaries
 from fastmetrics._summaries.rows import Rows
+from fastmetrics._summaries.sampled_rows import SampledRows
 from fastmetrics._types import Array, ArrayLike, Label
+from fastmetrics.evaluation.intervals.options import IntervalSettings, not_for_delong
 
-Keep: TypeAlias = Literal["confusion", "curves"]
+Keep: TypeAlias = Literal["confusion", "curves", "rows"]
 _KIND_TO_KEEP: dict[str, AnyKind] = {"confusion": COUNTS, "curves": CURVES}
 
 
@@ -37,7 +39,9 @@ class Plan:
         keep: Iterable[Keep] = (),
         flatten: bool = False,
         ignore_label: Label | None = None,
+        intervals: IntervalSettings | None = None,
     ) -> None:
+        """``intervals`` is for a stream, which must know of them before its first row."""
         self.picks_elements = flatten is not False or ignore_label is not None
         """Whether the arguments must go through ``elements`` first."""
         if self.picks_elements:
@@ -50,8 +54,11 @@ class Plan:
         for metric in self.metrics:
             self._need(metric.recipe.kind)
         for extra in self.keep:
-            one_of(extra, "keep", _KIND_TO_KEEP)
-            self._need(_KIND_TO_KEEP[extra])
+            one_of(extra, "keep", (*_KIND_TO_KEEP, "rows"))
+            if extra != "rows":
+                self._need(_KIND_TO_KEEP[extra])
+            elif intervals is None or not self.metrics:
+                raise ValueError("keep=['rows'] is for paired tests, which need ci and a metric.")
         reads: set[Reads] = {kind.reads for kind in self.kinds.values()}
         if y_pred_is is not None or threshold is not None:
             one_of(y_pred_is, "y_pred_is", (None, "scores"))
@@ -73,6 +80,36 @@ class Plan:
         self.binary_of_labels = [
             m for m in self.metrics if m.recipe.binary and m.recipe.kind.reads == "labels"
         ]
+        self.intervals = intervals
+        if intervals is not None:
+            self._prepare_intervals(intervals)
+
+    def _prepare_intervals(self, intervals: IntervalSettings) -> None:
+        if intervals.method == "bootstrap":
+            raise ValueError("method='bootstrap' needs all rows at once, so it cannot be used in batches.")
+        for metric in self.metrics:
+            if metric.interval_needs_all_rows and not metric.needs_all_rows:
+                raise ValueError(
+                    f"The interval of {metric} needs all rows at once, so it cannot be computed in batches."
+                )
+            if intervals.method == "delong" and metric.recipe.has_interval and metric.recipe.delong is None:
+                raise not_for_delong(metric)
+        self.add_variances()
+        recipes = [metric.recipe for metric in self.metrics_of_rows() if metric.recipe.has_interval]
+        in_closed_form = intervals.weights_are != "importance" and all(
+            r.is_proportion or r.delong for r in recipes
+        )
+        sampled = SampledRows(
+            always="rows" in self.keep or not in_closed_form,
+            if_matrix=any(recipe.delong for recipe in recipes),
+            only_facts=not self.metrics_of_rows(),
+            has_counts=intervals.weights_are == "counts",
+        )
+        self._need(sampled)
+
+    def metrics_of_rows(self) -> list[Metric]:
+        """Those that are no means over queries."""
+        return [metric for metric in self.metrics if metric.reads != "queries"]
 
     def _need(self, kind: AnyKind) -> None:
         earlier = self.kinds.get(kind.name)
@@ -83,7 +120,7 @@ class Plan:
 
     def __reduce__(self) -> tuple[type[Plan], tuple[object, ...]]:
         _, threshold, pos_label, labels = self.settings
-        further = self.y_pred_is, self.keep, self.flatten, self.ignore_label
+        further = self.y_pred_is, self.keep, self.flatten, self.ignore_label, self.intervals
         return Plan, (self.metrics, threshold, pos_label, labels, *further)
 
     def describe(self) -> dict[str, Json]:
@@ -99,6 +136,7 @@ class Plan:
             "keep": list(self.keep),
             "flatten": self.flatten,
             "ignore_label": self.ignore_label,
+            "intervals": None if self.intervals is None else self.intervals._asdict(),
         }
 
     def elements(self, y_true: ArrayLike, in_any_order: bool = True) -> Elements:

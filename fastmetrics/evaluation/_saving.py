@@ -21,6 +21,7 @@ from fastmetrics.evaluation._migrations import migrated
 from fastmetrics.evaluation._plan import Plan
 from fastmetrics.evaluation._subtotal import Subtotal
 from fastmetrics.evaluation._totals import Totals, local_totals
+from fastmetrics.evaluation.intervals.options import interval_settings
 
 FORMAT, VERSION, HEADER = "fastmetrics-evaluator", 2, "fastmetrics.json"
 _LABEL_FIELDS = ("pos_label", "labels", "ignore_label")
@@ -127,7 +128,8 @@ def read(
         arrays = _Arrays(archive)
         header.update({field: load_labels(header[field], arrays.get) for field in _LABEL_FIELDS})
         metrics = [given.get(key, key) for key in header["metrics"]]
-        plan = Plan(metrics, *(header[field] for field in _PLAN_FIELDS))
+        intervals = interval_settings(**header["intervals"]) if header.get("intervals") else None
+        plan = Plan(metrics, **{field: header[field] for field in _PLAN_FIELDS}, intervals=intervals)
         limit = memory_limit or header["memory_limit"]
         totals = local_totals(plan, limit, spill_dir)
         if header["rows"]:

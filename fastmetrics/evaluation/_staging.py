@@ -18,6 +18,7 @@ from fastmetrics._inputs.precision import concatenated, epsilon
 from fastmetrics._inputs.predictions import largest_sum_error
 from fastmetrics._inputs.values import is_wide
 from fastmetrics._kernels.codes import within
+from fastmetrics._summaries.kind import ANY_ROWS
 from fastmetrics._summaries.rows import Rows
 from fastmetrics._types import Array, ArrayLike, Label
 from fastmetrics.evaluation._totals import Totals
@@ -129,8 +130,9 @@ class Stage:
 
 def stage_after(batch: SmallBatch, rows: Rows, totals: Totals) -> Stage | None:
     """A stage for batches like this one, whose ``rows`` are in the totals; None if they cannot be checked cheaply."""
-    conditions = [columns.accepted for columns in rows.columns.values() if columns.accepted is not None]
-    if len(conditions) < len(rows.columns) or any(metric.recipe.fallible for metric in totals.plan.metrics):
+    checked = [columns for columns in rows.columns.values() if columns.accepted is not ANY_ROWS]
+    conditions = [columns.accepted for columns in checked if columns.accepted is not None]
+    if len(conditions) < len(checked) or any(metric.recipe.fallible for metric in totals.plan.metrics):
         return None
     y, p, w, *keys = batch.columns
     if keys and not totals.has_room_for(FULL_VALUES + SMALL_ROWS):

@@ -16,11 +16,10 @@ from fastmetrics._summaries.mergeable import GroupTable
 from fastmetrics._summaries.ranks.store import RowStore, Store
 from fastmetrics._summaries.rows import Grouping, Rows
 from fastmetrics._types import ArrayLike, Label
-from fastmetrics.evaluation._assembly import GroupSummaries, assemble, report_of_no_rows
 from fastmetrics.evaluation._group_index import GroupIndex
 from fastmetrics.evaluation._plan import Plan
-from fastmetrics.evaluation._report import Report
 from fastmetrics.evaluation._subtotal import Subtotal, joined_schema
+from fastmetrics.evaluation.intervals.options import not_for_delong, options_for_rows
 
 
 class Totals(NamedTuple):
@@ -37,13 +36,32 @@ class Totals(NamedTuple):
     group_rows: GroupTable | None = None
 
     def read(
-        self, y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None, query: ArrayLike | None
+        self,
+        y_true: ArrayLike,
+        y_pred: ArrayLike,
+        sample_weight: ArrayLike | None,
+        query: ArrayLike | None,
+        cluster: ArrayLike | None,
     ) -> Batch:
         """The next batch, with named columns in the order of the earlier ones."""
         names = None if self.schema is None else self.schema.column_names
-        return Batch(
+        options = options_for_rows(self.plan.intervals, cluster, sample_weight, query)
+        batch = Batch(
             self.plan.settings, y_true, y_pred, sample_weight, streaming=True, column_names=names, query=query
         )
+        if options is not None:
+            batch.clusters, batch.has_cluster = (
+                options.clusters(batch.size, batch.queries),
+                options.has_cluster,
+            )
+            layout = batch.schema.layout
+            if (
+                options.method == "delong"
+                and self.plan.metrics
+                and (layout.truth_columns or layout.pred_columns > 2)
+            ):
+                raise not_for_delong(self.plan.metrics[0])
+        return batch
 
     def subtotal_of(self, batch: Batch, rows: Rows, by: KeyColumns | None) -> Subtotal:
         """Check and summarise one batch. Rows that are to be stored still point into the caller's arrays."""
@@ -61,8 +79,9 @@ class Totals(NamedTuple):
         by: KeyColumns | None,
         may_spill: bool = True,
         query: ArrayLike | None = None,
+        cluster: ArrayLike | None = None,
     ) -> Totals:
-        batch = self.read(y_true, y_pred, sample_weight, query)
+        batch = self.read(y_true, y_pred, sample_weight, query, cluster)
         return self.plus(self.subtotal_of(batch, self.plan.rows_of(batch), by), may_spill)
 
     def plus(self, subtotal: Subtotal, may_spill: bool = True) -> Totals:
@@ -116,22 +135,6 @@ class Totals(NamedTuple):
             return Subtotal(self.rows, self.schema, partials)
         group_rows = self.group_rows.cells()[: len(self.group_index)].copy()
         return Subtotal(self.rows, self.schema, partials, self.group_index.keys(), group_rows)
-
-    def report(self) -> Report:
-        if self.schema is None:
-            return report_of_no_rows(self.plan)
-        # A summary that is kept only for curves or for the confusion matrix is not worth finishing.
-        needed = {m.recipe.kind.name: self.of_kind[m.recipe.kind.name] for m in self.plan.metrics}
-        overall, groups = {name: total.overall() for name, total in needed.items()}, None
-        if self.group_index is not None and self.group_rows is not None:
-            keys = self.group_index.keys()
-            by_key = np.lexsort([key.codes for key in reversed(keys)])
-            groups = GroupSummaries(
-                [key._replace(codes=key.codes[by_key]) for key in keys],
-                self.group_rows.cells()[by_key],
-                {name: total.by_group(by_key) for name, total in needed.items()},
-            )
-        return assemble(self.plan, self.schema, self.rows, overall, groups)
 
 
 def no_totals(plan: Plan, store_of: Callable[[str], RowStore]) -> Totals:

@@ -41,6 +41,8 @@ class QueryColumns(Columns):
     """Those of the batch's rows, in their own order."""
     moved_codes: Column | None = None
     """Each row's query, once rows have been reordered or selected."""
+    clusters: Array | None = None
+    """In a stream, those of the batch's rows, if they were given."""
 
     def moved(self, move: Callable[[Column], Column]) -> Self:
         if self.queries is None:
@@ -63,6 +65,8 @@ class QueryMeans(Kind[QueryColumns, QuerySums]):
     """The means of some measures over queries. All of them share one grouping and one ordering of the rows."""
 
     name, reads, compares_rows, stores_rows = "queries", "queries", True, True
+    keeps_queries = False
+    """Whether a stream's summary of groups has the queries behind it, as intervals need."""
 
     def __init__(self, *measures: QueryMeasure) -> None:
         # The order is fixed, so that evaluators merge however they list their metrics.
@@ -77,7 +81,8 @@ class QueryMeans(Kind[QueryColumns, QuerySums]):
         if scores.itemsize > 8:
             scores = as_scores(scores.ravel())[:].reshape(scores.shape)  # Refuses digits that would be lost.
         check = partial(self._check, relevance, scores)
-        return QueryColumns(relevance, scores, batch.weights, check, None, batch.queries)
+        clusters = batch.clusters if batch.has_cluster else None
+        return QueryColumns(relevance, scores, batch.weights, check, None, batch.queries, None, clusters)
 
     def _check(self, relevance: Column, scores: Array) -> None:
         RELEVANCE.check(relevance, "y_true")
@@ -112,7 +117,7 @@ class QueryMeans(Kind[QueryColumns, QuerySums]):
 
     def observations(self, columns: QueryColumns, summary: QuerySums, bounds: Array | None) -> Observations:
         assert summary.scored is not None and summary.bounds is not None
-        values, rows, weights = summary.scored
+        values, rows, weights, _ = summary.scored
 
         def first_rows() -> Array:
             queries, _ = columns.in_slots(bounds)
@@ -121,6 +126,16 @@ class QueryMeans(Kind[QueryColumns, QuerySums]):
         as_rows = QueryColumns(rows, values.T, weights, columns.check, None, None)
         return Observations(_ScoredQueries(*self.measures), as_rows, summary.bounds, first_rows)
 
+    def observed(self, summary: QuerySums) -> tuple[Observations, Array | None]:
+        assert summary.scored is not None
+        matrices = QueryColumns(summary.scored.rows, summary.scored.values, None, lambda: None, None, None)
+        return self.observations(matrices, summary, None), summary.scored.clusters
+
+    def with_variances(self) -> Self:
+        kind = type(self)(*self.measures)
+        kind.keeps_queries = True
+        return kind
+
     def start(self, settings: Settings, store: RowStore) -> Total[QuerySums]:
         return QueryTotal(self, store)
 
@@ -128,26 +143,31 @@ class QueryMeans(Kind[QueryColumns, QuerySums]):
         return [measure.described() for measure in self.measures]
 
     def dump(self, partial: Partial, archive: Archive) -> Json:
+        assert isinstance(partial, Finished | Unfinished)
+        clusters = None if partial.clusters is None else archive.put(partial.clusters)
         if isinstance(partial, Finished):
-            return {"measures": self._described(), "table": archive.put(partial.table)}
-        assert isinstance(partial, Unfinished)
+            return {"measures": self._described(), "table": archive.put(partial.table), "clusters": clusters}
         return {
             "key": dump_key(partial.key, archive.put),
             "sizes": archive.put(partial.sizes),
             "weights": None if partial.weights is None else archive.put(partial.weights),
+            "clusters": clusters,
             **dump_chunks(partial.chunks, partial.scores, archive),
         }
 
     def load(self, entry: Json, archive: Archive, layout: Layout, groups: int | None) -> Partial:
+        clusters = entry.get("clusters") and archive.get(entry["clusters"])
         if "table" in entry:
             table = archive.get(entry["table"])
             if entry["measures"] != self._described() or table.shape[1:] != (VALUES + len(self.measures),):
                 raise ValueError("its table of queries is not that of its metrics")
-            return Finished(table)
+            return Finished(table, clusters)
         key, sizes = load_key(entry["key"], archive.get), archive.get(entry["sizes"])
         weights = entry["weights"] and archive.get(entry["weights"])
         chunks = load_chunks(entry, archive, len(key.codes), groups or 0)
-        return Unfinished(key, sizes, weights, chunks, ScoreType(entry["score_dtype"], entry["huge_scores"]))
+        return Unfinished(
+            key, sizes, weights, clusters, chunks, ScoreType(entry["score_dtype"], entry["huge_scores"])
+        )
 
 
 class _ScoredQueries(QueryMeans):

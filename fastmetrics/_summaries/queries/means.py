@@ -27,10 +27,12 @@ class Scored(NamedTuple):
     values: Array
     rows: Array
     weights: Array | None
+    clusters: Array | None = None
+    """Only a stream's queries have them."""
 
     def take(self, queries: Array) -> Scored:
-        weights = None if self.weights is None else self.weights[queries]
-        return Scored(self.values.take(queries, axis=1), self.rows[queries], weights)
+        weights, clusters = (None if column is None else column[queries] for column in self[2:])
+        return Scored(self.values.take(queries, axis=1), self.rows[queries], weights, clusters)
 
 
 class QuerySums(NamedTuple):

@@ -19,7 +19,7 @@ from fastmetrics._inputs.factorize import look_up
 from fastmetrics._inputs.groups import Key
 from fastmetrics._inputs.numbering import Numbering
 from fastmetrics._inputs.ordering import Ordering
-from fastmetrics._inputs.queries import VARYING_WEIGHT, Queries, row_numbers, within_slots
+from fastmetrics._inputs.queries import VARYING_WEIGHT, WHOLE_QUERIES, Queries, row_numbers, within_slots
 from fastmetrics._summaries.kind import Columns, Partial, Placement, Total
 from fastmetrics._summaries.mergeable import GroupTable
 from fastmetrics._summaries.queries.means import QuerySums, ScaledSums, Scored, sums_of
@@ -42,15 +42,17 @@ class Finished(Partial):
     """Queries that came as rows of matrices."""
 
     table: Array
+    clusters: Array | None = None
 
 
 @dataclass
 class Unfinished(Partial):
-    """Rows, whose slots are their queries' places in ``key``, ``sizes`` and ``weights``."""
+    """Rows, whose slots are their queries' places in ``key``, ``sizes``, ``weights`` and ``clusters``."""
 
     key: Key
     sizes: Array
     weights: Array | None
+    clusters: Array | None
     chunks: Iterable[Chunk]
     scores: ScoreType
     first_rows: Callable[[], Array] | None = None
@@ -106,6 +108,7 @@ class _Keyed(NamedTuple):
     sizes: GroupTable
     weights: GroupTable | None = None
     """None until a batch has weights."""
+    clusters: GroupTable | None = None
 
     def plus(self, added: Unfinished) -> tuple[_Keyed, Array]:
         """These queries and some more, and the numbers of those."""
@@ -121,16 +124,36 @@ class _Keyed(NamedTuple):
             if len(differs):
                 raise _varying_weight(added, differs, given, earlier)
             weights = weights.changed(numbers, given.copy())
-        return _Keyed(self.name, self.scores.joined(added.scores), numbering, sizes, weights), numbers
+        clusters = None
+        if added.clusters is not None:
+            clusters = (self.clusters or GroupTable(added.clusters[:0])).with_room(numbering.size)
+            is_split = (numbers < self.numbering.size) & (added.clusters != clusters.cells()[numbers])
+            if self.clusters is not None and is_split.any():
+                raise _split_query(added, np.flatnonzero(is_split))
+            clusters = clusters.changed(numbers, added.clusters.copy())
+        return _Keyed(
+            self.name, self.scores.joined(added.scores), numbering, sizes, weights, clusters
+        ), numbers
 
     def key(self) -> Key:
         return self.numbering.key(self.name, np.arange(self.numbering.size))
 
-    def columns(self) -> tuple[Array, Array | None]:
-        """Copies of the sizes and the weights."""
+    def columns(self) -> tuple[Array, Array | None, Array | None]:
+        """Copies of the sizes, the weights and the clusters."""
         count = self.numbering.size
-        weights = None if self.weights is None else self.weights.cells()[:count].copy()
-        return self.sizes.cells()[:count].copy(), weights
+        return self.sizes.cells()[:count].copy(), _first(self.weights, count), _first(self.clusters, count)
+
+
+def _first(table: GroupTable | None, count: int) -> Array | None:
+    return None if table is None else table.cells()[:count].copy()
+
+
+def _split_query(added: Unfinished, split: Array) -> ValueError:
+    if added.first_rows is None:
+        return ValueError(f"The query {added.key.column()[split[0]]} has two clusters: {WHOLE_QUERIES}.")
+    return bad_value(
+        "cluster", "a second value for one query", int(added.first_rows()[split].min()), WHOLE_QUERIES
+    )
 
 
 def _varying_weight(added: Unfinished, differs: Array, given: Array, earlier: Array) -> ValueError:
@@ -157,6 +180,7 @@ class QueryTotal(Total[QuerySums]):
     groups: int = 0
     keyed: _Keyed | None = None
     finished: GroupTable = field(default_factory=lambda: GroupTable(np.zeros((0, 0))))
+    finished_clusters: GroupTable | None = None
 
     def partial_of(self, rows: Rows, grouping: Grouping | None) -> Partial:
         columns: QueryColumns = rows.columns[self.kind.name]  # type: ignore[assignment]
@@ -167,7 +191,7 @@ class QueryTotal(Total[QuerySums]):
             table[:, SIZE], table[:, VALUES:] = scored.rows, scored.values.T
             table[:, WEIGHT] = 1 if scored.weights is None else scored.weights
             table[:, GROUP] = 0 if groups is None else groups
-            return Finished(table)
+            return Finished(table, columns.clusters)
         relevance, scores = columns.y[:], columns.p[:]
         if not (
             relevance.min() >= 0 and float(relevance.max()) <= self.kind.domain.high and scores.max() < np.inf
@@ -177,6 +201,7 @@ class QueryTotal(Total[QuerySums]):
             queries.key(),
             queries.sizes(),
             queries.weights(columns.w),
+            None if columns.clusters is None else columns.clusters[queries.first_rows()],
             _chunks(columns, queries.codes, groups),
             ScoreType.of(scores),
             queries.first_rows,
@@ -185,7 +210,15 @@ class QueryTotal(Total[QuerySums]):
     def plus(self, partial: Partial, placement: Placement | None, may_spill: bool) -> Self:
         slots, groups = placement or (None, 0)
         if isinstance(partial, Finished):
-            return replace(self, groups=groups, finished=self._with_finished(partial.table.copy(), slots))
+            added = partial.table.copy()
+            if slots is not None:
+                added[:, GROUP] = slots[added[:, GROUP].astype(np.int64)]
+            clusters = (
+                None if partial.clusters is None else _longer(self.finished_clusters, partial.clusters.copy())
+            )
+            return replace(
+                self, groups=groups, finished=_longer(self.finished, added), finished_clusters=clusters
+            )
         assert isinstance(partial, Unfinished)
         earlier = self.keyed or _Keyed(
             partial.key.name, partial.scores, Numbering("query"), GroupTable(np.zeros(0, np.int64))
@@ -194,13 +227,10 @@ class QueryTotal(Total[QuerySums]):
         chunks = replace(partial, numbers=numbers).stored_rows(slots)
         return replace(self, groups=groups, keyed=keyed, store=self.store.extended(chunks, True, may_spill))
 
-    def _with_finished(self, added: Array, slots: Array | None) -> GroupTable:
-        if slots is not None:
-            added[:, GROUP] = slots[added[:, GROUP].astype(np.int64)]
-        count = self.finished.groups
-        table = self.finished if count else GroupTable(added[:0])
-        return table.with_room(count + len(added), "queries").changed(
-            np.arange(count, count + len(added)), added
+    def _scored(self) -> Scored:
+        table, clusters = self._finished(), _first(self.finished_clusters, self.finished.groups)
+        return Scored(
+            table[:, VALUES:].T.copy(), table[:, SIZE].astype(np.int64), table[:, WEIGHT].copy(), clusters
         )
 
     def _finished(self) -> Array:
@@ -208,37 +238,50 @@ class QueryTotal(Total[QuerySums]):
 
     def snapshot(self) -> Partial:
         if self.keyed is None:
-            return Finished(self._finished().copy())
+            return Finished(self._finished().copy(), _first(self.finished_clusters, self.finished.groups))
         return Unfinished(self.keyed.key(), *self.keyed.columns(), self.store.chunks(), self.keyed.scores)
 
     def overall(self) -> QuerySums:
         if self.keyed is None:
-            scored, key = _as_scored(self._finished()), row_numbers(self.finished.groups)
+            scored, key = self._scored(), row_numbers(self.finished.groups)
         else:
-            (sizes, weights), key = self.keyed.columns(), self.keyed.key()
+            (sizes, weights, clusters), key = self.keyed.columns(), self.keyed.key()
             values = self.store.by_whole_slots(sizes, bind(_values_of, self.kind))
             by_key = key.codes.argsort()
-            scored = Scored(np.concatenate(values, axis=1), sizes, weights).take(by_key)
+            scored = Scored(np.concatenate(values, axis=1), sizes, weights, clusters).take(by_key)
             key = key._replace(codes=key.codes[by_key])
         return sums_of(scored, self.kind.measures)._replace(key=key)
 
     def by_group(self, slots: Array) -> QuerySums:
         if self.keyed is None:
-            order = Ordering(self._finished()[:, GROUP].astype(np.int32), self.groups)
-            sums = sums_of(_as_scored(order.apply(self._finished())), self.kind.measures, order.bounds).sums
-            return QuerySums(sums[slots], self.kind.measures)
-        sizes, weights = self.keyed.columns()
+            return self._by_group(self._scored(), self._finished()[:, GROUP].astype(np.int32), slots)
+        sizes, weights, clusters = self.keyed.columns()
+        if self.kind.keeps_queries:
+            ranges = self.store.by_whole_slots(sizes, bind(_in_groups, self.kind))
+            values, rows, groups, numbers = (np.concatenate(parts, axis=-1) for parts in zip(*ranges))
+            by_key = self.keyed.key().codes[numbers].argsort(kind="stable")
+            of_queries = Scored(np.empty((0, len(sizes))), sizes, weights, clusters).take(numbers)
+            return self._by_group(
+                of_queries._replace(values=values, rows=rows).take(by_key), groups[by_key], slots
+            )
         total = ScaledSums.zeros(self.groups, len(self.kind.measures))
         for groups, of_range in self.store.by_whole_slots(sizes, bind(_sums_by_group, self.kind, weights)):
             total.add(groups, of_range)
         return QuerySums(total.in_range()[slots], self.kind.measures)
 
+    def _by_group(self, scored: Scored, groups: Array, slots: Array) -> QuerySums:
+        """The summary of these slots, which are all the groups in some order."""
+        order = Ordering(look_up(groups, 0, slots.argsort().astype(np.int32)), self.groups)
+        return sums_of(scored.take(order.apply(np.arange(len(groups)))), self.kind.measures, order.bounds)
+
     def cells_per_group(self) -> int:
         return 3 * len(self.kind.measures)
 
 
-def _as_scored(table: Array) -> Scored:
-    return Scored(table[:, VALUES:].T.copy(), table[:, SIZE].astype(np.int64), table[:, WEIGHT].copy())
+def _longer(table: GroupTable | None, added: Array) -> GroupTable:
+    table = table if table is not None and table.groups else GroupTable(added[:0])
+    places = np.arange(table.groups, table.groups + len(added))
+    return table.with_room(table.groups + len(added), "queries").changed(places, added)
 
 
 def _scored(kind: QueryMeans, rows: StoredRows, queries: Queries) -> Scored:
@@ -251,10 +294,17 @@ def _values_of(kind: QueryMeans, rows: StoredRows) -> Array:
     return _scored(kind, rows, Queries(rows.slots - rows.slots.min())).values
 
 
-def _sums_by_group(kind: QueryMeans, weights: Array | None, rows: StoredRows) -> tuple[Array, ScaledSums]:
-    """The groups that these whole queries have rows in, and what the queries add to their sums."""
+def _in_groups(kind: QueryMeans, rows: StoredRows) -> tuple[Array, Array, Array, Array]:
+    """For each query within a group: its measures, its rows, the group and the query's number."""
     assert rows.slots is not None and rows.groups is not None
     pairs, groups, numbers = within_slots(rows.slots, rows.groups)
-    scored = _scored(kind, rows, pairs)._replace(weights=None if weights is None else weights[numbers])
+    scored = _scored(kind, rows, pairs)
+    return scored.values, scored.rows, groups, numbers
+
+
+def _sums_by_group(kind: QueryMeans, weights: Array | None, rows: StoredRows) -> tuple[Array, ScaledSums]:
+    """The groups that these whole queries have rows in, and what the queries add to their sums."""
+    values, sizes, groups, numbers = _in_groups(kind, rows)
+    scored = Scored(values, sizes, None if weights is None else weights[numbers])
     present, starts = np.unique(groups, return_index=True)
     return present, ScaledSums.of(scored, kind.measures, np.append(starts, len(groups)))

@@ -19,7 +19,7 @@ from fastmetrics._kernels.curves import CONCORDANT, DISCORDANT, NEGATIVE, POSITI
 from fastmetrics._kernels.influence import SUMS
 from fastmetrics._summaries.ranks.records import RankSums
 from fastmetrics._summaries.ranks.scores import as_scores
-from fastmetrics._summaries.resampling import AdditiveResampler, Design, Gather, Linear, Terms, slopes_of
+from fastmetrics._summaries.resampling import AdditiveResampler, Design, Gather, Terms, slopes_of
 from fastmetrics._types import Array
 
 if TYPE_CHECKING:
@@ -29,17 +29,14 @@ KNOTS, FEWEST_KNOTS = 8000, 240
 """For each side of a binary problem. Several problems share the first number, but each gets at least the second."""
 
 
-def linearised(
-    summary: RankSums, gather: Gather[RankColumns], weight: float
-) -> Linear[RankColumns, RankSums]:
-    """As ``Kind.linearised``, for one problem or for one in each column."""
+def knots_of(summary: RankSums, gather: Gather[RankColumns], weight: float) -> Array:
+    """Each binary problem's sorted knots, padded as ``find_cells`` needs them."""
     sides = summary.records[0][:, [NEGATIVE, POSITIVE]]
     wanted = max(KNOTS // len(sides), FEWEST_KNOTS)
     rates = np.where(sides > 0, wanted / weight * (sides.sum(axis=1, keepdims=True) / sides), 0.0)
     knots = [np.unique(np.concatenate(parts)) for parts in zip(*gather(partial(_chosen_scores, rates)))]
     size = 1 << max(map(len, knots)).bit_length()
-    padded = np.array([np.pad(of_problem, (0, size - len(of_problem)), "edge") for of_problem in knots])
-    return partial(_Cells, summary, padded)
+    return np.array([np.pad(of_problem, (0, size - len(of_problem)), "edge") for of_problem in knots])
 
 
 def _entries(columns: RankColumns, rows: slice) -> tuple[Array, Array]:
@@ -56,11 +53,11 @@ def _chosen_scores(rates: Array, columns: RankColumns, design: Design) -> list[A
     chosen, width = np.empty(scores.shape, bool), scores.shape[1]
     by_column = rates if len(rates) == width else rates.repeat(width, axis=0) / width
     weights = cut(design.weights, 0, design.size)
-    loops.choose_rows(np.ascontiguousarray(flags), weights, design.first_row, by_column, chosen)
+    loops.choose_rows(np.ascontiguousarray(flags), weights, design.first_row, by_column.copy(), chosen)
     return [scores[chosen]] if len(rates) == 1 else [scores[chosen[:, j], j] for j in range(width)]
 
 
-class _Cells(AdditiveResampler[RankSums]):
+class Cells(AdditiveResampler[RankSums]):
     """Its sums have the shape (problems, cells from the lowest score up, 2): the negative and the positive weight."""
 
     def __init__(self, summary: RankSums, knots: Array, columns: RankColumns, design: Design) -> None:
@@ -79,7 +76,7 @@ class _Cells(AdditiveResampler[RankSums]):
     def has_gradient(self, rows: int) -> bool:
         return True
 
-    def aligned(self, other: _Cells) -> None:
+    def aligned(self, other: Cells) -> None:
         """Each model has knots of its own."""
 
     def from_sums(self, sums: Array) -> RankSums:

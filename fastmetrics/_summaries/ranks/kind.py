@@ -19,7 +19,7 @@ from fastmetrics._kernels.curves import PARTIAL
 from fastmetrics._summaries.counts.counting import count_flags
 from fastmetrics._summaries.kind import Accepted, Archive, Columns, Json, Kind, Partial, Placement, Total
 from fastmetrics._summaries.ranks.batching import DIRECT_ROWS
-from fastmetrics._summaries.ranks.cells import linearised
+from fastmetrics._summaries.ranks.cells import Cells, knots_of
 from fastmetrics._summaries.ranks.curves import Ranking
 from fastmetrics._summaries.ranks.models import records_of_models
 from fastmetrics._summaries.ranks.problems import Block, Decomposition, blocks, problem_sums
@@ -28,7 +28,7 @@ from fastmetrics._summaries.ranks.resampler import RankResampler
 from fastmetrics._summaries.ranks.scores import CODINGS, as_scores
 from fastmetrics._summaries.ranks.store import RowStore
 from fastmetrics._summaries.ranks.stored import Chunk, SlotView, StoredRows, spans_of
-from fastmetrics._summaries.resampling import Design, Gather, Linear, Resampler
+from fastmetrics._summaries.resampling import Design, Gather, Resampler
 from fastmetrics._summaries.slots import Check, unexplained
 from fastmetrics._summaries.sums.adding import is_spoiled
 from fastmetrics._summaries.sums.losses import GIVEN
@@ -117,10 +117,14 @@ class Ranks(Kind[RankColumns, RankSums]):
     def can_linearise(self) -> bool:
         return self.decomposition in ("ovr", "micro")
 
+    def landmarks(self, summary: RankSums, gather: Gather[RankColumns], weight: float) -> Array:
+        return knots_of(summary, gather, weight)
+
     def linearised(
-        self, summary: RankSums, gather: Gather[RankColumns], weight: float
-    ) -> Linear[RankColumns, RankSums]:
-        return linearised(summary, gather, weight)
+        self, columns: RankColumns, summary: RankSums, design: Design, landmarks: Array | None
+    ) -> Cells:
+        assert landmarks is not None
+        return Cells(summary, landmarks, columns, design)
 
     def start(self, settings: Settings, store: RowStore) -> Total[RankSums]:
         return _StoredTotal(self, store)
@@ -136,29 +140,48 @@ class Ranks(Kind[RankColumns, RankSums]):
 
 
 def dump_chunks(chunks: Iterable[Chunk], scores: ScoreType, archive: Archive) -> Json:
-    """The saved form of stored rows."""
-    names = [
+    """The saved form of scored rows."""
+    return {
+        "chunks": dump_rows(chunks, archive),
+        "score_dtype": scores.dtype_name,
+        "huge_scores": scores.huge,
+    }
+
+
+def dump_rows(chunks: Iterable[Chunk], archive: Archive) -> Json:
+    return [
         {
             field: None if column is None else archive.put(column)
             for field, column in span.rows()._asdict().items()
         }
         for span in spans_of(chunks)
     ]
-    return {"chunks": names, "score_dtype": scores.dtype_name, "huge_scores": scores.huge}
 
 
 def load_chunks(entry: Json, archive: Archive, slots: int, groups: int = 0) -> Iterator[StoredRows]:
-    """Saved rows of so many slots and groups, a chunk at a time, so that a large file can spill as it is read."""
-    for names in entry["chunks"]:
+    """The inverse of ``dump_chunks``, for rows of so many slots and groups."""
+    for rows in load_rows(entry["chunks"], archive, slots, groups):
+        if rows.scores.dtype not in CODINGS or rows.scores.ndim + rows.flags.ndim > 2:
+            raise ValueError("its scored rows do not fit together")
+        yield rows
+
+
+def load_rows(chunks: Json, archive: Archive, slots: int, groups: int) -> Iterator[StoredRows]:
+    """A chunk at a time, so that a large file can spill as it is read."""
+    for names in chunks:
         rows = StoredRows._make(
             names.get(field) and archive.get(names[field]) for field in StoredRows._fields
         )
-        sizes = {column.shape for column in rows if column is not None}
+        sizes = {len(column) for column in rows if column is not None}
         inside = all(
-            codes is None or 0 <= codes.min() <= codes.max() < count
+            codes is None or 0 <= codes.min() <= int(codes.max()) < count
             for codes, count in ((rows.slots, slots), (rows.groups, groups))
         )
-        if sizes != {(rows.size,)} or rows.scores.dtype not in CODINGS or not inside:
+        if (
+            sizes != {rows.size}
+            or not inside
+            or any(column is not None and column.ndim != 1 for column in rows[2:])
+        ):
             raise ValueError("its scored rows do not fit together")
         yield rows
 

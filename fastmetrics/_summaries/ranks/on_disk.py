@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -99,9 +99,24 @@ def by_whole_slots(
     chunks: list[Chunk], sizes: Array, finish: Finish[T], range_rows: int, folder: str | None
 ) -> list[T]:
     """``RowStore.by_whole_slots`` for about ``range_rows`` rows at a time."""
-    ranges, spans = SlotRanges(sizes, range_rows), spans_of(chunks, min(range_rows, 4 * CHUNK))
+    ranges, spans = SlotRanges.of_about(range_rows, sizes), spans_of(chunks, min(range_rows, 4 * CHUNK))
     file = RangeFile(spans, common_dtypes(chunks), range_rows, ranges.split, [True] * ranges.count, folder)
     return [finish(file.load(index)) for index in range(ranges.count)]
+
+
+def spans_by_range(
+    chunks: list[Chunk], ranges: SlotRanges, batch_rows: int, file: SpillFile | None
+) -> list[list[Span]]:
+    """Each range's rows in their order, in ``file`` or else in memory. So many rows are sorted at a time."""
+    dtypes, by_range = common_dtypes(chunks), [list[Span]() for _ in range(ranges.count)]
+    for spans in _batches(spans_of(chunks, min(batch_rows, 4 * CHUNK)), batch_rows):
+        is_whole = len(spans) == 1 and spans[0].chunk.dtypes == dtypes
+        rows, bounds, _ = ranges.split(spans[0].rows() if is_whole else joined(spans, dtypes))
+        chunk = rows if file is None else file.write(rows)
+        for of_range, (start, stop) in zip(by_range, pairwise(bounds.tolist())):
+            if stop > start:
+                of_range.append(Span(chunk, start, stop))
+    return by_range
 
 
 class DiskExchange:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,6 +16,7 @@ from fastmetrics._summaries.ranks.on_disk import (
     DiskExchange,
     by_whole_slots,
     rows_per_range,
+    spans_by_range,
 )
 from fastmetrics._summaries.ranks.records import ExtraSums
 from fastmetrics._summaries.ranks.stored import (
@@ -28,13 +29,16 @@ from fastmetrics._summaries.ranks.stored import (
     row_bytes,
     spans_of,
 )
-from fastmetrics._summaries.ranks.whole_slots import Finish, T
+from fastmetrics._summaries.ranks.stored_pieces import Spans, StoredPieces
+from fastmetrics._summaries.ranks.whole_slots import Finish, SlotRanges, T
 from fastmetrics._types import Array
 
 HELD_SHARE = 0.4
 """The share of the limit that rows may fill. Ranking them takes as much again."""
 DIRECT_WRITE_ROWS = 1 << 14
 """Once rows have spilled, a chunk larger than this goes straight to the file."""
+SORTED_ROWS = 1 << 20
+"""So many rows are sorted into ranges at a time, if memory allows."""
 TINY_ROWS, MOST_TINY_CHUNKS = 1024, 64
 
 
@@ -54,6 +58,12 @@ class RowStore(Protocol):
 
     def by_whole_slots(self, sizes: Array, finish: Finish[T]) -> list[T]:
         """``finish`` of each run of consecutive slots, in order. ``sizes`` has each slot's number of rows."""
+
+    def pieces(self) -> StoredPieces:
+        """All rows, in their order."""
+
+    def pieces_by_range(self, ranges: SlotRanges) -> Sequence[StoredPieces]:
+        """The rows of each range, in their order."""
 
 
 class _Chain(NamedTuple):
@@ -178,3 +188,17 @@ class Store:
         if sizes.sum() <= range_rows:
             return [finish(self._in_one_piece() or _as_one(chunks))]
         return by_whole_slots(chunks, sizes, finish, range_rows, self._folder)
+
+    def pieces(self) -> Spans:
+        chunks = self.chunks()
+        return Spans(spans_of(chunks), common_dtypes(chunks))
+
+    def pieces_by_range(self, ranges: SlotRanges) -> list[Spans]:
+        chunks = self.chunks()
+        dtypes, memory = common_dtypes(chunks), min(self._limit - self._contents.held, sys.maxsize)
+        fits = sum(chunk.size for chunk in chunks) * row_bytes(dtypes) <= self._limit * HELD_SHARE
+        batch_rows, file = (
+            min(rows_per_range(memory, dtypes), SORTED_ROWS),
+            None if fits else SpillFile(self._folder),
+        )
+        return [Spans(spans, dtypes) for spans in spans_by_range(chunks, ranges, batch_rows, file)]

@@ -19,7 +19,7 @@ from fastmetrics._types import Array, DType
 
 
 class DTypes(NamedTuple):
-    """The dtype of each column of ``StoredRows``; None where it is absent."""
+    """The dtype of each column of ``StoredRows``; None where it is absent. That of a matrix has a row's shape."""
 
     flags: DType | None
     scores: DType | None
@@ -32,6 +32,7 @@ class StoredRows(NamedTuple):
     """Checked rows: uint8 flags, scores that have a coding, float64 weights, and int32 slots.
 
     Rows of queries have their relevance as flags, their queries as slots, and any int32 groups beside those.
+    For the rows that intervals read, see ``sampled_rows.py``.
     """
 
     flags: Array
@@ -50,7 +51,7 @@ class StoredRows(NamedTuple):
 
     @property
     def dtypes(self) -> DTypes:
-        return DTypes._make(None if column is None else column.dtype for column in self)
+        return DTypes._make(None if column is None else _row_dtype(column) for column in self)
 
     def apply(self, function: Callable[[Array], Array]) -> StoredRows:
         return StoredRows._make(None if column is None else function(column) for column in self)
@@ -67,6 +68,10 @@ class StoredRows(NamedTuple):
 
     def scored(self, disposable: bool = False) -> Scored:
         return Scored(self.flags, self.scores, self.weights, lambda: None, disposable)
+
+
+def _row_dtype(column: Array) -> DType:
+    return column.dtype if column.ndim == 1 else np.dtype((column.dtype, column.shape[1:]))
 
 
 class SpillFile:
@@ -162,11 +167,13 @@ class SlotView(NamedTuple):
 
 
 def common_dtypes(chunks: Sequence[Chunk]) -> DTypes:
-    """Dtypes that hold the columns of all these chunks. Scores of several dtypes become float64."""
+    """Dtypes that hold the columns of all these chunks."""
 
     def common(of_column: tuple[DType | None, ...]) -> DType | None:
         distinct = {dtype for dtype in of_column if dtype is not None}
-        return np.dtype(float) if len(distinct) > 1 else next(iter(distinct), None)
+        if len(distinct) < 2:
+            return next(iter(distinct), None)
+        return np.dtype((np.result_type(*(dtype.base for dtype in distinct)), distinct.pop().shape))
 
     return DTypes._make(map(common, zip(*(chunk.dtypes for chunk in chunks))))
 

@@ -21,11 +21,15 @@ Finish: TypeAlias = Callable[[StoredRows], T]
 
 
 class SlotRanges:
-    """Runs of slots with about ``range_rows`` rows, from each slot's ``sizes``. A larger slot is not cut."""
+    """Runs of slots from each of the ``cuts`` to the next. With ``places``, slot s counts as ``places[s]``."""
 
-    def __init__(self, sizes: Array, range_rows: int) -> None:
-        self._cuts = cuts_near(np.append(0, sizes.cumsum()), range_rows)
-        self.count = len(self._cuts) - 1
+    def __init__(self, cuts: list[int], places: Array | None = None) -> None:
+        self._cuts, self._places, self.count = cuts, places, len(cuts) - 1
+
+    @classmethod
+    def of_about(cls, rows: int, sizes: Array) -> SlotRanges:
+        """With about so many rows each, from each slot's ``sizes``. A larger slot is not cut."""
+        return cls(cuts_near(np.append(0, sizes.cumsum()), rows))
 
     def split(self, rows: StoredRows, room: StoredRows | None = None) -> Split:
         """Bring the rows of each range together, in ``room`` if that is given."""
@@ -33,5 +37,6 @@ class SlotRanges:
         range_of_slot = np.empty(self._cuts[-1], np.int32)
         for index, (first, last) in enumerate(pairwise(self._cuts)):
             range_of_slot[first:last] = index
-        order = Ordering(look_up(rows.slots, 0, range_of_slot), self.count)
+        table = range_of_slot if self._places is None else range_of_slot[self._places]
+        order = Ordering(look_up(rows.slots, 0, table), self.count)
         return Split(rows.ordered(order, room), order.bounds, np.zeros(0))

@@ -33,6 +33,7 @@ from fastmetrics._types import Array
 from fastmetrics.evaluation._group_index import GroupIndex
 from fastmetrics.evaluation._subtotal import Subtotal
 from fastmetrics.evaluation.distributed._partitions import opaque, task
+from fastmetrics.evaluation.distributed._pieces import WorkersPieces
 from fastmetrics.evaluation.distributed._shuffle import Parcel, gathered, shuffled, without_rows_of
 
 if TYPE_CHECKING:
@@ -97,13 +98,23 @@ class WorkersStore:
         return list(together.values())
 
     def by_whole_slots(self, sizes: Array, finish: Finish[T]) -> list[T]:
-        ranges, reader = SlotRanges(sizes, self._range_rows), self._reader(None)
+        ranges, reader = SlotRanges.of_about(self._range_rows, sizes), self._reader(None)
         shared_ranges, shared_finish = opaque(ranges), opaque(finish)
         splits = [task(_split_by_slot, reader, shared_ranges, *batch) for batch in self._batches()]
         finished = [
             task(_finish_slots, shared_finish, *parcels) for parcels in shuffled(splits, ranges.count)
         ]
         return list(dask.compute(*finished))
+
+    def pieces(self) -> WorkersPieces:
+        reader = self._reader(None)
+        return WorkersPieces([task(_Reader.rows, reader, *batch) for batch in self._batches()])
+
+    def pieces_by_range(self, ranges: SlotRanges) -> list[WorkersPieces]:
+        reader, shared_ranges = self._reader(None), opaque(ranges)
+        splits = [task(_split_by_slot, reader, shared_ranges, *batch) for batch in self._batches()]
+        (by_range,) = dask.persist([_of_each(parcels, 0) for parcels in shuffled(splits, ranges.count)])
+        return list(map(WorkersPieces, by_range))
 
     def _split_by_score(self, view: SlotView) -> tuple[Routes, list[Delayed], Delayed]:
         """The ranges that a sample suggests, each batch's parcel of them, and their class totals."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import dask
@@ -13,15 +14,14 @@ from fastmetrics._inputs.groups import KeyColumns, key_columns
 from fastmetrics._types import ArrayLike
 from fastmetrics.evaluation._plan import Plan
 from fastmetrics.evaluation._report import Report
+from fastmetrics.evaluation._stream_reports import report_of_totals
 from fastmetrics.evaluation._subtotal import Subtotal
 from fastmetrics.evaluation._totals import Totals, local_totals, no_totals
 from fastmetrics.evaluation.distributed._exchange import WorkersStore, describe_rows
-from fastmetrics.evaluation.distributed._partitions import opaque, partitions, task
+from fastmetrics.evaluation.distributed._partitions import in_a_tree, opaque, partitions, task
 
 if TYPE_CHECKING:
     from dask.delayed import Delayed
-
-FAN_IN = 8
 
 
 def evaluate_on_dask(
@@ -31,18 +31,18 @@ def evaluate_on_dask(
     w: ArrayLike | None,
     by: KeyColumns | None,
     query: ArrayLike | None,
+    cluster: ArrayLike | None,
 ) -> Report:
     local_totals(plan)  # Refuses a metric that cannot be merged before any work is sent.
     keys = {} if by is None else element_keys(by) if plan.flatten else key_columns(by)
-    optional = {
-        name: column for name, column in (("sample_weight", w), ("query", query)) if column is not None
-    }
+    given = {"sample_weight": w, "query": query, "cluster": cluster}
+    optional = {name: column for name, column in given.items() if column is not None}
     shared = opaque(plan)
     subtotals = [
         task(_summarise, shared, number, list(keys), list(optional), *columns)
         for number, columns in enumerate(partitions([y_true, y_pred, *keys.values(), *optional.values()]))
     ]
-    report = totals_on_workers(plan, subtotals).report()
+    report = report_of_totals(totals_on_workers(plan, subtotals))
     if not report.rows:
         raise ValueError("y_true and y_pred are empty: at least one row is needed.")
     return report
@@ -62,22 +62,23 @@ def _summarise(
         return None
     by = dict(zip(key_names, columns)) or None
     optional = dict(zip(optional_names, columns[len(key_names) :]))
-    w, query = optional.get("sample_weight"), optional.get("query")
+    w, query, cluster = map(optional.get, ("sample_weight", "query", "cluster"))
     try:
         if plan.picks_elements:
-            return _subtotal_of_elements(plan, RowArguments(y, p, w, by, query))
-        return local_totals(plan).plus_batch(y, p, w, by, query=query).snapshot()
+            return _subtotal_of_elements(plan, RowArguments(y, p, w, by, query), cluster)
+        return local_totals(plan).plus_batch(y, p, w, by, query=query, cluster=cluster).snapshot()
     except ValueError as error:
         raise ValueError(f"In partition {number}: {error}") from None
 
 
-def _subtotal_of_elements(plan: Plan, given: RowArguments) -> Subtotal | None:
-    elements = plan.elements(given.y_true)
+def _subtotal_of_elements(plan: Plan, given: RowArguments, cluster: ArrayLike | None) -> Subtotal | None:
+    elements = plan.elements(given.y_true, in_any_order=plan.intervals is None)
     y, p, w, by, query = elements.arguments(given.y_pred, given.sample_weight, given.by, given.query)
     if elements.all_ignored:
         return None
+    cluster = elements.column(cluster, "cluster")
     try:
-        return local_totals(plan).plus_batch(y, p, w, by, query=query).snapshot()
+        return local_totals(plan).plus_batch(y, p, w, by, query=query, cluster=cluster).snapshot()
     except InputError as error:
         elements.locate(error)
         raise
@@ -99,11 +100,11 @@ def totals_on_workers(plan: Plan, subtotals: list[Delayed]) -> Totals:
     stores_rows, shared = any(kind.stores_rows for kind in plan.kinds.values()), opaque(plan)
     if stores_rows:
         subtotals = list(dask.persist(*subtotals))  # Their rows are needed twice more.
-    level = [task(_without_rows, subtotal) for subtotal in subtotals]
-    while len(level) > 1:
-        level = [task(_merge, shared, *level[i : i + FAN_IN]) for i in range(0, len(level), FAN_IN)]
+    whole = in_a_tree(
+        partial(task, _merge, shared), [task(_without_rows, subtotal) for subtotal in subtotals]
+    )
     descriptions = [task(describe_rows, subtotal) for subtotal in subtotals if stores_rows]
-    merged, *described = dask.compute(level[0], *descriptions)
+    merged, *described = dask.compute(whole, *descriptions)
 
-    totals = no_totals(plan, lambda name: WorkersStore(name, subtotals, described, level[0]))
+    totals = no_totals(plan, lambda name: WorkersStore(name, subtotals, described, whole))
     return totals if merged is None else totals.plus(merged)

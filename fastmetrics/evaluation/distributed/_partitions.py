@@ -30,6 +30,8 @@ Frame: TypeAlias = Any
 
 Graph: TypeAlias = Mapping[Key, object]
 
+FAN_IN = 8
+
 
 def task(function: Callable[..., object], *args: object) -> Delayed:
     """A delayed call, under a name that shows on Dask's dashboard."""
@@ -40,6 +42,13 @@ def task(function: Callable[..., object], *args: object) -> Delayed:
 def _on_one_thread(function: Callable[..., object], *args: object) -> object:
     with serial():  # Dask already runs a task on each core.
         return function(*args)
+
+
+def in_a_tree(combine: Callable[..., Delayed], parts: list[Delayed]) -> Delayed:
+    """Combine neighbours, a few at a time, until one is left."""
+    while len(parts) > 1:
+        parts = [combine(*parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)]
+    return parts[0]
 
 
 def opaque(value: object) -> Delayed:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from fastmetrics._formulas.metrics import ByMetric, Metric
+from fastmetrics._inputs.groups import Key
 from fastmetrics._summaries.kind import Json
-from fastmetrics._summaries.rows import Grouping
+from fastmetrics._types import Array
 from fastmetrics.evaluation._assembly import keyed_table
 from fastmetrics.evaluation._models import ModelSamples
 from fastmetrics.evaluation._report import Groups, add_columns, plain_number
@@ -67,15 +68,34 @@ def compare_samples(a: ModelSamples, b: ModelSamples, metrics: Sequence[Metric])
     if a.grouped is not None and b.grouped is not None:
         in_groups = differences(a.grouped, b.grouped, metrics)
 
-    if any(found.difference == 0 for part in (overall, *in_groups) for found in part.values()):
+    grouping = a.grouping
+
+    def differing() -> Array:
         differs = a.differing_rows(b)
-        if not differs.any():
+        if grouping is None:
+            return differs.sum(keepdims=True)
+        return np.bincount(grouping.codes[differs], minlength=grouping.count)
+
+    keys, rows = ([], np.empty(0)) if grouping is None else (grouping.keys, grouping.sizes())
+    return comparison_of(overall, in_groups, keys, rows, differing)
+
+
+def comparison_of(
+    overall: dict[str, Difference],
+    in_groups: list[dict[str, Difference]],
+    keys: list[Key],
+    rows: Array,
+    differing: Callable[[], Array],
+) -> Comparison:
+    """``differing`` counts the rows whose predictions differ: in each group, or without any in all rows."""
+    if any(found.difference == 0 for part in (overall, *in_groups) for found in part.values()):
+        counts = differing()
+        if not counts.any():
             _mark_identical(overall)
-        if a.grouping is not None:
-            differing_in_group = np.bincount(a.grouping.codes[differs], minlength=a.grouping.count)
-            for group in np.flatnonzero(differing_in_group == 0):
-                _mark_identical(in_groups[group])
-    return Comparison(overall, None if a.grouping is None else _table(a.grouping, in_groups))
+        for group, count in zip(in_groups, counts.tolist()):
+            if not count:
+                _mark_identical(group)
+    return Comparison(overall, _table(keys, rows, in_groups) if keys else None)
 
 
 def _mark_identical(results: dict[str, Difference]) -> None:
@@ -85,8 +105,8 @@ def _mark_identical(results: dict[str, Difference]) -> None:
             results[key] = Difference(0.0, 0.0, 0.0, 1.0, found.method, p_adjusted=1.0)
 
 
-def _table(grouping: Grouping, in_groups: list[dict[str, Difference]]) -> Groups:
-    columns, reasons = {"rows": grouping.sizes()}, {}
+def _table(keys: list[Key], rows: Array, in_groups: list[dict[str, Difference]]) -> Groups:
+    columns, reasons = {"rows": rows}, {}
     for key in in_groups[0]:
         results = [group[key] for group in in_groups]
         add_columns(
@@ -99,4 +119,4 @@ def _table(grouping: Grouping, in_groups: list[dict[str, Difference]]) -> Groups
             },
         )
         reasons[key] = {group: found.reason for group, found in enumerate(results) if found.reason}
-    return keyed_table(grouping.keys, columns, reasons)
+    return keyed_table(keys, columns, reasons)

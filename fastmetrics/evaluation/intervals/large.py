@@ -11,8 +11,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple, Protocol, Self, TypeVar
+from typing import Literal, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from fastmetrics._formulas.recipe import Context, Formula
 from fastmetrics._kernels.influence import SQUARED, SUMS, add_to_buckets
 from fastmetrics._summaries.kind import AnyKind, Columns, Summaries, Summary
 from fastmetrics._summaries.pieces import Addable
-from fastmetrics._summaries.resampling import AdditiveResampler, Design, Linear
+from fastmetrics._summaries.resampling import AdditiveResampler, Design
 from fastmetrics._types import Array
 from fastmetrics.evaluation.intervals.estimates import Spread, UnitEstimates, UnitValues, joined_powers
 from fastmetrics.evaluation.intervals.options import IntervalOptions
@@ -41,6 +42,7 @@ SAFE_VALUES = (1e-100, 1e100)
 class Piece(NamedTuple):
     """Some consecutive rows of the slot. Its design's ``first_row`` is their place in it."""
 
+    kinds: Mapping[str, AnyKind]
     columns: Callable[[str], Columns]
     """By the name of a kind."""
     design: Design
@@ -65,10 +67,28 @@ class _Terms(NamedTuple):
     """How one kind turns a piece into terms."""
 
     name: str
-    linear: Linear[Columns, Summary]
+    summary: Summary
+    landmarks: Array | None
 
     def of(self, piece: Piece) -> AdditiveResampler[Summary]:
-        return self.linear(piece.columns(self.name), piece.design)
+        return piece.kinds[self.name].linearised(
+            piece.columns(self.name), self.summary, piece.design, self.landmarks
+        )
+
+
+@dataclass
+class _Formula:
+    """A field of a metric's recipe as a function of the summary, in a form that can go to a worker."""
+
+    metric: Metric
+    field: Literal["formula", "unexplained", "trials"]
+    context: Context
+    part: int | None = None
+    """Which one of the trials."""
+
+    def __call__(self, summary: Summary) -> Array:
+        values = getattr(self.metric.recipe, self.field)(summary, self.context)
+        return values if self.part is None else values[:, self.part]
 
 
 class _Gradient(NamedTuple):
@@ -138,8 +158,11 @@ class LargeSample(UnitEstimates):
         if totals is None:
             return False
         terms, weight = self._terms[kind.name], self._weight_and_units[0]
-        wanted = [(m, f) for m in metrics for f in (m.recipe.formula, m.recipe.unexplained) if f is not None]
-        functions = [_bound(formula, self.context) for _, formula in wanted]
+        functions = [_Formula(metric, "formula", self.context) for metric in metrics]
+        functions += [_Formula(m, "unexplained", self.context) for m in metrics if m.recipe.unexplained]
+        wanted = [
+            (function.metric, getattr(function.metric.recipe, function.field)) for function in functions
+        ]
         # Of a bounded metric's parts, such as its positives, the smallest has the fewest clusters behind it.
         bounded = [metric for metric in metrics if self._buckets and metric.recipe.trials is not None]
         parts = [self._smallest_part(metric) for metric in bounded]
@@ -168,19 +191,18 @@ class LargeSample(UnitEstimates):
             def gather(task: Callable[[Columns, Design], T]) -> list[T]:
                 return pieces.added_up(partial(_listed, name, task))
 
-            linear = kind.linearised(self.summaries[name], gather, self._weight_and_units[0])
-            terms = self._terms[name] = _Terms(name, linear)
+            landmarks = kind.landmarks(self.summaries[name], gather, self._weight_and_units[0])
+            terms = self._terms[name] = _Terms(name, self.summaries[name], landmarks)
             has_gradient = pieces.of_first(partial(_has_gradient, terms, pieces.size))
             self._totals[name] = pieces.added_up(partial(_totals, terms)) if has_gradient else None
         return self._totals[name]
 
-    def _smallest_part(self, metric: Metric) -> tuple[Callable[[Summary], Array], float]:
+    def _smallest_part(self, metric: Metric) -> tuple[_Formula, float]:
         """The weight of the smallest of a metric's trials, as a function of the summary, and its effective rows."""
-        assert metric.recipe.trials is not None
-        trials = _bound(metric.recipe.trials, self.context)
+        trials = _Formula(metric, "trials", self.context)
         sizes = self.effective_rows(metric, trials)[0]
         part = int(np.where(sizes > 0, sizes, np.inf).argmin())
-        return lambda summary: trials(summary)[:, part], sizes[part]
+        return replace(trials, part=part), sizes[part]
 
     def _under_weights_and_squares(self, name: str) -> tuple[Summary, Summary]:
         if name not in self._reweighted:
@@ -217,7 +239,7 @@ class LargeSample(UnitEstimates):
         totals = self.pieces.added_up(partial(_aligned_totals, terms), other.pieces)
         if np.isnan(totals).any():
             return None
-        formula = _bound(metric.recipe.formula, self.context)
+        formula = _Formula(metric, "formula", self.context)
         task = partial(_contributions, terms, formula, totals / 2)
         if self._buckets:
             values, repeats = (
@@ -229,11 +251,6 @@ class LargeSample(UnitEstimates):
                 self.pieces.added_up(partial(_differing, task), other.pieces), axis=1
             )
         return UnitValues.in_one_slot(values, repeats) if np.isfinite(values).all() else None
-
-
-def _bound(formula: Formula, context: Context) -> Callable[[Summary], Array]:
-    """As ``Estimates.bound``, but it can go to a worker without the sample."""
-    return lambda summary: formula(summary, context)
 
 
 def _scaled(spread: Spread, scale: float) -> Spread:
@@ -272,8 +289,8 @@ def _gradients(
     terms: _Terms,
     totals: Array,
     weight: float,
-    formulas: list[Callable[[Summary], Array]],
-    weights_of_parts: list[Callable[[Summary], Array]],
+    formulas: list[_Formula],
+    weights_of_parts: list[_Formula],
     piece: Piece,
 ) -> list[_Gradient]:
     resampler, sums = terms.of(piece), totals[..., SUMS]

@@ -14,6 +14,7 @@ from fastmetrics._formulas.metrics import Metric
 from fastmetrics._types import Array
 from fastmetrics.evaluation.intervals.estimates import Estimates, UnitEstimates
 from fastmetrics.evaluation.intervals.large import FEWEST_ROWS, LargeSample
+from fastmetrics.evaluation.intervals.options import not_for_delong
 from fastmetrics.evaluation.intervals.resampling import (
     MOST_UNDEFINED,
     Replicated,
@@ -75,7 +76,11 @@ def _intervals_of_part(sample: Sample, metrics: list[Metric]) -> dict[str, Inter
 def in_closed_form(estimates: Estimates, metrics: Sequence[Metric]) -> dict[str, Interval]:
     """The intervals that follow from the summaries alone."""
     with np.errstate(all="ignore"):
-        found = {metric.key: _without_resampling(estimates, metric) for metric in metrics}
+        found = {
+            metric.key: _without_resampling(estimates, metric)
+            for metric in metrics
+            if metric.recipe.has_interval
+        }
     return {key: interval for key, interval in found.items() if interval is not None}
 
 
@@ -114,9 +119,7 @@ def delong_variance(sample: Estimates, metric: Metric) -> Array | None:
     allowed = options.independent and options.method != "bootstrap"
     variance = formula(sample.summary(metric)) if formula is not None and allowed else None
     if variance is None and options.method == "delong":
-        raise ValueError(
-            f"DeLong's method is for the AUC of two classes, not for {metric}: use method='auto'."
-        )
+        raise not_for_delong(metric)
     return variance
 
 

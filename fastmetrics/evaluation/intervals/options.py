@@ -108,6 +108,10 @@ def options_for_rows(
     return options
 
 
+def not_for_delong(metric: Metric) -> ValueError:
+    return ValueError(f"DeLong's method is for the AUC of two classes, not for {metric}: use method='auto'.")
+
+
 class IntervalOptions:
     """The settings, with what they mean for rows that were sampled in some way. ``z`` is the level's quantile."""
 

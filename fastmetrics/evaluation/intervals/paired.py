@@ -124,7 +124,7 @@ def differences_by_influence(
 
 
 def _of_large_samples(a: LargeSample, b: LargeSample, metric: Metric) -> Difference:
-    spread, recipe, flips = a.spread_of_difference(b, metric), metric.recipe, None
+    spread, recipe, contributions = a.spread_of_difference(b, metric), metric.recipe, None
     deviation, carriers = spread.deviation.item(), spread.carriers.item()
     clusters = None if recipe.trials is None else a.clusters_behind(metric, trial_sizes(a, metric))
     df = _degrees_of_freedom(a, b, metric, clusters)
@@ -132,15 +132,16 @@ def _of_large_samples(a: LargeSample, b: LargeSample, metric: Metric) -> Differe
     have_one_size = recipe.is_mean and metric.reads == "labels" and a.options.independent
     if carriers <= (MAX_CARRIERS_OF_MEAN if have_one_size else MAX_CARRIERS):
         contributions = a.contributions(b, metric)
-        flips = None if contributions is None else flip_test(contributions.values, contributions.repeats)
-    if (
-        flips is None and deviation
-    ):  # With so few degrees of freedom, Student's test is as careful as that one.
-        df = min(df, carriers if recipe.has_leverage else 2 * carriers)
+    if contributions is None and deviation:
+        # With so few degrees of freedom, Student's test is as careful as the other would be.
+        df = min(df, 2 * carriers)
+    if recipe.has_leverage and deviation:
+        df = min(df, carriers)
     if df > 0:
         deviation *= math.sqrt(1 + 1 / df)
     if recipe.influence == "at_size":
         deviation *= math.sqrt(_for_tiny_parts(a, metric))
+    flips = _flip_test(metric, contributions)
     return _conclude(a, b, metric, _Estimate(deviation, spread.skewness.item(), df, "influence", flips))
 
 
@@ -203,7 +204,8 @@ def _without_resampling(a: Sample, b: Sample, metric: Metric) -> Difference | No
     if metric.recipe.has_leverage and deviation:
         df = min(df, spread.carriers.item())
     # Influence only approximates the contributions, so it saves looking at them only by a wide margin.
-    flips = _flip_test(a, b, metric) if spread.carriers.item() <= 10 * _max_carriers(metric) else None
+    has_few_carriers = spread.carriers.item() <= 10 * _max_carriers(metric)
+    flips = _flip_test(metric, _contributions(a, b, metric)) if has_few_carriers else None
     if df > 0:
         deviation *= math.sqrt(1 + 1 / df)  # Influence is measured from the estimate, not from the truth.
     return _conclude(a, b, metric, _Estimate(deviation, spread.skewness.item(), df, "influence", flips))
@@ -241,7 +243,7 @@ def _by_bootstrap(a: Sample, b: Sample, metric: Metric, of_a: Replicated, of_b: 
         variance += (mean + (unseen - _difference(a, b, metric)) / scale) ** 2
     df = _degrees_of_freedom(a, b, metric, of_a.clusters)
     variance *= _for_tiny_parts(a, metric)
-    flips = _flip_test(a, b, metric)
+    flips = _flip_test(metric, _contributions(a, b, metric))
     influence_a, influence_b = (model.influence(metric, metric.recipe.formula) for model in (a, b))
     skewness = 0.0
     if influence_a is not None and influence_b is not None:
@@ -271,8 +273,7 @@ def _max_carriers(metric: Metric) -> int:
     return MAX_CARRIERS_OF_MEAN if metric.recipe.is_mean else MAX_CARRIERS
 
 
-def _flip_test(a: Sample, b: Sample, metric: Metric) -> FlipTest | None:
-    contributions = _contributions(a, b, metric)
+def _flip_test(metric: Metric, contributions: UnitValues | None) -> FlipTest | None:
     if contributions is None or contributions.spread().carriers.item() > _max_carriers(metric):
         return None
     return flip_test(contributions.values, contributions.repeats)

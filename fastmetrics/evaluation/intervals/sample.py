@@ -250,6 +250,7 @@ class _Slices:
 
     def __init__(self, sample: Sample) -> None:
         self._columns, self._design, self.size = sample.rows.columns, sample.design, sample.design.size
+        self._kinds = sample.rows.kinds
         self._step = piece_rows(max(math.prod(columns.p.shape[1:]) for columns in self._columns.values()))
 
     def _piece(self, start: int, rows: int) -> Piece:
@@ -257,7 +258,7 @@ class _Slices:
         clusters, weights, repeats, *_ = self._design
         clusters, bounds = cut(clusters, start, stop), np.array([0, stop - start], np.int64)
         design = Design(clusters, cut(weights, start, stop), repeats, bounds, start)
-        return Piece(lambda name: self._columns[name].part(start, stop), design)
+        return Piece(self._kinds, lambda name: self._columns[name].part(start, stop), design)
 
     def added_up(self, task: Callable[..., Addable], *others: _Slices) -> Addable:
         def of_piece(index: int) -> Addable:
