@@ -63,7 +63,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         return _fail(DataError(str(error)))
     except MemoryError:
-        return _fail(DataError("Out of memory. Lower --memory-limit; --ci holds all rows in memory."))
+        return _fail(
+            DataError("Out of memory. Lower --memory-limit, or leave out metrics that need all rows.")
+        )
     except KeyboardInterrupt:
         return 130
     finally:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 import fastmetrics as fm
 from fastmetrics.cli._blocks import read_blocks
-from fastmetrics.cli._errors import UsageError, printable
+from fastmetrics.cli._errors import UsageError, listed, printable
 from fastmetrics.cli._job import Job, make_job
 from fastmetrics.cli._options import Options
 from fastmetrics.cli._scoring import Scorer
@@ -37,6 +37,14 @@ def score(options: Options) -> int:
         files = find_files(options.files, scratch, "rows" if options.truth_file is None else "models")
         sources = _sources(options, files, scratch)
         job, result = make_job(sources, scratch), None
+        if options.ci and job.holds_rows:
+            names = listed([metric.key for metric in job.needing_all_rows])
+            print(
+                printable(
+                    f"fastmetrics: note: all rows are held in memory, whatever the limit, for {names}."
+                ),
+                file=sys.stderr,
+            )
         while result is None:
             try:
                 result = _result(job, sources, scratch, files)
@@ -58,7 +66,7 @@ def _result(job: Job, sources: Sources, scratch: str, files: list[File]) -> Resu
             _score_here(job, sources, scratch, scorer)
         else:
             _score_on_cluster(job, sources, options.scheduler, scorer, connection)
-        with status("Computing"):
+        with status("Computing intervals" if options.ci else "Computing"):
             outcome = scorer.finish()
         result = make_result(job, outcome)
         if options.report:

@@ -46,6 +46,15 @@ class Settings(TypedDict):
     y_pred_is: Literal["scores"] | None
 
 
+class Intervals(TypedDict):
+    """Their arguments about intervals."""
+
+    ci: float | None
+    weights_are: Literal["counts", "importance"] | None
+    n_resamples: int
+    random_state: int
+
+
 class Job(NamedTuple):
     """Everything that is needed to score any piece of any file, here or on a worker."""
 
@@ -124,9 +133,29 @@ class Job(NamedTuple):
         return [slicing for slicing in self.options.slicings if key in slicing.keys][-1]
 
     @property
+    def needing_all_rows(self) -> list[fm.Metric]:
+        """The metrics that cannot be computed batch by batch, or whose intervals cannot."""
+        metrics = dict.fromkeys(metric for model in self.models for metric in self.metrics_of(model))
+        return [m for m in metrics if m.needs_all_rows or (self.options.ci and m.interval_needs_all_rows)]
+
+    @property
     def holds_rows(self) -> bool:
-        """Whether the metrics are computed at the end from all rows, and not batch by batch."""
-        return self.options.ci is not None or any(metric.needs_all_rows for metric in self.metrics)
+        """Whether all metrics are computed at the end, from rows in memory."""
+        return bool(self.needing_all_rows)
+
+    @property
+    def has_paired_tests(self) -> bool:
+        return self.options.ci is not None and self.baseline is not None
+
+    @property
+    def intervals(self) -> Intervals:
+        options = self.options
+        return Intervals(
+            ci=options.ci,
+            weights_are=options.weights_are,
+            n_resamples=options.resamples,
+            random_state=options.seed,
+        )
 
     @property
     def plots_classes(self) -> bool:
@@ -233,7 +262,7 @@ def _check(job: Job) -> None:
         raise UsageError("--threshold is given, but metrics of queries cut no scores. Add one such as f1.")
     first = job.models[0]
     alike = all(model.read_as == first.read_as and model.classes == first.classes for model in job.models)
-    if options.ci and options.baseline and not alike:
+    if job.has_paired_tests and not alike:
         raise UsageError(
             "--baseline with --ci needs models of one kind: all labels, all one score in each row, "
             "or all a score for each of the same classes."

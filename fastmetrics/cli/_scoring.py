@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Literal, NamedTuple, TypedDict
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ import fastmetrics as fm
 from fastmetrics._types import Array
 from fastmetrics.cli._blocks import Block, Values
 from fastmetrics.cli._errors import DataError
-from fastmetrics.cli._job import Job
+from fastmetrics.cli._job import Intervals, Job
 from fastmetrics.cli._models import Model
 from fastmetrics.cli._options import Slicing
 from fastmetrics.cli._random_rows import RandomRows
@@ -37,15 +37,15 @@ class Outcome(NamedTuple):
         """The reports of any one slicing, since all have the same values over all rows."""
         return next(iter(self.reports.values()))
 
+    def add_board(self, slicing: Slicing, board: fm.Leaderboard) -> None:
+        self.reports[slicing] = {str(name): report for name, report in board.items()}
+        self.paired_differences[slicing] = {str(name): found for name, found in board.differences.items()}
 
-class _HeldArguments(TypedDict):
+
+class _HeldArguments(Intervals):
     sample_weight: Values | None
     query: Values | None
-    ci: float | None
     cluster: Values | None
-    weights_are: Literal["counts", "importance"] | None
-    n_resamples: int
-    random_state: int
 
 
 def _to_keep(job: Job, model: Model) -> list[Literal["confusion", "curves"]]:
@@ -80,7 +80,7 @@ CALIBRATION = Purpose("calibration")
 
 
 class Scorer:
-    """Everything that is kept of the rows: evaluators, a sample for plots, and for intervals the rows.
+    """Everything that is kept of the rows: evaluators, a sample for plots, and for some metrics the rows.
 
     On a worker nothing spills, since Dask has limits of its own.
     """
@@ -132,10 +132,18 @@ class Scorer:
         job, evaluators, prediction = self.job, self.evaluators[model.name], block.predictions[model.name]
         for slicing in job.options.slicings:
             if evaluator := evaluators.get(Purpose("metrics", slicing)):
-                keys = () if job.holds_rows else slicing.keys  # Held rows are grouped at the end.
-                by = {name: block.by[name] for name in keys} or None
-                query = None if job.holds_rows else block.query
-                evaluator.update(block.truth, prediction, sample_weight=block.weight, by=by, query=query)
+                if job.holds_rows:  # Then it serves only plots and thresholds.
+                    evaluator.update(block.truth, prediction, sample_weight=block.weight)
+                    continue
+                by = {name: block.by[name] for name in slicing.keys} or None
+                evaluator.update(
+                    block.truth,
+                    prediction,
+                    sample_weight=block.weight,
+                    by=by,
+                    query=block.query,
+                    cluster=block.cluster,
+                )
         for column, (label, evaluator) in enumerate(self.class_curves(model).items()):
             evaluator.update(_is_class(block.truth, label), prediction[:, column], sample_weight=block.weight)
         if CALIBRATION in evaluators:
@@ -153,7 +161,7 @@ class Scorer:
             self._score_held_rows(outcome)
         else:
             for slicing in job.options.slicings:
-                outcome.reports[slicing] = {model.name: self._result(model, slicing) for model in job.models}
+                self._score_evaluators(slicing, outcome)
         if goal := job.options.best_threshold:
             for model in job.models:
                 with explained(job, model):
@@ -161,9 +169,17 @@ class Scorer:
                 outcome.best_thresholds[model.name] = best
         return outcome
 
-    def _result(self, model: Model, slicing: Slicing) -> fm.Report:
-        with explained(self.job, model):
-            return self.evaluators[model.name][Purpose("metrics", slicing)].result()
+    def _score_evaluators(self, slicing: Slicing, outcome: Outcome) -> None:
+        job = self.job
+        evaluators = {name: kept[Purpose("metrics", slicing)] for name, kept in self.evaluators.items()}
+        if job.has_paired_tests:
+            with explained(job, None):
+                outcome.add_board(slicing, fm.compare_evaluators(evaluators, job.baseline))
+            return
+        outcome.reports[slicing] = {}
+        for model in job.models:
+            with explained(job, model):
+                outcome.reports[slicing][model.name] = evaluators[model.name].result()
 
     def _score_held_rows(self, outcome: Outcome) -> None:
         job, options, held = self.job, self.job.options, self._held
@@ -177,22 +193,18 @@ class Scorer:
         arguments = _HeldArguments(
             sample_weight=weight,
             query=query,
-            ci=options.ci,
             cluster=None if options.cluster is None else _joined([block.cluster for block in held]),
-            weights_are=options.weights_are,
-            n_resamples=options.resamples,
-            random_state=options.seed,
+            **job.intervals,
         )
         for slicing in options.slicings:
             by = {name: keys[name] for name in slicing.keys} or None
-            if options.ci is not None and job.baseline is not None:
+            if job.has_paired_tests:
                 settings = job.settings(job.models[0])  # With both options, all models are of one kind.
                 with explained(job, None, held):
                     board = fm.leaderboard(
                         truth, predictions, job.metrics, baseline=job.baseline, by=by, **settings, **arguments
                     )
-                outcome.reports[slicing] = {name: board[name] for name in predictions}
-                outcome.paired_differences[slicing] = {name: board.differences[name] for name in predictions}
+                outcome.add_board(slicing, board)
                 continue
             outcome.reports[slicing] = reports = {}
             for model in job.models:
@@ -218,8 +230,12 @@ def _evaluators(
     metrics = [] if job.holds_rows else job.metrics_of(model)
     for slicing in slicings:
         keep = _to_keep(job, model) if slicing == slicings[0] else []
-        if metrics or keep:
-            yield Purpose("metrics", slicing), new(metrics, keep=keep, **job.settings(model))
+        if metrics:
+            for_tests = ["rows"] if job.has_paired_tests else []
+            evaluator = new(metrics, keep=keep + for_tests, **job.settings(model), **job.intervals)
+            yield Purpose("metrics", slicing), evaluator
+        elif keep:
+            yield Purpose("metrics", slicing), new([], keep=keep, **job.settings(model))
     for label in _classes_with_curves(job, model):
         yield Purpose("class against the rest", label), new([], keep=["curves"])
     if job.plots_classes and model.read_as == "number":

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from fastmetrics.cli.output._schema import DifferenceResult, MetricValues, Number
+from fastmetrics.cli.output._schema import DifferenceResult, MetricValues, Number, Result
 from fastmetrics.cli.reading._keys import Key
+
+LEAST_P_VALUE = 1e-300
 
 
 class Table(NamedTuple):
@@ -49,8 +51,15 @@ def difference_cell(found: DifferenceResult) -> str:
     return f"{text} {interval(found['low'], found['high'], '+')}"
 
 
-def p_cell(p_value: Number) -> str:
-    return "undefined" if p_value is None else f"{p_value:.2g}"
+def p_cell(result: Result, found: DifferenceResult, adjusted: bool = False) -> str:
+    """Below the share of one resample in each tail, a bootstrap's p-value is only an extrapolation."""
+    p_value, shown = found["p_value"], found["p_adjusted" if adjusted else "p_value"]
+    if p_value is None or shown is None:
+        return "undefined"
+    floor = 2 / (result["resamples"] + 1) if found["method"] == "bootstrap" else LEAST_P_VALUE
+    if p_value > floor:
+        return f"{shown:.2g}"
+    return f"≤{min(floor * (len(result['models']) - 1 if adjusted else 1), 1):.2g}"
 
 
 def key_cells(key: Mapping[str, Key]) -> list[str]:

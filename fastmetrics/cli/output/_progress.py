@@ -26,9 +26,16 @@ def with_progress(blocks: Iterator[Block], files: list[File]) -> Iterator[Block]
             progress.update(bar, advance=block.file_bytes, description=f"Read {rows:,} rows")
 
 
-def status(text: str) -> contextlib.AbstractContextManager[object]:
+@contextlib.contextmanager
+def status(text: str) -> Iterator[None]:
+    """For a step whose length is unknown."""
     if not sys.stderr.isatty():
-        return contextlib.nullcontext()
+        yield
+        return
     from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
-    return Console(stderr=True).status(text)
+    columns = SpinnerColumn(), text, TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        progress.add_task(text, total=None)
+        yield

@@ -54,6 +54,7 @@ def make_result(job: Job, outcome: Outcome) -> Result:
         by=options.by,
         slices=options.slices,
         ci=options.ci,
+        resamples=options.resamples,
         cluster=options.cluster,
         baseline=job.baseline,
         ranked_by=None if ranked_by is None else ranked_by.key,

@@ -97,6 +97,7 @@ class Result(TypedDict):
     by: list[str]
     slices: list[str]
     ci: float | None
+    resamples: int
     cluster: str | None
     baseline: str | None
     ranked_by: str | None

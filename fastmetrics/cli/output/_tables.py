@@ -128,9 +128,9 @@ def _differences(result: Result, name: str, differences: dict[str, DifferenceRes
     for metric, found in differences.items():
         row = [metric, number(found["difference"], "+")]
         if result["ci"]:
-            row += [interval(found["low"], found["high"], "+"), p_cell(found["p_value"]), found["method"]]
+            row += [interval(found["low"], found["high"], "+"), p_cell(result, found), found["method"]]
         if is_one_of_several_tests:
-            row.append(p_cell(found["p_adjusted"]))
+            row.append(p_cell(result, found, adjusted=True))
         rows.append(row)
         if found.get("reason"):
             notes.append(f"{metric}: {found['reason']}")
@@ -143,7 +143,7 @@ def _ranked_differences(result: Result, metrics: list[str]) -> Table:
     rows, notes = [], []
     for name in shown_order(result):
         if differences := result["models"][name].get("differences"):
-            p_cells = [] if tested is None else [p_cell(differences[tested]["p_adjusted"])]
+            p_cells = [] if tested is None else [p_cell(result, differences[tested], adjusted=True)]
             rows.append([name, *p_cells, *(difference_cell(differences[metric]) for metric in metrics)])
             notes += [
                 f"{name}, {metric}: {found['reason']}"
