@@ -41,11 +41,11 @@ def effects(cells: In | None, values: In, bounds: In, gradient: In, out: Out) ->
 
 
 @kernel
-def add_to_buckets(values: In, w: In | None, clusters: In, buckets: Out) -> None:
-    """Add weighted values to the buckets that their clusters' low bits choose."""
+def add_to_buckets(values: In, factors: In | None, clusters: In, buckets: Out) -> None:
+    """Add values, times their factors, to the buckets that their clusters' low bits choose."""
     mask = np.uint64(buckets.size - 1)
     for i in rows(0, values.size):
-        buckets[np.uint64(clusters[i]) & mask] += weight(w, i) * values[i]
+        buckets[np.uint64(clusters[i]) & mask] += values[i] if factors is None else factors[i] * values[i]
 
 
 @kernel

@@ -104,8 +104,8 @@ def test_keys_that_floats_would_merge_are_refused(refused, exact):
 def test_a_cluster_may_span_files(scored):
     days = [DAY + timedelta(days=number) for number in range(8)]
     found = []
-    for second_unit in ("us", "ns"):
-        for name, unit in (("a", "us"), ("b", second_unit)):
+    for first_unit in ("us", "ns"):
+        for name, unit in (("a", first_unit), ("b", "ns")):
             columns = {"y": [0.5] * 8, "p": list(range(8)), "k": pa.array(days, pa.timestamp(unit))}
             pq.write_table(pa.table(columns), name)
         found.append(scored("a b --truth y --pred p --metrics mae --ci 0.9 --resamples 50 --cluster k"))

@@ -125,7 +125,7 @@ def test_refusals():
         ((y, p, "roc_auc"), {}, "partition 1: y_pred has NaN.* row 1"),
         ((y, p[:3], "mse"), {}, "different lengths"),
         ((y, y, "median_absolute_error"), {}, "all rows at once"),
-        ((y, y, "mse"), {"ci": 0.95}, "in memory"),
+        ((y, y, "ks"), {"ci": 0.95}, "all rows at once"),
     ]:
         with pytest.raises(ValueError, match=message):
             fm.evaluate(*arguments, **options)

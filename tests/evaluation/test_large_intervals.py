@@ -225,6 +225,25 @@ def test_a_few_differing_rows_among_many_get_the_exact_test(clustered):
     assert found.p_value == pytest.approx(stats.binomtest(4, 4).pvalue) and found.low < 0
 
 
+@pytest.mark.parametrize("queries", [150, 1000])
+def test_a_count_stands_for_independent_copies_of_a_query(queries):
+    y, p = sample("probabilities", 5 * queries)
+    query, counts = np.arange(5 * queries) // 5, np.arange(queries).repeat(5) ** 2 % 7
+    copies = np.concatenate([np.flatnonzero(counts > copy) for copy in range(7)])
+    copy_of_query = np.append(0, np.diff(query[copies]) != 0).cumsum()
+    metrics, other = ["roc_auc", "brier", "map"], p.round(1)
+    counted = {"query": query, "sample_weight": counts, "weights_are": "counts"}
+    short = fm.leaderboard(y, {0: p, 1: other}, metrics, baseline=0, ci=0.95, **counted)
+    long = fm.leaderboard(
+        y[copies], {0: p[copies], 1: other[copies]}, metrics, baseline=0, ci=0.95, query=copy_of_query
+    )
+    for key in metrics:
+        assert np.diff(short[0].intervals[key]) == pytest.approx(np.diff(long[0].intervals[key]), rel=0.1)
+        assert np.diff(short.differences[1][key][1:3]) == pytest.approx(
+            np.diff(long.differences[1][key][1:3]), rel=0.1
+        )
+
+
 def test_thousands_of_classes_fall_back_on_the_bootstrap():
     y = np.arange(5000) % 1000
     p = np.where(np.arange(5000) % 3, y, 0)

@@ -100,6 +100,21 @@ class _Gradient(NamedTuple):
     scale: float
 
 
+@dataclass
+class _Bucketed:
+    """Some weighted values of the rows: their totals in each bucket, as (values, buckets), and in all."""
+
+    buckets: Array
+    totals: Array
+
+    def __add__(self, other: _Bucketed) -> _Bucketed:
+        return _Bucketed(self.buckets + other.buckets, self.totals + other.totals)
+
+    def effective_clusters(self) -> Array:
+        """Kish's number, for values that are weights."""
+        return np.square(self.totals) / np.square(self.buckets).sum(axis=1)
+
+
 class _Influence(NamedTuple):
     """What is kept of the units' influence on one formula."""
 
@@ -132,8 +147,10 @@ class LargeSample(UnitEstimates):
     def _weight_and_units(self) -> tuple[float, float]:
         if self.options.weights_are is None and not self._buckets:
             return self.pieces.size, self.pieces.size
-        sums = self.pieces.added_up(partial(_weights, self._buckets))
-        weight, squares = (sums.sum(), np.square(sums).sum()) if self._buckets else sums
+        if self._buckets:
+            weights = self.pieces.added_up(partial(_weights_in_buckets, self._buckets))
+            return weights.totals.item(), weights.effective_clusters().item()
+        weight, squares = self.pieces.added_up(_weight_and_squares)
         return weight, weight if self.options.independent else weight * weight / squares
 
     @property
@@ -170,10 +187,11 @@ class LargeSample(UnitEstimates):
         task = partial(_gradients, terms, totals, weight, functions, [part for part, _ in parts])
         gradients = self.pieces.of_first(task)
         if self._buckets:
-            buckets = self.pieces.added_up(partial(_in_buckets, terms, gradients, self._buckets))
+            found = self.pieces.added_up(partial(_in_buckets, terms, gradients, self._buckets))
+            buckets = found.buckets[: len(wanted)]
             powers = [UnitValues.in_one_slot(values).powers() for values in buckets]
-            for metric, (_, rows), weights in zip(bounded, parts, buckets[len(wanted) :]):
-                self._clusters_per_row[metric] = weights.sum() ** 2 / np.square(weights).sum() / rows
+            for metric, (_, rows), clusters in zip(bounded, parts, found.effective_clusters()[len(wanted) :]):
+                self._clusters_per_row[metric] = clusters / rows
         else:
             powers = list(joined_powers(np.array(self.pieces.added_up(partial(_powers, terms, gradients)))))
         for index, key in enumerate(wanted):
@@ -235,6 +253,8 @@ class LargeSample(UnitEstimates):
 
     def contributions(self, other: LargeSample, metric: Metric) -> UnitValues | None:
         """As ``Resampler.contributions``, for the units that have any; None if they are unknown or too many."""
+        if self._buckets and self.options.repeats:
+            return None
         terms = self._terms[metric.recipe.kind.name], other._terms[metric.recipe.kind.name]
         totals = self.pieces.added_up(partial(_aligned_totals, terms), other.pieces)
         if np.isnan(totals).any():
@@ -264,12 +284,13 @@ def _listed(name: str, task: Callable[[Columns, Design], T], piece: Piece) -> li
     return [task(piece.columns(name), piece.design)]
 
 
-def _weights(buckets: int, piece: Piece) -> Array:
-    """The weight in each bucket; or without any, the sums of the weights and of their squares."""
-    weights = np.ones(piece.design.size) if piece.weights is None else piece.weights
-    if buckets:
-        return _by_bucket(weights[None], None, piece, buckets)[0]
-    return np.array([weights.sum(), np.square(weights).sum()])
+def _weights_in_buckets(buckets: int, piece: Piece) -> _Bucketed:
+    return _by_bucket(np.ones((1, piece.design.size)), piece, buckets)
+
+
+def _weight_and_squares(piece: Piece) -> Array:
+    assert piece.weights is not None
+    return np.array([piece.weights.sum(), np.square(piece.weights).sum()])
 
 
 def _has_gradient(terms: _Terms, rows: int, piece: Piece) -> bool:
@@ -313,16 +334,23 @@ def _effects(terms: _Terms, gradients: Sequence[_Gradient], piece: Piece) -> Arr
     return effects
 
 
-def _by_bucket(values: Array, weights: Array | None, piece: Piece, buckets: int) -> Array:
-    assert piece.design.clusters is not None
-    sums = np.zeros((len(values), buckets))
-    for of_rows, of_buckets in zip(values, sums):
-        add_to_buckets(of_rows, weights, piece.design.clusters, of_buckets)
-    return sums
+def _by_bucket(per_weight: Array, piece: Piece, buckets: int) -> _Bucketed:
+    clusters, weights = piece.design.clusters, piece.weights
+    assert clusters is not None
+    factors, sums = weights, np.zeros((len(per_weight), buckets))
+    if weights is not None and piece.design.repeats:
+        # The copies of a query are independent. One copy times the root of their number, with a random sign, adds
+        # the same variance.
+        factors = np.sqrt(weights) * np.where(clusters >> 31, 1.0, -1.0)
+    for of_rows, of_buckets in zip(per_weight, sums):
+        add_to_buckets(of_rows, factors, clusters, of_buckets)
+    if factors is weights:
+        return _Bucketed(sums, sums.sum(axis=1))
+    return _Bucketed(sums, (per_weight * weights).sum(axis=1))
 
 
-def _in_buckets(terms: _Terms, gradients: list[_Gradient], buckets: int, piece: Piece) -> Array:
-    return _by_bucket(_effects(terms, gradients, piece), piece.weights, piece, buckets)
+def _in_buckets(terms: _Terms, gradients: list[_Gradient], buckets: int, piece: Piece) -> _Bucketed:
+    return _by_bucket(_effects(terms, gradients, piece), piece, buckets)
 
 
 def _by_row(per_weight: Array, piece: Piece) -> UnitValues:
@@ -360,7 +388,7 @@ def _contributions(
 
 
 def _bucketed(of_rows: Callable[[Piece, Piece], Array], buckets: int, a: Piece, b: Piece) -> Array:
-    return _by_bucket(of_rows(a, b)[None], a.weights, a, buckets)[0]
+    return _by_bucket(of_rows(a, b)[None], a, buckets).buckets[0]
 
 
 def _differing(of_rows: Callable[[Piece, Piece], Array], a: Piece, b: Piece) -> list[Array]:

@@ -145,6 +145,11 @@ class IntervalOptions:
         """Whether each unit of weight is an observation of its own."""
         return not self.is_clustered and self.weights_are != "importance"
 
+    @property
+    def repeats(self) -> bool:
+        """Whether a weight is a number of identical units: rows, or whole queries."""
+        return self.weights_are == "counts" and not self.has_cluster
+
     def allows_influence(self, metric: Metric) -> bool:
         """Whether a large slot's interval for this metric comes from its units' influence."""
         return self.method == "auto" and metric.recipe.has_interval and not metric.interval_needs_all_rows

@@ -294,7 +294,10 @@ def _jackknifed_contributions(a: Sample, b: Sample, metric: Metric) -> UnitValue
         differs = (of_a != of_b).reshape(design.size, -1).any(axis=1)
     if design.weights is not None:
         differs &= design.weights[:] > 0
-    units = np.flatnonzero(differs) if design.clusters is None else np.unique(design.clusters[differs])
+    units = rows = np.flatnonzero(differs)
+    if design.clusters is not None:
+        units, firsts = np.unique(design.clusters[rows], return_index=True)
+        rows = rows[firsts]
     if not 0 < len(units) <= MAX_JACKKNIFED:
         return None
     left_out = Replicates(units.astype(np.uint32), leave_out=True)
@@ -302,7 +305,9 @@ def _jackknifed_contributions(a: Sample, b: Sample, metric: Metric) -> UnitValue
     difference = _difference(a, b, metric)
     # A unit without which the metric is undefined carries the whole difference.
     values = difference - np.nan_to_num(without_a - without_b)
-    repeats = design.weights[units] if design.weights is not None and design.repeats else np.ones(len(units))
+    repeats: Array = np.ones(len(units))
+    if design.weights is not None and design.repeats:
+        repeats = design.weights[rows]
     # The jackknife measures each unit against the mean one. That mean is put back, so that they add up.
     values += (difference - (values * repeats).sum()) / repeats.sum()
     return UnitValues.in_one_slot(values, repeats)

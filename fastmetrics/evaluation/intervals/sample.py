@@ -59,11 +59,11 @@ class Sample(UnitEstimates):
     ) -> Sample:
         """The sample of summarised rows. ``clusters`` comes from the options, in the order of the rows."""
         given = rows
-        if rows.weights is not None and not options.independent:
+        if rows.weights is not None and not options.repeats:
             weights = rows.weights[:]
             if exponent := weight_exponent(float(weights.max())):
                 rows = rows.reweighted(np.ldexp(weights, exponent))
-        repeats = rows.weights is not None and options.independent
+        repeats = rows.weights is not None and options.repeats
         design = Design(clusters, rows.weights, repeats, rows.slot_bounds(), first_row)
         sample = cls(options, rows, design, rows.summaries(), context)
         if rows is not given:
@@ -206,8 +206,13 @@ class Sample(UnitEstimates):
         """Each unit's total, of row values that are given per unit of weight."""
         design = self.design
         weights = None if design.weights is None else design.weights[:]
-        if design.repeats:
+        if design.repeats and design.clusters is None:
             return UnitValues(per_weight, weights, design.bounds)
+        if design.repeats:  # All rows of a query have its weight.
+            units, bounds = self._clusters_by_slot
+            repeats = np.empty(bounds[-1])
+            repeats[units] = weights
+            return UnitValues(np.bincount(units, per_weight), repeats, bounds)
         values = per_weight if weights is None else per_weight * weights
         if design.clusters is None:
             return UnitValues(values, None, design.bounds)

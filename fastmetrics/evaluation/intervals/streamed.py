@@ -85,7 +85,7 @@ class _Model(NamedTuple):
         if self.exponent and rows.weights is not None:
             rows = rows._replace(weights=np.ldexp(rows.weights, self.exponent))
         batch, kinds = self.reader.batch(rows), self.plan.kinds
-        repeats = rows.weights is not None and self.options.independent
+        repeats = rows.weights is not None and self.options.repeats
         design = Design(rows.groups, rows.weights, repeats, np.array([0, rows.size], np.int64), first_row)
         return Piece(kinds, lambda name: kinds[name].read(batch), design)
 
@@ -165,7 +165,7 @@ def _of_stored_rows(
     streams: Sequence[Stream], options: IntervalOptions, baseline: int | None
 ) -> list[Findings]:
     first = streams[0]
-    exponent = 0 if options.independent else weight_exponent(first.sampled.facts.largest_weight)
+    exponent = 0 if options.repeats else weight_exponent(first.sampled.facts.largest_weight)
     models = []
     for plan, context, _, sampled, classes, _, places in streams:
         reader = RowReader(plan.settings, context.schema, sampled.facts, classes)
