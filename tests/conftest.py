@@ -4,6 +4,8 @@ import pytest
 
 # Each process that imports NumPy or SciPy would start BLAS threads, which spin for a tenth of a second.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Dask's schedulers and workers would sample their own stacks a hundred times a second.
+os.environ.setdefault("DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED", "False")
 
 
 @pytest.fixture
