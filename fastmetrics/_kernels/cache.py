@@ -21,6 +21,19 @@ def _folders() -> list[Path]:
     return [Path(__file__).parent / "__pycache__", Path(user_cache_dir("numba", False), "fastmetrics")]
 
 
+def is_new() -> bool:
+    """Whether no kernel has been kept yet, and one could be."""
+    writable = False
+    for folder in _folders():
+        with contextlib.suppress(OSError):
+            if any(folder.glob("*.nbc")):
+                return False
+            if not writable:
+                folder.mkdir(parents=True, exist_ok=True)
+                writable = os.access(folder, os.W_OK)
+    return writable
+
+
 def read(name: str) -> Iterator[bytes]:
     """The contents of each file of this name."""
     for folder in _folders():
