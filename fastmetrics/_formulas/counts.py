@@ -39,8 +39,12 @@ def margins(counts: Counts, classes: Array | None = None, dtype: type | None = f
     wanted = np.dtype(dtype or given.dtype)
     size, multilabel = len(counts.classes), counts.multilabel
     at = None if classes is None else locate(classes, counts.classes)
-    chosen = (given[:, :size] if at is None else given.take(at, axis=1)).astype(wanted, copy=False)
-    if at is not None:
+    if at is None:
+        chosen = given[:, :size].astype(wanted, copy=False)
+    elif len(at) == 1 and at[0] >= 0:  # A slice spares many groups a copy.
+        chosen = given[:, at[0], None].astype(wanted, copy=False)
+    else:
+        chosen = given.take(at, axis=1).astype(wanted, copy=False)
         chosen[:, at < 0] = 0  # A class that never occurred is located at -1.
 
     def tn() -> Array:  # Few rates need it, so it is computed on demand.

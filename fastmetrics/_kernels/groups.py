@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastmetrics._kernels.compile import In, Out, kernel
+from fastmetrics._kernels.compile import In, Out, kernel, prefetch
 from fastmetrics._kernels.counts import SEEN
 from fastmetrics._kernels.rows import ONE, Index, fetch_ahead, rows
 from fastmetrics._kernels.sums import loss
@@ -25,6 +25,13 @@ def _add_float(cells: Out, at: Index, value: float) -> None:
     cells[TWO * at + ONE] += value - (after - before)
 
 
+def _fetch_line(groups: In, i: Index, cells: Out, line: np.uint64) -> None:
+    """Prefetch a later row's line of a table that is too large for a core's own cache."""
+    later = i + np.uint64(48)
+    if cells.size * cells.itemsize > 1 << 21 and later < np.uint64(groups.size):
+        prefetch(cells, np.uint64(groups[later]) * line)
+
+
 def each_loss(y: In, p: In, param: float, out: Out) -> None:
     """Write each row's loss. Unlike the loop below, this one vectorises."""
     for i in rows(0, y.size):
@@ -37,6 +44,7 @@ def losses_by_group(groups: In, y: In, p: In, w: In | None, param: float, table:
     for i in rows(0, y.size):
         fetch_ahead(groups, y, i)
         fetch_ahead(p, w, i)
+        _fetch_line(groups, i, cells, np.uint64(table.shape[1]))
         group, value = np.uint64(groups[i]), loss(np.float64(y[i]), np.float64(p[i]), param)
         if group >= count:
             return False
@@ -69,6 +77,7 @@ def counts_by_group(
     for i in rows(0, t.size):
         fetch_ahead(groups, t, i)
         fetch_ahead(p, w, i)
+        _fetch_line(groups, i, cells, classes * width * np.uint64(table.shape[3]))
         group, a, b = np.uint64(groups[i]), np.uint64(t[i] - low), np.uint64(p[i] - low)
         if group >= count or a >= classes or b >= classes:
             return False

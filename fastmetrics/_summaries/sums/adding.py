@@ -154,10 +154,13 @@ class Sum:
                 return fold_chunks(build, len(y), bounds, max(256, CHUNK // outputs), merge)
             # A task takes several chunks of a very long column, and gives each a slot.
             chunk, together = chunk_rows(len(y)), step_for(len(y), y, p, w) // CHUNK
+            cuts = np.arange(together + 1, dtype=np.int64) * chunk
 
             def of_chunks(start: int, stop: int) -> Array:
-                cuts = None if together == 1 else np.append(np.arange(0, stop - start, chunk), stop - start)
-                return build(start, stop, cuts)
+                chunks = -(-(stop - start) // chunk)
+                return build(
+                    start, stop, None if together == 1 else np.minimum(cuts[: chunks + 1], stop - start)
+                )
 
             return merge_slots(np.concatenate(run_chunks(of_chunks, len(y), chunk * together)), merge)
 
