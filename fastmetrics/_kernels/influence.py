@@ -9,6 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from fastmetrics._kernels.compile import In, Out, kernel
+from fastmetrics._kernels.curves import CONCORDANT, DISCORDANT, NEGATIVE, POSITIVE, PRECISION
 from fastmetrics._kernels.rows import BLOCK, ONE, rows, weight
 
 SUMS, MAGNITUDES, SQUARED = range(3)
@@ -77,3 +78,57 @@ def find_cells(scores: In, flags: In, knots: In, first_cell: int, cells: Out) ->
         for i in rows(start, stop):
             at_knot = np.int64(knots[np.uint64(cells[i])] == scores[i])
             cells[i] = first_cell + 4 * cells[i] + 2 * at_knot + np.int64(flags[i])
+
+
+@kernel
+def records_of_cells(cells: In, records: Out) -> None:
+    """Rank sums from each problem's (cells, 2) negative and positive weights, with the lowest scores first."""
+    for problem in range(cells.shape[0]):
+        tp = fp = right = wrong = precision = 0.0
+        for cell in range(cells.shape[1] - 1, -1, -1):
+            run, rise = cells[problem, cell, 0], cells[problem, cell, 1]
+            right += run * (2 * tp + rise)
+            wrong += rise * (2 * fp + run)
+            tp, fp = tp + rise, fp + run
+            precision += rise * (tp / (tp + fp)) if rise else 0.0
+        record = records[problem]
+        record[POSITIVE], record[NEGATIVE], record[PRECISION] = tp, fp, precision
+        record[CONCORDANT], record[DISCORDANT] = right, wrong
+
+
+@kernel
+def slopes_by_cell(cells: In, records: In, by_field: In, out: Out) -> None:
+    """The chain rule: a formula's slope ``by_field`` of the records, times each field's slope by each cell."""
+    for problem in range(cells.shape[0]):
+        slope, positives, negatives = (
+            by_field[problem],
+            records[problem, POSITIVE],
+            records[problem, NEGATIVE],
+        )
+        right, wrong = slope[CONCORDANT], slope[DISCORDANT]
+        tp = fp = 0.0
+        for cell in range(cells.shape[1] - 1, -1, -1):
+            run, rise = cells[problem, cell, 0], cells[problem, cell, 1]
+            above_negative, above_positive = (
+                2 * tp + rise,
+                2 * fp + run,
+            )  # Twice the other class, with half a tie.
+            out[problem, cell, 0] = (
+                slope[NEGATIVE] + right * above_negative + wrong * (2 * positives - above_negative)
+            )
+            out[problem, cell, 1] = (
+                slope[POSITIVE] + wrong * above_positive + right * (2 * negatives - above_positive)
+            )
+            tp, fp = tp + rise, fp + run
+        if slope[PRECISION]:  # A row changes the precision of each positive at or below it.
+            by_negative = by_positive = 0.0
+            for cell in range(cells.shape[1]):
+                run, rise = cells[problem, cell, 0], cells[problem, cell, 1]
+                weight_above = max(tp + fp, run + rise)  # Subtraction may have rounded it.
+                if run + rise:
+                    precision = min(max(tp, rise) / weight_above, 1.0)
+                    by_negative -= rise / weight_above * precision
+                    by_positive += rise / weight_above * (1 - precision)
+                    out[problem, cell, 0] += slope[PRECISION] * by_negative
+                    out[problem, cell, 1] += slope[PRECISION] * (by_positive + precision)
+                tp, fp = tp - rise, fp - run

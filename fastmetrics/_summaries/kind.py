@@ -163,8 +163,8 @@ class Kind(ABC, Generic[C, S]):
     def can_linearise(self) -> bool:
         return not self.needs_all_rows
 
-    def landmarks(self, summary: S, gather: Gather[C], weight: float) -> Array | None:
-        """Anything that ``linearised`` must know of a large slot beside its summary. ``weight`` is that of its rows."""
+    def landmarks(self, summary: S, gather: Gather[C], rows: int, weight: float) -> Array | None:
+        """Anything that ``linearised`` must know, beside its summary, of a large slot with such rows and weight."""
         return None
 
     def linearised(

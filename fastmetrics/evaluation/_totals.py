@@ -13,7 +13,7 @@ from fastmetrics._inputs.groups import KeyColumns
 from fastmetrics._inputs.limits import fits
 from fastmetrics._summaries.kind import Placement, Summary, Total
 from fastmetrics._summaries.mergeable import GroupTable
-from fastmetrics._summaries.ranks.store import RowStore, Store
+from fastmetrics._summaries.ranks.store import HELD_SHARE, RowStore, Store
 from fastmetrics._summaries.rows import Grouping, Rows
 from fastmetrics._types import ArrayLike, Label
 from fastmetrics.evaluation._group_index import GroupIndex
@@ -149,5 +149,8 @@ def no_totals(plan: Plan, store_of: Callable[[str], RowStore]) -> Totals:
 
 def local_totals(plan: Plan, memory_limit: float = math.inf, spill_dir: str | None = None) -> Totals:
     """``no_totals`` in this process. The kinds that store rows share the limit."""
-    share = memory_limit / max(1, sum(kind.stores_rows for kind in plan.kinds.values()))
+    others = max(sum(kind.stores_rows for kind in plan.kinds.values()) - 1, 0)
+    share = memory_limit / (
+        1 + others * HELD_SHARE
+    )  # While one finishes its rows, the others only hold theirs.
     return no_totals(plan, lambda name: Store(share, spill_dir))

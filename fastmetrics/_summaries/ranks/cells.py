@@ -27,12 +27,14 @@ if TYPE_CHECKING:
 
 KNOTS, FEWEST_KNOTS = 8000, 240
 """For each side of a binary problem. Several problems share the first number, but each gets at least the second."""
+ROWS_PER_KNOT = 8
+"""More knots would cost more than the rows do."""
 
 
-def knots_of(summary: RankSums, gather: Gather[RankColumns], weight: float) -> Array:
+def knots_of(summary: RankSums, gather: Gather[RankColumns], rows: int, weight: float) -> Array:
     """Each binary problem's sorted knots, padded as ``find_cells`` needs them."""
     sides = summary.records[0][:, [NEGATIVE, POSITIVE]]
-    wanted = max(KNOTS // len(sides), FEWEST_KNOTS)
+    wanted = max(min(KNOTS // len(sides), rows // ROWS_PER_KNOT), FEWEST_KNOTS)
     rates = np.where(sides > 0, wanted / weight * (sides.sum(axis=1, keepdims=True) / sides), 0.0)
     knots = [np.unique(np.concatenate(parts)) for parts in zip(*gather(partial(_chosen_scores, rates)))]
     size = 1 << max(map(len, knots)).bit_length()
@@ -79,22 +81,17 @@ class Cells(AdditiveResampler[RankSums]):
     def aligned(self, other: Cells) -> None:
         """Each model has knots of its own."""
 
+    def _by_cell(self, sums: Array) -> Array:
+        return np.ascontiguousarray(sums).reshape(len(self._knots), -1, 2)
+
     def from_sums(self, sums: Array) -> RankSums:
-        sides = sums.reshape(len(self._knots), -1, 2)
-        negative, positive = sides[..., 0], sides[..., 1]
-        tps, fps = _from_top(positive), _from_top(negative)
         records = np.zeros_like(self._summary.records)
-        fields = records[0].T
-        fields[POSITIVE], fields[NEGATIVE] = tps[:, 0], fps[:, 0]
-        fields[CONCORDANT] = (negative * (2 * tps - positive)).sum(axis=1)
-        fields[DISCORDANT] = (positive * (2 * fps - negative)).sum(axis=1)
-        if self._summary.extras.precision:
-            fields[PRECISION] = (positive * _share(tps, tps + fps)).sum(axis=1)
+        loops.records_of_cells(self._by_cell(sums), records[0])
         return RankSums(records, self._summary.extras)
 
     def gradient(self, formula: Callable[[RankSums], Array], totals: Array) -> Array:
-        """By the chain rule: the formula's slope by each field, times the field's by each cell."""
-        records, extras = self.from_sums(totals[..., SUMS])
+        cells = self._by_cell(totals[..., SUMS])
+        records, extras = self.from_sums(cells)
         scales = np.zeros_like(records)
         scales[..., [POSITIVE, NEGATIVE, PRECISION]] = records[..., [POSITIVE, NEGATIVE, PRECISION]]
         scales[..., CONCORDANT] = scales[..., DISCORDANT] = (
@@ -105,28 +102,6 @@ class Cells(AdditiveResampler[RankSums]):
             return formula(RankSums(fields.reshape(-1, *records.shape[1:]), extras))
 
         by_field = slopes_of(of_fields, records.reshape(1, -1), scales.reshape(1, -1))
-        by_field = by_field.reshape(records.shape[1:]).T[..., None]
-
-        sides = totals[..., SUMS].reshape(len(self._knots), -1, 2)
-        negative, positive = sides[..., 0], sides[..., 1]
-        tps, fps = _from_top(positive), _from_top(negative)
-        # Twice the weight that lies above a cell, and below it. The cell's own is half of each.
-        positives_above, negatives_above = 2 * tps - positive, 2 * fps - negative
-        positives_below, negatives_below = 2 * tps[:, :1] - positives_above, 2 * fps[:, :1] - negatives_above
-        right, wrong = by_field[CONCORDANT], by_field[DISCORDANT]
-        of_negatives = by_field[NEGATIVE] + right * positives_above + wrong * positives_below
-        of_positives = by_field[POSITIVE] + right * negatives_below + wrong * negatives_above
-        if by_field[PRECISION].any():  # A row changes the precision of each positive at or below it.
-            precision, pull = _share(tps, tps + fps), _share(positive, tps + fps)
-            of_negatives -= by_field[PRECISION] * (pull * precision).cumsum(axis=1)
-            of_positives += by_field[PRECISION] * (precision + (pull * (1 - precision)).cumsum(axis=1))
-        return np.stack([of_negatives, of_positives], axis=-1).reshape(1, -1)
-
-
-def _from_top(weights: Array) -> Array:
-    """The weight at or above each cell."""
-    return weights[:, ::-1].cumsum(axis=1)[:, ::-1]
-
-
-def _share(part: Array, whole: Array) -> Array:
-    return np.divide(part, whole, out=np.zeros_like(part), where=whole > 0)
+        slopes = np.empty_like(cells)
+        loops.slopes_by_cell(cells, records[0], by_field.reshape(records.shape[1:]), slopes)
+        return slopes.reshape(1, -1)

@@ -117,8 +117,8 @@ class Ranks(Kind[RankColumns, RankSums]):
     def can_linearise(self) -> bool:
         return self.decomposition in ("ovr", "micro")
 
-    def landmarks(self, summary: RankSums, gather: Gather[RankColumns], weight: float) -> Array:
-        return knots_of(summary, gather, weight)
+    def landmarks(self, summary: RankSums, gather: Gather[RankColumns], rows: int, weight: float) -> Array:
+        return knots_of(summary, gather, rows, weight)
 
     def linearised(
         self, columns: RankColumns, summary: RankSums, design: Design, landmarks: Array | None

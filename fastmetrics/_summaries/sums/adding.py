@@ -16,6 +16,7 @@ from fastmetrics._kernels import losses
 from fastmetrics._kernels import sums as loops
 from fastmetrics._kernels.compile import kernel
 from fastmetrics._kernels.elementary import quick_parts
+from fastmetrics._kernels.groups import each_loss
 from fastmetrics._kernels.pool import run, run_chunks
 from fastmetrics._summaries.slots import Check, Merge, chunk_rows, fold_chunks, merge_slots, slot_count
 from fastmetrics._summaries.sums.scaling import Scaling
@@ -27,6 +28,8 @@ class _Kernels(NamedTuple):
     over_columns: Callable[..., object]
 
 
+WITH_LOGARITHMS = (losses.log_loss, losses.squared_log, losses.poisson, losses.gamma, losses.tweedie)
+"""Losses that take so long row by row that it pays to work them out in vectors first."""
 _QUICK_TWEEDIE = {1.5: losses.tweedie_by_roots, 3.0: losses.inverse_gaussian}
 
 
@@ -100,7 +103,13 @@ class Sum:
 
     def of_each_row(self, y: Array, p: Array) -> Array:
         """A state with a slot for each row, and without weights."""
-        return self.of_numbers(y, p, None, np.arange(len(y) + 1))
+        if y.ndim > 1 or self.loss not in WITH_LOGARITHMS:
+            return self.of_numbers(y, p, None, np.arange(len(y) + 1))
+        state, values = np.ones((len(y), 1, 2)), np.empty(len(y))
+        columns = native(y, NUMBERS, FLOAT64)[:], native(p, NUMBERS, FLOAT64)[:]
+        compiled(each_loss, **self.bindings[-1])(*columns, self.params.item(0), values)
+        state[:, 0, 0] = values
+        return state
 
     def checked(
         self, y: Array, p: Array, w: Column | None, bounds: Array | None = None, check: Check | None = None

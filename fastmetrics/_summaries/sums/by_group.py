@@ -10,17 +10,14 @@ from fastmetrics._inputs.tables import filled_table
 from fastmetrics._kernels import groups as loops
 from fastmetrics._kernels import losses
 from fastmetrics._summaries.slots import INPUT_CHANGED
-from fastmetrics._summaries.sums.adding import Sum, compiled
+from fastmetrics._summaries.sums.adding import WITH_LOGARITHMS, Sum, compiled
 from fastmetrics._types import Array
-
-_WITH_LOGARITHMS = (losses.log_loss, losses.squared_log, losses.poisson, losses.gamma, losses.tweedie)
-"""Losses that take so long row by row that it pays to work them out in vectors first."""
 
 
 def losses_by_group(of: Sum, y: Column, p: Column, w: Column | None, groups: Column, sizes: Array) -> Array:
     """The state of checked, native vectors with a slot for each group. See ``needs_more_care``."""
     refuse_size(len(sizes) * of.width, "A sum for each group and output")
-    param, in_two_steps = of.params.item(0), of.loss in _WITH_LOGARITHMS
+    param, in_two_steps = of.params.item(0), of.loss in WITH_LOGARITHMS
     add = compiled(loops.losses_by_group, loss=losses.given if in_two_steps else of.loss)
 
     def fill(rows: slice, table: Array) -> None:

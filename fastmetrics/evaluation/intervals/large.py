@@ -209,7 +209,7 @@ class LargeSample(UnitEstimates):
             def gather(task: Callable[[Columns, Design], T]) -> list[T]:
                 return pieces.added_up(partial(_listed, name, task))
 
-            landmarks = kind.landmarks(self.summaries[name], gather, self._weight_and_units[0])
+            landmarks = kind.landmarks(self.summaries[name], gather, pieces.size, self._weight_and_units[0])
             terms = self._terms[name] = _Terms(name, self.summaries[name], landmarks)
             has_gradient = pieces.of_first(partial(_has_gradient, terms, pieces.size))
             self._totals[name] = pieces.added_up(partial(_totals, terms)) if has_gradient else None

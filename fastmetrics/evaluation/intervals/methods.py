@@ -11,6 +11,8 @@ import numpy as np
 from fastmetrics._formulas import intervals as formulas
 from fastmetrics._formulas.intervals import Margin
 from fastmetrics._formulas.metrics import Metric
+from fastmetrics._kernels.pool import run
+from fastmetrics._summaries.pieces import PIECE_CELLS
 from fastmetrics._types import Array
 from fastmetrics.evaluation.intervals.estimates import Estimates, UnitEstimates
 from fastmetrics.evaluation.intervals.large import FEWEST_ROWS, LargeSample
@@ -63,13 +65,19 @@ def _intervals_of_part(sample: Sample, metrics: list[Metric]) -> dict[str, Inter
     if sample.design.size < FEWEST_ROWS or not linear:
         return found | _bootstrapped(sample, rest)
 
-    def of_run(slots: slice) -> dict[str, Interval]:
-        large = sample.large(slots.start)
-        of_run = {} if large is None else by_influence(large, linear)
-        others = [metric for metric in linear if metric.key not in of_run]
-        return of_run | (_bootstrapped(sample.at(slots), others) if others else {})
+    runs = sample.runs()
+    large = [sample.large(slots.start) for slots in runs]
 
-    found |= joined_intervals([of_run(slots) for slots in sample.runs()])
+    def of_large(index: int) -> dict[str, Interval]:
+        return {} if (slot := large[index]) is None else by_influence(slot, linear)
+
+    # Threads share the pieces of a long slot, and otherwise the slots.
+    has_long_slots = np.diff(sample.design.bounds).max() > 4 * PIECE_CELLS
+    by_run = list(map(of_large, range(len(runs)))) if has_long_slots else run(of_large, len(runs))
+    for slots, of_run in zip(runs, by_run):
+        if others := [metric for metric in linear if metric.key not in of_run]:
+            of_run |= _bootstrapped(sample.at(slots), others)
+    found |= joined_intervals(by_run)
     return found | _bootstrapped(sample, [metric for metric in rest if metric not in linear])
 
 
@@ -101,7 +109,7 @@ def _bootstrapped(sample: Sample, metrics: list[Metric]) -> dict[str, Interval]:
 
 def joined_intervals(runs: Sequence[Mapping[str, Interval]]) -> dict[str, Interval]:
     """Each metric's interval in all slots, from those in consecutive runs of them."""
-    return {key: _joined([run[key] for run in runs]) for key in runs[0]}
+    return {key: _joined([of_run[key] for of_run in runs]) for key in runs[0]}
 
 
 def _joined(parts: list[Interval]) -> Interval:

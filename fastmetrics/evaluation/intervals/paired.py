@@ -130,7 +130,7 @@ def _of_large_samples(a: LargeSample, b: LargeSample, metric: Metric) -> Differe
     df = _degrees_of_freedom(a, b, metric, clusters)
     # The sign-flip test takes two more passes. With many carriers, it is exact only if all have the same size.
     have_one_size = recipe.is_mean and metric.reads == "labels" and a.options.independent
-    if carriers <= (MAX_CARRIERS_OF_MEAN if have_one_size else MAX_CARRIERS):
+    if carriers <= (MAX_CARRIERS_OF_MEAN if have_one_size else MAX_CARRIERS) and _difference(a, b, metric):
         contributions = a.contributions(b, metric)
     if contributions is None and deviation:
         # With so few degrees of freedom, Student's test is as careful as the other would be.
