@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from numbers import Number
 from typing import TypeAlias
 
@@ -41,6 +41,30 @@ class Lazy:
 
     def __getitem__(self, rows: slice | Array) -> Array:
         return self.compute(*[source[rows] for source in self.sources])
+
+
+class Chained(Lazy):
+    """Vectors of one dtype, end to end. A slice that lies within one of them is not copied."""
+
+    __slots__ = ("_starts",)
+
+    def __init__(self, parts: Sequence[Array]) -> None:
+        self.sources, self._starts = tuple(parts), np.cumsum([0, *map(len, parts)], dtype=np.int64)
+        self.dtype, self.ndim, self.shape = parts[0].dtype, 1, (int(self._starts[-1]),)
+
+    def __getitem__(self, rows: slice | Array) -> Array:
+        starts = self._starts
+        if not isinstance(rows, slice):
+            order, out = rows.argsort(kind="stable"), np.empty(len(rows), self.dtype)
+            for part, start, places in zip(
+                self.sources, starts, np.split(order, rows[order].searchsorted(starts[1:-1]))
+            ):
+                out[places] = part[rows[places] - start]
+            return out
+        start, stop, _ = rows.indices(len(self))
+        first, last = int(starts.searchsorted(start, "right")) - 1, int(starts.searchsorted(stop))
+        pieces = [self.sources[i][max(start - starts[i], 0) : stop - starts[i]] for i in range(first, last)]
+        return pieces[0] if len(pieces) == 1 else np.concatenate([np.empty(0, self.dtype), *pieces])
 
 
 Column: TypeAlias = "Array | Lazy"

@@ -9,6 +9,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from fastmetrics._inputs.arrays import Chained
+from fastmetrics._summaries.ranks.batching import DIRECT_ROWS
 from fastmetrics._summaries.ranks.curves import Ranking, ranking_of
 from fastmetrics._summaries.ranks.exchange import slot_sums
 from fastmetrics._summaries.ranks.on_disk import (
@@ -18,7 +20,8 @@ from fastmetrics._summaries.ranks.on_disk import (
     rows_per_range,
     spans_by_range,
 )
-from fastmetrics._summaries.ranks.records import ExtraSums
+from fastmetrics._summaries.ranks.records import ExtraSums, rank_sums
+from fastmetrics._summaries.ranks.scores import Scored
 from fastmetrics._summaries.ranks.stored import (
     Chunk,
     SlotView,
@@ -166,10 +169,24 @@ class Store:
         self._contents = _Contents().plus(whole)  # The same rows, and the pieces' memory is free for ranking.
         return whole
 
+    def _chained(self) -> Scored | None:
+        """Many rows as they lie, if all are in memory and in the same dtypes."""
+        chunks = self.chunks()
+        held = [chunk for chunk in chunks if isinstance(chunk, StoredRows)]
+        if len(held) < len(chunks) or len({rows.dtypes for rows in held}) > 1:
+            return None
+        if sum(rows.size for rows in held) <= DIRECT_ROWS:
+            return None
+        weights = [rows.weights for rows in held if rows.weights is not None]
+        flags, scores = Chained([rows.flags for rows in held]), Chained([rows.scores for rows in held])
+        return Scored(flags, scores, Chained(weights) if weights else None, lambda: None)
+
     def _exchange(self, view: SlotView) -> DiskExchange:
         return DiskExchange(self.chunks(), view, self._limit - self._contents.held, self._folder)
 
     def rank_sums(self, extras: ExtraSums, view: SlotView) -> Array:
+        if view.slots == 1 and (chained := self._chained()) is not None:
+            return rank_sums(chained, extras)
         rows = self._in_one_piece()
         if rows is None:
             return self._exchange(view).rank_sums(extras)
@@ -196,7 +213,10 @@ class Store:
     def pieces_by_range(self, ranges: SlotRanges) -> list[Spans]:
         chunks = self.chunks()
         dtypes, memory = common_dtypes(chunks), min(self._limit - self._contents.held, sys.maxsize)
-        fits = sum(chunk.size for chunk in chunks) * row_bytes(dtypes) <= self._limit * HELD_SHARE
+        fits = (
+            sum(chunk.size for chunk in chunks) * row_bytes(dtypes)
+            <= 2 * HELD_SHARE * self._limit - self._contents.held
+        )
         batch_rows, file = (
             min(rows_per_range(memory, dtypes), SORTED_ROWS),
             None if fits else SpillFile(self._folder),
