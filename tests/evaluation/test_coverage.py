@@ -18,6 +18,7 @@ from bench.coverage import Design, classes, coverage, errors, labels, rejections
         (errors(), "mae", Design(200), 400, 0.92, 1.2),
         (errors(1), "mse", Design(200), 500, 0.9, 1.5),
         (errors(1), "r2", Design(200), 500, 0.9, 1.5),
+        (scores(0.95, 0.05), "roc_auc", Design(4000, clusters=30, weighted=True), 150, 0.9, 1.4),
     ],
     ids=lambda value: getattr(value, "name", str(value)),
 )
