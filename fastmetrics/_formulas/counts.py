@@ -124,8 +124,8 @@ def fbeta(m: Margins, beta: float = 1.0) -> Fraction:
 
 def youden(m: Margins) -> Fraction:
     """TPR - FPR."""
-    tn = m.tn
-    return m.tp * tn - m.fp * m.fn, (m.tp + m.fn) * (tn + m.fp)
+    tp, fp, fn, tn = _scaled(m)
+    return tp * tn - fp * fn, (tp + fn) * (tn + fp)
 
 
 def positive_likelihood_ratio(m: Margins) -> Fraction:

@@ -17,6 +17,7 @@ from fastmetrics._types import Array, Label
 
 UNIT, SIGNED, UP_TO_ONE, ANY_NUMBER = (0.0, 1.0), (-1.0, 1.0), (-math.inf, 1.0), (-math.inf, math.inf)
 """The bounds of metrics."""
+NO_WEIGHT = "the rows have no weight"
 
 
 class Context(NamedTuple):
@@ -71,7 +72,7 @@ class Recipe(NamedTuple):
     formula: Formula
     higher_is_better: bool | None
     """None if the best value lies in between, so that no model can be chosen by it."""
-    undefined: str = "the rows have no weight"
+    undefined: str = NO_WEIGHT
     """Why its value is NaN, when it is."""
     bounds: tuple[float, float] = (0.0, math.inf)
     binary: bool = False
@@ -119,3 +120,6 @@ class Recipe(NamedTuple):
     """DeLong's variance in each slot, or None for a summary that has none."""
     unseen_errors: UnseenErrors | None = None
     """How far it could move through classes in which no resample varies."""
+
+    def why_undefined(self, context: Context) -> str:
+        return NO_WEIGHT if context.schema.weightless else self.undefined

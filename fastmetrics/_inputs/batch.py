@@ -72,6 +72,8 @@ class Schema(NamedTuple):
     """The class of each column of scores."""
     column_names: list[str] | None = None
     """The names of indicators or outputs, if they came in a frame."""
+    weightless: bool = False
+    """Whether all the rows have the weight 0, which is then why a metric is undefined."""
 
 
 class Batch:
@@ -145,6 +147,8 @@ class Batch:
         self.given_weights = None if sample_weight is None else numeric(sample_weight, "sample_weight")
         """The weights in their own dtype. ``weights`` has them as float64."""
         self.weights = None if sample_weight is None else weights(self.given_weights, self.size)
+        if self.given_weights is not None and _all_zero(self.given_weights):
+            self.schema = self.schema._replace(weightless=True)
 
     @classmethod
     def of_labels(cls, settings: Settings, truth: Labels, pred: Labels | Array, w: Array | None) -> Batch:
@@ -167,6 +171,8 @@ class Batch:
                 y_true = self.lists[0]
         Batch.__init__(other, self.settings, y_true, y_pred, None)
         other.given_weights, other.weights = self.given_weights, self.weights
+        if self.schema.weightless:
+            other.schema = other.schema._replace(weightless=True)
         return other
 
     def _read_lists(self, y_true: ArrayLike, y_pred: ArrayLike) -> None:
@@ -324,6 +330,11 @@ def _refuse_large_sparse(*values: ArrayLike) -> None:
 
 
 _ONLY_QUERIES, _NO_CLASSES = frozenset(["queries"]), frozenset(["numbers", "queries"])
+def _all_zero(values: Array) -> bool:
+    """``any`` would read every value, so the first ones are tried before it."""
+    return not (values.size and (values.item(0) or values[:1024].any() or values.any()))
+
+
 _VECTORS = Schema(Layout())
 _LISTS = Schema(Layout(ANY_WIDTH, ANY_WIDTH))
 _ONE_SCORE = Layout(0, 0, True)

@@ -37,7 +37,7 @@ def assemble(
         values[metric.key] = value = slots.item()
         recipe = metric.recipe
         if math.isnan(value):
-            reasons[metric.key] = recipe.undefined
+            reasons[metric.key] = recipe.why_undefined(context)
         elif math.isinf(value):
             reasons[metric.key] = "it is beyond the range of float64"
         elif recipe.note is not None and (note := recipe.note(overall[recipe.kind.name], context)):
@@ -60,7 +60,8 @@ def _table(plan: Plan, context: Context, groups: GroupSummaries) -> Groups:
         if metric.key in groups.intervals:
             interval = groups.intervals[metric.key]
             added[f"{metric.key}_low"], added[f"{metric.key}_high"] = interval.low, interval.high
-            undefined = dict.fromkeys(np.flatnonzero(np.isnan(values)).tolist(), metric.recipe.undefined)
+            places = np.flatnonzero(np.isnan(values)).tolist()
+            undefined = dict.fromkeys(places, metric.recipe.why_undefined(context))
             reasons[metric.key] = {**interval.reasons, **undefined}
         add_columns(columns, added)
     return keyed_table(groups.keys, columns, reasons)

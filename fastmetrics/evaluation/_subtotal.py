@@ -44,7 +44,8 @@ def joined_schema(earlier: Schema, new: Schema) -> Schema:
         raise ValueError(
             f"y_true has the labels {show(new.binary_labels)}, but earlier rows had {show(earlier.binary_labels)}."
         )
-    return earlier._replace(binary_labels=labels, column_names=earlier_names or names)
+    weightless = earlier.weightless and new.weightless
+    return earlier._replace(binary_labels=labels, column_names=earlier_names or names, weightless=weightless)
 
 
 def _columns(layout: Layout) -> str:

@@ -54,6 +54,35 @@ def test_only_the_groups_of_extreme_scale_are_summed_again():
     assert_as_each_group_alone(y, p, ["rmse", "mae", "poisson_deviance"], keys)
 
 
+@pytest.mark.parametrize("scale", [1e-170, 1e-300, 1e170])
+def test_groups_whose_weights_are_far_apart(scale):
+    rng = np.random.default_rng(3)
+    keys, y = rng.integers(2, size=(2, 60_000))
+    p, w = rng.random((2, 60_000))
+    metrics = ["roc_auc", "average_precision", "eer", "youden"]
+    expected = fm.evaluate(y, p, metrics, sample_weight=w, by=keys).groups
+    w[keys == 1] *= scale
+    with fm.Evaluator(metrics, memory_limit="1MB") as spilled:
+        streamed = spilled.update(y, p, sample_weight=w, by=keys).result()
+    for report in (fm.evaluate(y, p, metrics, sample_weight=w, by=keys), streamed):
+        for name in metrics:
+            np.testing.assert_allclose(report.groups[name], expected[name], rtol=1e-9)
+
+
+def test_no_weight_is_the_reason_until_a_row_has_some(tmp_path):
+    y, p, zeros = np.array([0.0, 1, 1]), np.array([0.2, 0.6, 0.7]), np.zeros(3)
+    expected = dict.fromkeys(["roc_auc", "f1", "wape"], "the rows have no weight")
+    assert fm.evaluate(y, p, list(expected), sample_weight=zeros).reasons == expected
+    paired = fm.compare(y, p, p, "roc_auc", sample_weight=zeros, weights_are="importance")
+    assert paired["roc_auc"].reason == expected["roc_auc"]
+
+    fm.Evaluator(list(expected)).update(y, p, sample_weight=zeros).save(tmp_path / "saved")
+    evaluator = fm.Evaluator.load(tmp_path / "saved").update(y, p, sample_weight=zeros)
+    assert evaluator.result().reasons == expected
+    evaluator.update(y, p, sample_weight=np.array([0.0, 1, 1]))
+    assert "only one class" in evaluator.result().reasons["roc_auc"]
+
+
 def test_rounding_does_not_grow_with_a_group():
     keys = np.zeros(ROWS, np.int64)
     errors = np.full(ROWS, 0.1)

@@ -25,6 +25,7 @@ from fastmetrics._summaries.ranks.records import (
     class_totals,
     contexts_of,
     join,
+    lifts_of,
     range_records,
     rank_sums,
     safe_scale,
@@ -122,6 +123,7 @@ class Routes:
             [np.tile(WHOLE, (len(totals), 1)), totals * scale, np.full(len(totals), scale)]
         )
         for part in self._stretches():
+            contexts[part, len(WHOLE) :] *= lifts_of(contexts[part, _TOTALS].sum())
             contexts[part, : len(WHOLE)] = contexts_of(contexts[part, _TOTALS])
         return contexts
 

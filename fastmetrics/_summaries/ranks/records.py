@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from fastmetrics._inputs.arrays import Column
 from fastmetrics._kernels import curves as loops
 from fastmetrics._kernels.compile import kernel
 from fastmetrics._kernels.curves import (
@@ -132,12 +133,27 @@ def rank_sums(rows: Scored, extras: ExtraSums = NO_EXTRAS, bounds: Array | None 
     with np.errstate(all="ignore"):
         records = _rank_sums(rows, extras, bounds)
     scale = safe_scale(records[:, : NEGATIVE + 1].max())
-    return records if scale == 1 else _rank_sums(rows.scaled(scale), extras, bounds)
+    if scale != 1:
+        rows = rows.scaled(scale)
+        records = _rank_sums(rows, extras, bounds)
+    if bounds is not None and (lifts := lifts_of(records[:, POSITIVE] + records[:, NEGATIVE])).max() > 1:
+        weights = cast(Column, rows.weights)[:] * np.repeat(lifts, np.diff(bounds))
+        records = _rank_sums(rows._replace(weights=weights), extras, bounds)
+    return records
 
 
 def safe_scale(weight: float) -> float:
     """1, or the power of two that keeps a product of three such weights from overflow and underflow."""
     return 1.0 if 1e-60 < weight < 1e60 else 2.0 ** -max(math.frexp(weight)[1], -1000)
+
+
+def lifts_of(weights: Array) -> Array:
+    """For each slot's weight: 1, or a power of two that lifts a slot far lighter than the others to 2**-200 or more.
+
+    It stays negligible beside them. The steps are coarse, so that the slots of one group's classes rise together.
+    """
+    steps = np.ceil((-200 - np.frexp(weights)[1]) / 100)
+    return 2.0 ** (100 * np.maximum(steps, 0))
 
 
 def _rank_sums(rows: Scored, extras: ExtraSums, bounds: Array | None) -> Array:

@@ -176,7 +176,7 @@ def _no_test(difference: float, reason: str) -> Difference:
 def _untestable(a: Estimates, b: Estimates, metric: Metric) -> Difference | None:
     difference = _difference(a, b, metric)
     if not math.isfinite(difference):
-        return _no_test(difference, metric.recipe.undefined)
+        return _no_test(difference, metric.recipe.why_undefined(a.context))
     return None if metric.recipe.has_interval else _no_test(difference, "an extreme has no interval")
 
 
