@@ -3,14 +3,13 @@
 import sys
 import timeit
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import fastmetrics as fm
 
 
-def read(name: str) -> Any:
+def read(name: str) -> np.ndarray:
     return np.genfromtxt(
         Path(__file__).with_name(name), delimiter=",", names=True, dtype=None, encoding="utf-8"
     )

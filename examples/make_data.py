@@ -1,11 +1,12 @@
 """Write the example files: out-of-fold predictions for three data sets that scikit-learn bundles."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn import datasets
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold, cross_val_predict
@@ -13,7 +14,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 
-def out_of_fold(model: Any, features: Any, target: Any, method: str = "predict") -> Any:
+def out_of_fold(
+    model: BaseEstimator, features: ArrayLike, target: ArrayLike, method: str = "predict"
+) -> np.ndarray:
     """Predict each row with a model that was fitted without it."""
     pipeline = make_pipeline(StandardScaler(), model)
     folds = KFold(5, shuffle=True, random_state=0)

@@ -4,8 +4,6 @@ docs/protocol.md walks through the protocol itself. This needs only fastmetrics 
 shows how little a model needs in order to take part.
 """
 
-from typing import Any
-
 import numpy as np
 
 import fastmetrics as fm
@@ -19,10 +17,10 @@ class OneFeature:
     def __init__(self, column: int) -> None:
         self.column = column
 
-    def fit(self, X: Any, y: Any) -> None:
+    def fit(self, X: np.ndarray, y: np.ndarray) -> None:
         self.means = np.array([X[y == label, self.column].mean() for label in (0, 1)])
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: np.ndarray) -> np.ndarray:
         return np.abs(X[:, [self.column]] - self.means).argmin(axis=1)
 
 

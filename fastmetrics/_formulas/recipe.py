@@ -40,9 +40,8 @@ class Context(NamedTuple):
     @property
     def averaged(self) -> Array | None:
         """The counted labels that an average takes in; None for those that are true or predicted in some row."""
-        if (
-            self.labels is None or self.schema.column_classes
-        ):  # Beside a matrix, labels only names the columns.
+        # Beside a matrix, labels only names the columns.
+        if self.labels is None or self.schema.column_classes:
             return None
         if not self.schema.layout.thresholded:
             return self.labels

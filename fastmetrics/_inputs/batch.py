@@ -330,6 +330,8 @@ def _refuse_large_sparse(*values: ArrayLike) -> None:
 
 
 _ONLY_QUERIES, _NO_CLASSES = frozenset(["queries"]), frozenset(["numbers", "queries"])
+
+
 def _all_zero(values: Array) -> bool:
     """``any`` would read every value, so the first ones are tried before it."""
     return not (values.size and (values.item(0) or values[:1024].any() or values.any()))

@@ -191,7 +191,6 @@ def _differs(truth: ArrayLike, label: Label) -> Array:
     labels.refuse_other_family(np.array([label]), "ignore_label")
     if labels.names is None:
         return labels.codes[:] != label
-    spelt = (
-        as_labels([label], "ignore_label").names if isinstance(label, bytes) else None
-    )  # UTF-8 becomes text.
+    # UTF-8 becomes text.
+    spelt = as_labels([label], "ignore_label").names if isinstance(label, bytes) else None
     return (labels.names != (label if spelt is None else spelt[0]))[labels.codes[:]]

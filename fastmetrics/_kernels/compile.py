@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from fastmetrics._types import Array as Array
+from fastmetrics._types import Array
 
 if TYPE_CHECKING:
     from numba.core.dispatcher import Dispatcher

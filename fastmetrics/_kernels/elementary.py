@@ -135,9 +135,8 @@ def power_of_moderate(x: float, exponent: float) -> float:
     """x ** exponent, where both that and x are moderate. Base 2 saves the products with ln 2."""
     k, s = moderate_parts(x, 1.0, x - 1)
     log2 = k + s * _polynomial(s * s, LOG2)
-    shifted = exponent * log2 + (
-        WHOLE + 1023
-    )  # Rounded, and with the exponent of 2 to that power in its low bits.
+    # Rounded, and with the exponent of 2 to that power in its low bits.
+    shifted = exponent * log2 + (WHOLE + 1023)
     scale = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
     return _polynomial(exponent * log2 - (shifted - (WHOLE + 1023)), EXP2) * scale
 

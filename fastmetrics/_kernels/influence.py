@@ -109,10 +109,8 @@ def slopes_by_cell(cells: In, records: In, by_field: In, out: Out) -> None:
         tp = fp = 0.0
         for cell in range(cells.shape[1] - 1, -1, -1):
             run, rise = cells[problem, cell, 0], cells[problem, cell, 1]
-            above_negative, above_positive = (
-                2 * tp + rise,
-                2 * fp + run,
-            )  # Twice the other class, with half a tie.
+            # Twice the other class, with half a tie.
+            above_negative, above_positive = 2 * tp + rise, 2 * fp + run
             out[problem, cell, 0] = (
                 slope[NEGATIVE] + right * above_negative + wrong * (2 * positives - above_negative)
             )

@@ -213,9 +213,8 @@ def _parser() -> argparse.ArgumentParser:
     top = Parser(prog="fastmetrics", description="Exact metrics for files of predictions.")
     top.add_argument("--version", action="version", version=f"fastmetrics {fm.__version__}")
     commands = top.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    commands.add_parser(
-        "run", help="run a Python script with scikit-learn's metrics accelerated"
-    )  # See _run.
+    # Only listed here: _run.py parses its arguments.
+    commands.add_parser("run", help="run a Python script with scikit-learn's metrics accelerated")
     score = commands.add_parser(
         "score",
         help="score models from files of predictions",
@@ -306,12 +305,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = score.add_argument_group("comparisons and intervals").add_argument
     add("--baseline", metavar="MODEL", help="show how the other models differ from this one")
-    add(
-        "--ci",
-        metavar="LEVEL",
-        type=_level,
-        help="confidence intervals, such as 0.95; holds the columns in memory",
-    )
+    add("--ci", metavar="LEVEL", type=_level, help="confidence intervals, such as 0.95")
     add("--cluster", metavar="COLUMN", help="rows with the same value are resampled together")
     add("--weights-are", choices=("counts", "importance"), help="what weights mean; needed with --ci")
     add("--resamples", metavar="N", type=_resamples, default=1000, help="of the bootstrap (1000)")

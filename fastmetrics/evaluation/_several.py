@@ -51,9 +51,8 @@ def compare_evaluators(evaluators: Mapping[Name, Evaluator], baseline: Hashable)
             raise ValueError("Paired tests need evaluators that were made with ci and keep=['rows'].")
         refuse_other_plan(plans[0], plan, "be compared", but_for="keep")
     with contextlib.ExitStack() as locks:
-        for evaluator in sorted(
-            evaluators.values(), key=id
-        ):  # In one order, so that two calls cannot deadlock.
+        # In one order, so that two calls cannot deadlock.
+        for evaluator in sorted(evaluators.values(), key=id):
             locks.enter_context(evaluator._lock)
         totals = [evaluator._totals() for evaluator in evaluators.values()]
         if not all(of_model.rows for of_model in totals):

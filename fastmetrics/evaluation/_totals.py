@@ -150,7 +150,6 @@ def no_totals(plan: Plan, store_of: Callable[[str], RowStore]) -> Totals:
 def local_totals(plan: Plan, memory_limit: float = math.inf, spill_dir: str | None = None) -> Totals:
     """``no_totals`` in this process. The kinds that store rows share the limit."""
     others = max(sum(kind.stores_rows for kind in plan.kinds.values()) - 1, 0)
-    share = memory_limit / (
-        1 + others * HELD_SHARE
-    )  # While one finishes its rows, the others only hold theirs.
+    # While one finishes its rows, the others only hold theirs.
+    share = memory_limit / (1 + others * HELD_SHARE)
     return no_totals(plan, lambda name: Store(share, spill_dir))

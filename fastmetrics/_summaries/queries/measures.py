@@ -74,9 +74,8 @@ class NormalisedGain(QueryMeasure):
         for ranked, gains in ((lists.ranked, out), (lists.ideal, best)):
             loops.discounted_gain(*ranked, self.k, lists.places.discounts, self.exponential, gains)
         tiny = (best < _TINY_GAIN) & (lists.relevant > 0)
-        if (
-            tiny.any()
-        ):  # Such gains lose digits, so take them again on a larger scale. Both kinds are linear here.
+        if tiny.any():
+            # Such gains lose digits, so take them again on a larger scale. Both kinds are linear here.
             enlarged = np.empty_like(out)
             for ranked, gains in ((lists.ranked, out), (lists.ideal, best)):
                 ranked = ranked._replace(relevance=ranked.relevance / _TINY_GAIN)

@@ -149,9 +149,8 @@ class Store:
         return rows.apply(np.copy) if borrowed else rows
 
     def _write(self, rows: StoredRows) -> Chunk:
-        if (
-            self._file is None or self._file.owner != os.getpid()
-        ):  # After a fork, the parent still writes there.
+        # After a fork, the parent still writes to its file.
+        if self._file is None or self._file.owner != os.getpid():
             self._file = SpillFile(self._folder)
         return self._file.write(rows)
 

@@ -52,9 +52,8 @@ class RowFunction(Sums):
     def _of_piece(self, y: Array, p: Array) -> Array:
         for column in (y, p):
             if column.dtype == float and not within(column.reshape(-1), FINITE.low, FINITE.high):
-                return np.full(
-                    len(y), np.nan
-                )  # A bad row must spoil the sum, and the function might hide it.
+                # A bad row must spoil the sum, and the function might hide it.
+                return np.full(len(y), np.nan)
         result = call_user(self._metric, self._function, y, p)
         if result.shape == (len(y),):
             return np.require(result, requirements=["C", "A"])

@@ -36,9 +36,8 @@ def write_report(
     path: str, result: Result, scorer: Scorer, reports: Mapping[str, fm.Report], files: list[File]
 ) -> None:
     with matplotlib.rc_context(), warnings.catch_warnings():
-        matplotlib.rc(
-            "svg", fonttype="none", hashsalt="fastmetrics"
-        )  # Real text, and the same ids each time.
+        # Real text, and the same ids each time.
+        matplotlib.rc("svg", fonttype="none", hashsalt="fastmetrics")
         matplotlib.rc("font", size=10)
         matplotlib.rc("axes.spines", top=False, right=False)
         matplotlib.rc("legend", frameon=False)
