@@ -37,6 +37,11 @@ def test_links_lead_somewhere():
     for page, text in PAGES.items():
         for target in re.findall(r"\]\((?!http)([^)#]+)", text):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", text):
+            linked = (page.parent / target).read_text(encoding="utf-8") if target else text
+            headings = re.findall(r"^#+ (.*)", linked.lower(), re.MULTILINE)
+            anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+            assert anchor in anchors, f"{page.name} links to {target}#{anchor}"
 
 
 def test_every_metric_and_function_is_documented():
