@@ -41,10 +41,8 @@ def test_every_shared_name_has_an_oracle():
 @pytest.mark.parametrize("name", ORACLES)
 def test_signatures(name):
     ours, theirs = _parameters(getattr(fm, name), ["offset"]), _parameters(ORACLES[name], [])
-    if name in (
-        "log_loss",
-        "d2_log_loss_score",
-    ):  # Its y_proba has a default only for the sake of the deprecated y_pred.
+    # Its y_proba has a default only for the sake of the deprecated y_pred.
+    if name in ("log_loss", "d2_log_loss_score"):
         ours, theirs = [ours[0], ours[1][:2], *ours[2:]], [theirs[0], theirs[1][:2], *theirs[2:-1]]
     assert ours == theirs
 

@@ -55,10 +55,10 @@ def test_groups_of_one_class_or_without_weight():
     np.testing.assert_array_equal(found, [only_positives, [np.nan] * 7, [np.nan] * 7])
 
 
-def test_a_group_whose_weights_underflow_gets_no_wrong_rate():
+def test_a_group_whose_weights_would_underflow_gets_its_rate():
     w, by = np.repeat([1, 1e-170], 4), np.repeat([0, 1], 4)
     found = fm.evaluate([0, 1, 1, 0] * 2, [1, 3, 2, 2.5] * 2, "eer", sample_weight=w, by=by).groups["eer"]
-    np.testing.assert_array_equal(found, [0.5, np.nan])
+    np.testing.assert_allclose(found, [0.5, 0.5], rtol=1e-12)
 
 
 def test_the_top_of_a_lift_must_hold_rows():

@@ -65,13 +65,6 @@ def by_query(metric, relevance, scores, query):
     return np.array([of_query(metric, relevance[query == q], scores[query == q]) for q in np.unique(query)])
 
 
-def of_matrices(metric, relevance, scores, weights=None):
-    values = np.array([of_query(metric, *row) for row in zip(relevance, scores)])
-    used = ~np.isnan(values)
-    weights = np.ones(len(values)) if weights is None else weights
-    return (values * weights)[used].sum() / weights[used].sum() if weights[used].any() else math.nan
-
-
 def searches(queries=40, longest=30, seed=0, decimals=1):
     """Shuffled rows with ties, queries without a relevant row, and rows that were not retrieved."""
     rng = np.random.default_rng(seed)
