@@ -32,6 +32,8 @@ from fastmetrics._types import Array
 
 WHOLE = np.zeros(4)
 """The context of points that are a whole curve, with nothing above them."""
+_LIGHTEST = -200
+"""The least exponent of two in a slot's weight that keeps a product of three from underflow."""
 _NO_LIMITS = np.empty(0)
 _measure_pairs = kernel(loops.measure)
 _measure_all = kernel(loops.measure, WITH_EXTRAS=True)
@@ -136,10 +138,13 @@ def rank_sums(rows: Scored, extras: ExtraSums = NO_EXTRAS, bounds: Array | None 
     if scale != 1:
         rows = rows.scaled(scale)
         records = _rank_sums(rows, extras, bounds)
-    if bounds is not None and (lifts := lifts_of(records[:, POSITIVE] + records[:, NEGATIVE])).max() > 1:
-        weights = cast(Column, rows.weights)[:] * np.repeat(lifts, np.diff(bounds))
-        records = _rank_sums(rows._replace(weights=weights), extras, bounds)
-    return records
+    if bounds is None:
+        return records
+    totals = records[:, POSITIVE] + records[:, NEGATIVE]
+    if not ((totals > 0) & (totals < 2.0**_LIGHTEST)).any():
+        return records
+    weights = cast(Column, rows.weights)[:] * np.repeat(lifts_of(totals), np.diff(bounds))
+    return _rank_sums(rows._replace(weights=weights), extras, bounds)
 
 
 def safe_scale(weight: float) -> float:
@@ -148,11 +153,11 @@ def safe_scale(weight: float) -> float:
 
 
 def lifts_of(weights: Array) -> Array:
-    """For each slot's weight: 1, or a power of two that lifts a slot far lighter than the others to 2**-200 or more.
+    """For each slot's weight: 1, or a power of two that lifts a slot far lighter than the others to ``_LIGHTEST``.
 
     It stays negligible beside them. The steps are coarse, so that the slots of one group's classes rise together.
     """
-    steps = np.ceil((-200 - np.frexp(weights)[1]) / 100)
+    steps = np.ceil((_LIGHTEST - np.frexp(weights)[1]) / 100)
     return 2.0 ** (100 * np.maximum(steps, 0))
 
 
