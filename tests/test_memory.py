@@ -1,6 +1,7 @@
 """One-pass metrics allocate nothing of the input's size, and AUC little more than one copy of the scores."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 
@@ -38,6 +39,14 @@ def test_one_pass_metrics(metric):
 def test_unusual_layouts_are_converted_a_chunk_at_a_time():
     y = np.arange(ROWS, dtype=">f4")
     assert _bytes_a_row(lambda: fm.mean_squared_error(y, y[::-1])) < 2
+
+
+def test_ignored_pixels_and_crops_are_copied_a_slab_at_a_time(monkeypatch):
+    monkeypatch.setattr("fastmetrics._inputs.slabs.SLAB_BYTES", 2**18)
+    masks = np.resize(np.array([0, 1, 2, 255], np.uint8), (1, 2**11, 2**11))
+    for y, ignored in ((masks, 255), (masks[:, :, 1:], None)):
+        call = partial(fm.evaluate, y, y, "jaccard_macro", flatten=True, ignore_label=ignored)
+        assert _bytes_a_row(call) < 0.5
 
 
 def test_auc():

@@ -47,7 +47,7 @@ class Elements:
         """By argument, the axes of the truth that it has."""
         truth = self._given
         if flatten:
-            array = _array(truth, "y_true")
+            array = array_with_mask(truth, "y_true")
             self._shape = array.shape
             self._order = "F" if in_any_order and np.isfortran(array) else "C"
             truth = array.reshape(-1, order=self._order)
@@ -90,7 +90,7 @@ class Elements:
         if self._flatten:
             if library(y_pred) in _TABLES:
                 y_pred = paired_with_earlier(self._given, y_pred, None)[1]
-            array, axes = _array(y_pred, name), len(self._shape)
+            array, axes = array_with_mask(y_pred, name), len(self._shape)
             if array.shape[:axes] != self._shape or array.ndim > axes + 1:
                 raise ValueError(
                     f"With flatten, {name} needs the shape of y_true, {self._shape}, with any scores for each "
@@ -143,7 +143,7 @@ class Elements:
         if self._kept is None:
             return column
         column = as_arrow_if_offered(column)
-        rows = cast(Array, column) if library(column) in _TABLES else _array(column, name)
+        rows = cast(Array, column) if library(column) in _TABLES else array_with_mask(column, name)
         same_length(len(self._kept), len(rows), name)
         if library(rows) == "polars":
             return cast("polars.Series", rows).filter(self._kept)
@@ -176,7 +176,7 @@ def element_keys(by: KeyColumns) -> dict[str, ArrayLike]:
     return {"group": by} if is_nested or getattr(by, "ndim", 1) > 1 else key_columns(by)
 
 
-def _array(value: ArrayLike, name: str) -> Array:
+def array_with_mask(value: ArrayLike, name: str) -> Array:
     """A masked array keeps its mask, since only the entries that are not ignored must be there."""
     return value if isinstance(value, np.ndarray) and hasattr(value, "mask") else as_array(value, name)
 

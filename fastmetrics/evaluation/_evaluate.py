@@ -14,6 +14,7 @@ from fastmetrics._inputs.groups import KeyColumns
 from fastmetrics._summaries.rows import Grouping
 from fastmetrics._types import Array, ArrayLike, Label
 from fastmetrics.evaluation._assembly import GroupSummaries, add_intervals, assemble
+from fastmetrics.evaluation._in_slabs import report_in_slabs
 from fastmetrics.evaluation._parameters import documented
 from fastmetrics.evaluation._plan import Plan
 from fastmetrics.evaluation._report import Report
@@ -100,6 +101,10 @@ def evaluate(
     )
     if query is not None:
         plan.refuse_unused_query()
+    if plan.picks_elements and ci is None and cluster is None and query is None:
+        interval_settings(None, method, weights_are, n_resamples, random_state)  # Only checks them.
+        if (report := report_in_slabs(plan, y_true, y_pred, sample_weight, by)) is not None:
+            return report
     elements = None
     if plan.picks_elements and not on_dask:
         elements = plan.elements(y_true, in_any_order=ci is None)

@@ -79,6 +79,47 @@ def test_contiguous_arrays_are_not_copied(order):
     assert np.shares_memory(rows.y_pred, p)
 
 
+@pytest.fixture
+def small_slabs(monkeypatch):
+    monkeypatch.setattr("fastmetrics._inputs.slabs.SLAB_BYTES", 300)
+
+
+@pytest.mark.parametrize(
+    "layout", [np.asarray, np.asfortranarray, lambda array: np.flip(np.flip(array).copy())]
+)
+@pytest.mark.parametrize(
+    ("kind", "metrics", "labels"),
+    [
+        ("multiclass", ["jaccard_macro", "kappa"], None),
+        ("probabilities", ["log_loss", "f1", "r2"], None),
+        ("class_probabilities", ["log_loss"], [0, 1, 2, 3]),
+    ],
+)
+def test_slabs_give_the_result_of_all_rows(small_slabs, monkeypatch, kind, metrics, labels, layout):
+    (y, p, kept), names, w = images(kind), ["b", None, "c", "a"], sample_weights(20).reshape(4, 5)
+    expected = fm.evaluate(
+        y[kept], p[kept], metrics, labels=labels, sample_weight=spread(w)[kept], by=spread(names)[kept]
+    )
+    monkeypatch.setattr("fastmetrics.evaluation._evaluate.report_of", lambda *_: pytest.fail("No slabs."))
+    report = fm.evaluate(layout(y), layout(p), metrics, labels=labels, sample_weight=w, by=names, **OPTIONS)
+    assert_same_reports(report, expected)
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "log_loss"])
+def test_what_a_stream_cannot_do_is_read_at_once(small_slabs, metric):
+    y, p, kept = images("class_probabilities")
+    assert fm.evaluate(y, p, metric, **OPTIONS)[metric] == fm.evaluate(y[kept], p[kept], metric)[metric]
+
+
+def test_an_error_in_a_later_slab_names_its_element(small_slabs):
+    y, p, _ = images("probabilities")
+    p[3, 2, 1] = np.inf
+    with pytest.raises(fm.InputError, match=r"infinity at element \(3, 2, 1\)"):
+        fm.evaluate(y, p, "brier", **OPTIONS)
+    with pytest.raises(ValueError, match="only ignore_label"):
+        fm.evaluate(np.full_like(y, 255), p, "brier", **OPTIONS)
+
+
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_errors_name_the_element(order):
     y, p, _ = images("probabilities")
