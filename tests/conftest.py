@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -6,6 +7,12 @@ import pytest
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Dask's schedulers and workers would sample their own stacks a hundred times a second.
 os.environ.setdefault("DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED", "False")
+# Python would search all the objects of the imported libraries for cycles, again and again.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture

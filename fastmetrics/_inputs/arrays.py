@@ -22,7 +22,8 @@ CHUNK = 1 << 18
 BOOL, UINT8, INT8, INT32, INT64, UINT64, FLOAT32, FLOAT64 = map(
     np.dtype, ("?", "u1", "i1", "i4", "i8", "u8", "f4", "f8")
 )
-NUMBERS = frozenset((FLOAT64, FLOAT32, INT64))
+FLOATS = frozenset((FLOAT64, FLOAT32))
+NUMBERS = FLOATS | {INT64}
 
 
 class Lazy:

@@ -7,7 +7,18 @@ from typing import cast
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import BOOL, CHUNK, FLOAT32, FLOAT64, INT64, Column, derive, native
+from fastmetrics._inputs.arrays import (
+    BOOL,
+    CHUNK,
+    FLOAT32,
+    FLOAT64,
+    INT8,
+    INT64,
+    UINT8,
+    Column,
+    derive,
+    native,
+)
 from fastmetrics._inputs.dictionaries import Coded, read_keys
 from fastmetrics._inputs.domains import LABEL, WEIGHT, Domain
 from fastmetrics._inputs.errors import InputError, bad_value
@@ -290,10 +301,11 @@ class Flags:
             positive_label(labels.present().tolist(), pos_label)  # A third class is the better explanation.
             raise
         one, zero = (first, second) if positive == self.classes[0] else (second, first)
-        if one == 1 and zero == 0:
-            self.column = labels.codes
-        else:
-            self.column = derive(lambda rows: mark(rows, one, zero), labels.codes)
+        self.column = codes = labels.codes
+        if one != 1 or zero != 0:
+            self.column = derive(lambda rows: mark(rows, one, zero), codes)
+        elif codes.dtype is INT8 and isinstance(codes, np.ndarray):
+            self.column = codes.view(UINT8)  # The same bytes as `mark` gives, and so the same kernels.
 
     def check(self) -> None:
         """Raise for the first row that has a third label."""

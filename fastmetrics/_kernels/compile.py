@@ -3,6 +3,7 @@
 A kernel's annotations decide its signature: ``int``, ``float`` and ``bool`` are 64-bit scalars,
 ``In`` and ``Out`` are C-contiguous arrays of whichever dtype arrives, ``Strided`` is a read-only
 array of any layout, and passing None for ``In | None`` compiles a variant without that branch.
+``Bounds`` is a vector or None too, but is read so seldom that one variant takes both.
 Kernels release the GIL and cannot allocate: they return scalars or fill the caller's arrays.
 
 Numba, and ``target.py`` which drives it, are imported inside the functions, so
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 In: TypeAlias = Array
 Out: TypeAlias = Array
 Strided: TypeAlias = Array
+Bounds: TypeAlias = "Array | None"
 Function = TypeVar("Function", bound=Callable[..., object])
 
 Bindings: TypeAlias = Mapping[str, object]
@@ -168,9 +170,11 @@ def _type_of(annotation: str, arg: object) -> Type:
     scalars = {"int": numba.int64, "float": numba.float64, "bool": numba.boolean}
     if annotation in scalars:
         return scalars[annotation]
+    array = cast(Array, arg)
+    if annotation == "Bounds" and (arg is None or array.dtype == np.int64):
+        return numba.types.Optional(numba.types.Array(numba.int64, 1, "C", readonly=True))
     if arg is None:
         return numba.types.none
-    array = cast(Array, arg)
     layout = "A" if annotation.startswith("Strided") else "C"
     readonly = not annotation.startswith("Out")
     return numba.types.Array(numba.from_dtype(array.dtype), array.ndim, layout, readonly)

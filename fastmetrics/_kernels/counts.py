@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastmetrics._kernels.compile import In, Out, interpretable, kernel, reorder
+from fastmetrics._kernels.compile import Bounds, In, Out, interpretable, kernel, reorder
 from fastmetrics._kernels.rows import BLOCK, Index, bad_weight, fetch_ahead, rows, slot_rows
 
 TP, FP, FN, SEEN = range(4)
@@ -49,7 +49,7 @@ def _weigh_ones(t: In, p: In, w: In, start: int, stop: int) -> tuple[float, floa
 
 @kernel
 @interpretable(lambda t, p, w, *_: w is None)
-def count_binary(t: In, p: In, w: In | None, bounds: In | None, cells: Out) -> bool:
+def count_binary(t: In, p: In, w: In | None, bounds: Bounds, cells: Out) -> bool:
     """The confusion matrix of labels 0 and 1, from three sums in place of a histogram."""
     block = 16 * BLOCK if w is None else BLOCK  # Counts must fit in 16 bits.
     for slot in range(cells.shape[0]):
@@ -86,9 +86,7 @@ def _add(cells: Out, lost: Out | None, at: Index, w: In | None, i: Index) -> Non
 
 
 @kernel
-def count_pairs(
-    t: In, p: In, w: In | None, bounds: In | None, low: int, cells: Out, lost: Out | None
-) -> bool:
+def count_pairs(t: In, p: In, w: In | None, bounds: Bounds, low: int, cells: Out, lost: Out | None) -> bool:
     """The confusion matrix of the labels from ``low`` on."""
     classes, width = np.uint64(cells.shape[1]), np.uint64(cells.shape[2])
     flat = cells.reshape(-1)
@@ -115,9 +113,7 @@ def count_pairs(
 
 
 @kernel
-def count_margins(
-    t: In, p: In, w: In | None, bounds: In | None, low: int, cells: Out, lost: Out | None
-) -> bool:
+def count_margins(t: In, p: In, w: In | None, bounds: Bounds, low: int, cells: Out, lost: Out | None) -> bool:
     """TP, FP and FN of each label from ``low`` on, with no square matrix."""
     classes, flat = np.uint64(cells.shape[1]), cells.reshape(-1)
     for slot in range(cells.shape[0]):

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastmetrics._kernels.compile import In, Out, kernel
+from fastmetrics._kernels.compile import Bounds, In, Out, kernel
 from fastmetrics._kernels.counts import FN, FP, TP
 from fastmetrics._kernels.rows import bad_weight, rows, slot_rows, weight
 
 
 @kernel
-def count_dense(t: In, p: In, w: In | None, bounds: In | None, cells: Out, per_row: Out) -> bool:
+def count_dense(t: In, p: In, w: In | None, bounds: Bounds, cells: Out, per_row: Out) -> bool:
     """``cells`` is (slots, 3, columns) here, so that the loop over a row vectorises."""
     bits = np.int64(0)  # Of all values. Any but the lowest shows one that is not 0 or 1.
     for slot in range(cells.shape[0]):

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastmetrics._kernels.compile import In, Out, interpretable, kernel
+from fastmetrics._kernels.compile import Bounds, In, Out, interpretable, kernel
 from fastmetrics._kernels.rows import ONE, bad_weight, rows, slot_rows
 
 Word: TypeAlias = "np.uint32 | np.uint64"
@@ -76,7 +76,7 @@ def to_scores(keys: In, coding: In, bits: Out) -> None:
 @kernel
 @interpretable(lambda bits, flags, w, *_: w is None)
 def pack(
-    bits: In, flags: In, w: In | None, bounds: In | None, coding: In, keys: Out, out_w: Out | None, cells: Out
+    bits: In, flags: In, w: In | None, bounds: Bounds, coding: In, keys: Out, out_w: Out | None, cells: Out
 ) -> bool:
     """Pack each slot's rows into two cells, by their keys' top bit. Returns False for a bad row."""
     codes, bad = codes_of(coding), False

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fastmetrics._kernels.compile import In, prefetch
+from fastmetrics._kernels.compile import Bounds, In, prefetch
 
 BLOCK = 1024
 """Floats are summed this many rows at a time (or a small multiple), so that rounding errors stay small."""
@@ -35,7 +35,7 @@ def fetch_ahead(column: In, other: In | None, i: Index) -> None:
             prefetch(other, i + np.uint64(AHEAD))
 
 
-def slot_rows(bounds: In | None, slot: int, size: int) -> tuple[int, int]:
+def slot_rows(bounds: Bounds, slot: int, size: int) -> tuple[int, int]:
     """Where a slot starts and stops, among ``size`` rows."""
     if bounds is None:
         return 0, size

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastmetrics._kernels.compile import In, Out, Strided, kernel, reorder
+from fastmetrics._kernels.compile import Bounds, In, Out, Strided, kernel, reorder
 from fastmetrics._kernels.elementary import log_of_moderate
 from fastmetrics._kernels.losses import chances, is_forecast
 from fastmetrics._kernels.rows import BLOCK, rows, slot_rows, weight
@@ -32,7 +32,7 @@ def loss(y: float, p: float, param: float) -> float:
     raise NotImplementedError
 
 
-def over_rows(y: In, p: In, w: In | None, bounds: In | None, params: In, states: Out) -> None:
+def over_rows(y: In, p: In, w: In | None, bounds: Bounds, params: In, states: Out) -> None:
     """Add one column's rows to the state of each slot."""
     for slot in range(states.shape[0]):
         first, last = slot_rows(bounds, slot, y.size)
@@ -40,7 +40,7 @@ def over_rows(y: In, p: In, w: In | None, bounds: In | None, params: In, states:
             step(y, p, w, start, min(last, start + 4 * BLOCK), params, states[slot, 0])
 
 
-def over_columns(y: Strided, p: Strided, w: In | None, bounds: In | None, params: In, states: Out) -> None:
+def over_columns(y: Strided, p: Strided, w: In | None, bounds: Bounds, params: In, states: Out) -> None:
     """Add rows to the state of each slot and column."""
     block = 64 if y.shape[1] > 32 else 512  # The block's cache lines must last from column to column.
     for slot in range(states.shape[0]):
@@ -51,7 +51,7 @@ def over_columns(y: Strided, p: Strided, w: In | None, bounds: In | None, params
 
 
 def losses_over_columns(
-    y: In, p: In, w: In | None, bounds: In | None, params: In, states: Out, work: Out
+    y: In, p: In, w: In | None, bounds: Bounds, params: In, states: Out, work: Out
 ) -> None:
     """As ``over_columns`` with ``add_losses``, but along memory, which vectorises for any number of columns.
 
@@ -84,7 +84,7 @@ def losses_over_columns(
 
 
 @kernel
-def log_loss_by_products(y: In, p: In, bounds: In | None, epsilon: float, states: Out, work: Out) -> None:
+def log_loss_by_products(y: In, p: In, bounds: Bounds, epsilon: float, states: Out, work: Out) -> None:
     """As ``over_rows`` with ``log_loss`` and no weights, but with one logarithm for a product of many rows.
 
     Each column of ``work`` holds a product of probabilities, and 1 minus that, which keeps its digits near 1.

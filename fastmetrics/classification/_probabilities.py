@@ -9,7 +9,7 @@ import numpy as np
 from fastmetrics._formulas.curves import calibration
 from fastmetrics._inputs.arrays import (
     FLOAT64,
-    NUMBERS,
+    FLOATS,
     Column,
     native,
     numeric,
@@ -34,7 +34,7 @@ Losses: TypeAlias = "tuple[Array, Column, Column | None]"
 
 def _of_flags(kind: Sum, flags: Flags, p: Array, w: Column | None, name: str = "y_proba") -> Array:
     """The sum over one column of probabilities, which are those of the flagged class."""
-    state = kind.of(flags.column, native(p, NUMBERS, FLOAT64), w)
+    state = kind.of(flags.column, native(p, FLOATS, FLOAT64), w)
     if is_spoiled(state):
         flags.check_with(PROBABILITY, p, name, w)
     return state

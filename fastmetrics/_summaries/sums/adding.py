@@ -87,6 +87,9 @@ class Sum:
 
     def of_numbers(self, y: Array, p: Array, w: Column | None, bounds: Array | None = None) -> Array:
         """As ``of``, for arrays of any dtype and layout."""
+        is_small = bounds is None and y.size <= 4096
+        if is_small and y.dtype is p.dtype is FLOAT64 and y.flags.carray and p.flags.carray:
+            return self._state(y, p, w, None)  # The same as below, where each step shows in so short a call.
         if y.ndim == 2 and y.strides[0] == y.itemsize and p.strides[0] == p.itemsize:
             # Data frames lie column by column, and are read so without a copy.
             rows, outputs = y.shape

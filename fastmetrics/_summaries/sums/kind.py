@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import FLOAT64, NUMBERS, Column, native
+from fastmetrics._inputs.arrays import FLOAT64, FLOATS, NUMBERS, Column, native
 from fastmetrics._inputs.batch import Batch
 from fastmetrics._inputs.domains import FINITE, PROBABILITY
 from fastmetrics._inputs.matrices import one_hot_columns
@@ -194,4 +194,4 @@ def true_columns(batch: Batch) -> Column:
 def _forecasts(batch: Batch, of: Sum, outcomes: Column, values: Array) -> SumColumns:
     accepted = None if batch.multilabel else _PROBABILITIES
     check = batch.checker(PROBABILITY)
-    return SumColumns(outcomes, native(values, NUMBERS, FLOAT64), batch.weights, check, accepted, of)
+    return SumColumns(outcomes, native(values, FLOATS, FLOAT64), batch.weights, check, accepted, of)
