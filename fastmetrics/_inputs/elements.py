@@ -22,13 +22,13 @@ if TYPE_CHECKING:
 
 
 class RowArguments(NamedTuple):
-    """The arguments of a batch that have an entry for each row."""
+    """The arguments of a batch that have an entry for each row, and are the same for all models."""
 
     y_true: ArrayLike
-    y_pred: ArrayLike
     sample_weight: ArrayLike | None
     by: KeyColumns | None
     query: ArrayLike | None
+    cluster: ArrayLike | None
 
 
 class Elements:
@@ -76,13 +76,13 @@ class Elements:
 
     def arguments(
         self,
-        y_pred: ArrayLike,
         sample_weight: ArrayLike | None,
         by: KeyColumns | None,
         query: ArrayLike | None,
+        cluster: ArrayLike | None,
     ) -> RowArguments:
-        weights, queries = self.column(sample_weight, "sample_weight"), self.column(query, "query")
-        return RowArguments(self.truth, self.prediction(y_pred, "y_pred"), weights, self.keys(by), queries)
+        weights, queries = self._column(sample_weight, "sample_weight"), self._column(query, "query")
+        return RowArguments(self.truth, weights, self._keys(by), queries, self._column(cluster, "cluster"))
 
     def prediction(self, y_pred: ArrayLike, name: str) -> ArrayLike:
         """It has the truth's shape, or one more axis at the end with a score for each class."""
@@ -101,7 +101,7 @@ class Elements:
             y_pred = array.reshape((math.prod(self._shape), *array.shape[axes:]), order=self._order)
         return self._without_ignored(y_pred, name)
 
-    def column(self, value: ArrayLike | None, name: str) -> ArrayLike | None:
+    def _column(self, value: ArrayLike | None, name: str) -> ArrayLike | None:
         """An optional argument with a value for each element, or for each index along the first axes."""
         if value is None:
             return None
@@ -112,7 +112,7 @@ class Elements:
         self._shapes[name] = array.shape
         return self._spread(array, name)
 
-    def keys(self, by: KeyColumns | None) -> KeyColumns | None:
+    def _keys(self, by: KeyColumns | None) -> KeyColumns | None:
         if by is None:
             return None
         if not self._flatten:

@@ -109,8 +109,8 @@ def evaluate(
     if plan.picks_elements and not on_dask:
         elements = plan.elements(y_true, in_any_order=ci is None)
         elements.require_rows()
-        y_true, y_pred, sample_weight, by, query = elements.arguments(y_pred, sample_weight, by, query)
-        cluster = elements.column(cluster, "cluster")
+        y_pred = elements.prediction(y_pred, "y_pred")
+        y_true, sample_weight, by, query, cluster = elements.arguments(sample_weight, by, query, cluster)
     if on_dask:
         from fastmetrics.evaluation.distributed._graph import evaluate_on_dask
 

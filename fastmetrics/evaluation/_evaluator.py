@@ -174,8 +174,8 @@ class Evaluator:
         elements = None
         if self._plan.picks_elements:
             elements = self._plan.elements(y_true, in_any_order=self._plan.intervals is None)
-            y_true, y_pred, sample_weight, by, query = elements.arguments(y_pred, sample_weight, by, query)
-            cluster = elements.column(cluster, "cluster")
+            y_pred = elements.prediction(y_pred, "y_pred")
+            y_true, sample_weight, by, query, cluster = elements.arguments(sample_weight, by, query, cluster)
         if by is not None and type(by) is not np.ndarray:
             by = key_columns(by)  # An Arrow stream can be read only once.
         with self._lock:

@@ -122,11 +122,7 @@ def leaderboard(
     if plan.picks_elements:
         elements = plan.elements(y_true, in_any_order=ci is None)
         elements.require_rows()
-        y_true, by, cluster = elements.truth, elements.keys(by), elements.column(cluster, "cluster")
-        sample_weight, query = (
-            elements.column(sample_weight, "sample_weight"),
-            elements.column(query, "query"),
-        )
+        y_true, sample_weight, by, query, cluster = elements.arguments(sample_weight, by, query, cluster)
         models = {name: elements.prediction(given, _argument(name)) for name, given in models.items()}
 
     with located_in(elements):

@@ -74,9 +74,10 @@ def test_intervals_and_comparisons_with_a_cluster_for_each_image():
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_contiguous_arrays_are_not_copied(order):
     y, p = np.zeros(SHAPE, order=order), np.zeros((*SHAPE, 3), order=order)
-    rows = Elements(y, True, 255, in_any_order=True).arguments(p, y, None, None)
+    elements = Elements(y, True, 255, in_any_order=True)
+    rows = elements.arguments(y, None, None, None)
     assert np.shares_memory(rows.y_true, y) and np.shares_memory(rows.sample_weight, y)
-    assert np.shares_memory(rows.y_pred, p)
+    assert np.shares_memory(elements.prediction(p, "y_pred"), p)
 
 
 @pytest.fixture

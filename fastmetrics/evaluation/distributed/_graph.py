@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import dask
 
 from fastmetrics._inputs.elements import RowArguments, element_keys
-from fastmetrics._inputs.errors import InputError
 from fastmetrics._inputs.groups import KeyColumns, key_columns
 from fastmetrics._types import ArrayLike
+from fastmetrics.evaluation._models import located_in
 from fastmetrics.evaluation._plan import Plan
 from fastmetrics.evaluation._report import Report
 from fastmetrics.evaluation._stream_reports import report_of_totals
@@ -64,24 +64,21 @@ def _summarise(
     optional = dict(zip(optional_names, columns[len(key_names) :]))
     w, query, cluster = map(optional.get, ("sample_weight", "query", "cluster"))
     try:
-        if plan.picks_elements:
-            return _subtotal_of_elements(plan, RowArguments(y, p, w, by, query), cluster)
-        return local_totals(plan).plus_batch(y, p, w, by, query=query, cluster=cluster).snapshot()
+        return _subtotal(plan, RowArguments(y, w, by, query, cluster), p)
     except ValueError as error:
         raise ValueError(f"In partition {number}: {error}") from None
 
 
-def _subtotal_of_elements(plan: Plan, given: RowArguments, cluster: ArrayLike | None) -> Subtotal | None:
-    elements = plan.elements(given.y_true, in_any_order=plan.intervals is None)
-    y, p, w, by, query = elements.arguments(given.y_pred, given.sample_weight, given.by, given.query)
-    if elements.all_ignored:
-        return None
-    cluster = elements.column(cluster, "cluster")
-    try:
+def _subtotal(plan: Plan, given: RowArguments, p: ArrayLike) -> Subtotal | None:
+    elements = None
+    if plan.picks_elements:
+        elements = plan.elements(given.y_true, in_any_order=plan.intervals is None)
+        p, given = elements.prediction(p, "y_pred"), elements.arguments(*given[1:])
+        if elements.all_ignored:
+            return None
+    y, w, by, query, cluster = given
+    with located_in(elements):
         return local_totals(plan).plus_batch(y, p, w, by, query=query, cluster=cluster).snapshot()
-    except InputError as error:
-        elements.locate(error)
-        raise
 
 
 def _without_rows(subtotal: Subtotal | None) -> Subtotal | None:

@@ -98,13 +98,8 @@ def compare(
     if plan.picks_elements:
         elements = plan.elements(y_true, in_any_order=False)
         elements.require_rows()
-        y_true, by = elements.truth, elements.keys(by)
-        sample_weight, query = (
-            elements.column(sample_weight, "sample_weight"),
-            elements.column(query, "query"),
-        )
+        y_true, sample_weight, by, query, cluster = elements.arguments(sample_weight, by, query, cluster)
         pred_a, pred_b = elements.prediction(pred_a, "pred_a"), elements.prediction(pred_b, "pred_b")
-        cluster = elements.column(cluster, "cluster")
     with located_in(elements):
         options = interval_options(
             real(ci, "ci"), cluster, method, weights_are, n_resamples, random_state, sample_weight, query
