@@ -103,6 +103,8 @@ class Batch:
     clusters: Array | None = None
     """In a stream with intervals, each row's cluster, which is its query unless it ``has_cluster``."""
     has_cluster = False
+    is_read_again = False
+    """Whether these are a stream's stored rows. Their sums were checked to the precision that they came in."""
     _true_labels: Labels | None = None
     _predicted_labels: Labels | None = None
     _true_flags: Flags | None = None
@@ -283,7 +285,8 @@ class Batch:
             column = 1
         else:
             column = classes.index(positive_label(classes, self.settings.pos_label))
-        require_complementary(scores, "y_pred", only_ranked)
+        if not self.is_read_again:
+            require_complementary(scores, "y_pred", only_ranked)
         return derive(lambda codes: codes == column, self.truth), scores[:, column]
 
     def predicted_labels(self) -> tuple[Labels, Labels, Domain | None]:

@@ -32,3 +32,10 @@ def best_classes(scores: Array) -> Array:
 def largest_sum_error(scores: Array) -> float:
     """How far a row's sum gets from 1."""
     return max(over_score_rows(lambda rows, chunk: loops.largest_sum_error(chunk), scores))
+
+
+def rows_that_differ(a: Array, b: Array) -> Array:
+    """A mask of the rows on which two predictions differ. If they have different forms, that is all rows."""
+    if a.shape != b.shape:
+        return np.ones(len(a), bool)
+    return (a != b).reshape(len(a), -1).any(axis=1)

@@ -100,16 +100,13 @@ def records_of_cells(cells: In, records: Out) -> None:
 def slopes_by_cell(cells: In, records: In, by_field: In, out: Out) -> None:
     """The chain rule: a formula's slope ``by_field`` of the records, times each field's slope by each cell."""
     for problem in range(cells.shape[0]):
-        slope, positives, negatives = (
-            by_field[problem],
-            records[problem, POSITIVE],
-            records[problem, NEGATIVE],
-        )
+        slope = by_field[problem]
+        positives, negatives = records[problem, POSITIVE], records[problem, NEGATIVE]
         right, wrong = slope[CONCORDANT], slope[DISCORDANT]
         tp = fp = 0.0
         for cell in range(cells.shape[1] - 1, -1, -1):
             run, rise = cells[problem, cell, 0], cells[problem, cell, 1]
-            # Twice the other class, with half a tie.
+            # Twice the other class's weight above the cell, where a tie counts half.
             above_negative, above_positive = 2 * tp + rise, 2 * fp + run
             out[problem, cell, 0] = (
                 slope[NEGATIVE] + right * above_negative + wrong * (2 * positives - above_negative)

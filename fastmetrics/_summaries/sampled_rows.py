@@ -26,8 +26,8 @@ from fastmetrics._inputs.arrays import CHUNK, Column, cut, derive
 from fastmetrics._inputs.batch import Batch, Layout, Schema, Settings
 from fastmetrics._inputs.factorize import look_up
 from fastmetrics._inputs.fingerprints import fingerprints
-from fastmetrics._inputs.labels import Labels
-from fastmetrics._inputs.precision import BFLOAT16, is_bfloat16, unmarked
+from fastmetrics._inputs.labels import Labels, positive_label
+from fastmetrics._inputs.precision import BFLOAT16, dtype_name, named_dtype, rounded, unmarked
 from fastmetrics._inputs.values import as_values
 from fastmetrics._summaries.kind import ANY_ROWS, Archive, Columns, Json, Kind, Partial, Placement, Total
 from fastmetrics._summaries.ranks.kind import dump_rows, load_rows
@@ -46,7 +46,8 @@ class RowFacts(NamedTuple):
     sampling: Sampling
     are_stored: bool
     largest_weight: float
-    in_bfloat16: bool
+    score_dtypes: list[str]
+    """The names of those that predictions have come in."""
 
     def joined(self, other: RowFacts) -> RowFacts:
         ours, theirs = self.sampling, other.sampling
@@ -54,7 +55,7 @@ class RowFacts(NamedTuple):
             raise ValueError("cluster must be given with all rows or with none.")
         sampling = ours._replace(has_weights=ours.has_weights or theirs.has_weights)
         largest = max(self.largest_weight, other.largest_weight)
-        return RowFacts(sampling, self.are_stored, largest, self.in_bfloat16 and other.in_bfloat16)
+        return RowFacts(sampling, self.are_stored, largest, sorted({*self.score_dtypes, *other.score_dtypes}))
 
 
 class SampledSummary(NamedTuple):
@@ -78,12 +79,8 @@ class SampledRows(Kind[_SampledColumns, SampledSummary]):
     name, reads, stores_rows = "rows", "numbers", True
 
     def __init__(self, always: bool, if_matrix: bool, only_facts: bool, has_counts: bool) -> None:
-        self._always, self._if_matrix, self._only_facts, self._has_counts = (
-            always,
-            if_matrix,
-            only_facts,
-            has_counts,
-        )
+        self._always, self._if_matrix = always, if_matrix
+        self._only_facts, self._has_counts = only_facts, has_counts
 
     def read(self, batch: Batch) -> _SampledColumns:
         layout, clusters = batch.schema.layout, batch.clusters
@@ -137,21 +134,50 @@ class RowReader:
 
     def __init__(self, settings: Settings, schema: Schema, facts: RowFacts, classes: list[Label]) -> None:
         reads = settings.reads - {"queries"}
-        self._settings, self._in_bfloat16 = settings._replace(reads=reads), facts.in_bfloat16
+        self._settings, self._score_dtypes = settings._replace(reads=reads), facts.score_dtypes
         self._names: Array | None = None
+        """The labels that the stored truth stands for, unless it is they themselves."""
+        self._label_of_flag: Array | None = None
         self._by_fingerprint: tuple[Array, Array] | None = None
         if "numbers" in reads or schema.layout.truth_columns:
             return
         if schema.column_classes:
             self._names = as_values(schema.column_classes, "labels")
         elif "scores" in reads:
+            positive = positive_label(schema.binary_labels, settings.pos_label)
+            negative = next((label for label in schema.binary_labels if label != positive), positive)
+            self._label_of_flag = as_values([negative, positive], "y_true")
             self._settings = self._settings._replace(pos_label=None, labels=None)
         elif (names := as_values(classes, "y_true")).dtype.kind not in "bif":
-            order = fingerprints(names).argsort()
-            self._names, self._by_fingerprint = names, (fingerprints(names)[order], order)
+            known = fingerprints(names)
+            self._names, self._by_fingerprint = names, (np.sort(known), known.argsort())
+
+    def truth(self, rows: StoredRows) -> Array:
+        """In a form that does not depend on that of the prediction. Labels are their fingerprints."""
+        labels = self._label_of_flag if self._names is None else self._names
+        if labels is None or self._by_fingerprint is not None:
+            return rows.flags
+        return fingerprints(labels)[rows.flags.astype(np.intp)]
 
     def batch(self, rows: StoredRows) -> Batch:
-        truth, pred = rows.flags, rows.scores.view(BFLOAT16) if self._in_bfloat16 else rows.scores
+        batch = self._batch(rows, self._as_given(rows.scores))
+        batch.is_read_again = True
+        return batch
+
+    def _as_given(self, scores: Array) -> Array:
+        """Stored scores, which have one dtype, such that a threshold cuts them as it did in their own."""
+        if self._score_dtypes == ["bfloat16"]:
+            return scores.view(BFLOAT16)
+        threshold = self._settings.threshold
+        if threshold is not None and len(self._score_dtypes) > 1:
+            for dtype in map(named_dtype, self._score_dtypes):
+                # In float32, 0.3 is not above a threshold of 0.3. Widened to float64, it would be.
+                if dtype.kind == "f" and (tied := rounded(threshold, dtype)) > threshold:
+                    scores = np.where(scores == tied, scores.dtype.type(threshold), scores)
+        return scores
+
+    def _batch(self, rows: StoredRows, pred: Array) -> Batch:
+        truth = rows.flags
         if self._names is None:
             return Batch(self._settings, truth, pred, rows.weights, streaming=True)
         if self._by_fingerprint is None:
@@ -207,7 +233,7 @@ class _SampledTotal(Total[SampledSummary]):
         columns = rows.columns[SampledRows.name]
         assert isinstance(columns, _SampledColumns)
         largest = 1.0 if columns.w is None else float(columns.w[:].max())
-        facts = RowFacts(columns.sampling, columns.are_stored, largest, is_bfloat16(columns.p.dtype))
+        facts = RowFacts(columns.sampling, columns.are_stored, largest, [dtype_name(columns.p.dtype)])
         groups = grouping.codes if grouping is not None and columns.are_stored else None
         return _Sampled(_chunks(columns, groups), facts, borrowed=True)
 

@@ -19,6 +19,8 @@ from fastmetrics.evaluation._report import Groups, Report, add_columns
 if TYPE_CHECKING:
     from fastmetrics.evaluation.intervals.methods import Interval
 
+BEYOND_FLOAT64 = "it is beyond the range of float64"
+
 
 class GroupSummaries(NamedTuple):
     """Groups in the order of their keys: each one's number of rows, slot in the summaries, and intervals by metric."""
@@ -39,7 +41,7 @@ def assemble(
         if math.isnan(value):
             reasons[metric.key] = recipe.why_undefined(context)
         elif math.isinf(value):
-            reasons[metric.key] = "it is beyond the range of float64"
+            reasons[metric.key] = BEYOND_FLOAT64
         elif recipe.note is not None and (note := recipe.note(overall[recipe.kind.name], context)):
             reasons[metric.key] = note
     table = None if groups is None else _table(plan, context, groups)
@@ -62,7 +64,8 @@ def _table(plan: Plan, context: Context, groups: GroupSummaries) -> Groups:
             added[f"{metric.key}_low"], added[f"{metric.key}_high"] = interval.low, interval.high
             places = np.flatnonzero(np.isnan(values)).tolist()
             undefined = dict.fromkeys(places, metric.recipe.why_undefined(context))
-            reasons[metric.key] = {**interval.reasons, **undefined}
+            infinite = dict.fromkeys(np.flatnonzero(np.isinf(values)).tolist(), BEYOND_FLOAT64)
+            reasons[metric.key] = {**interval.reasons, **undefined, **infinite}
         add_columns(columns, added)
     return keyed_table(groups.keys, columns, reasons)
 

@@ -7,14 +7,13 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-import numpy as np
-
 from fastmetrics._inputs.arrays import to_numpy
 from fastmetrics._inputs.batch import Batch
 from fastmetrics._inputs.elements import Elements
 from fastmetrics._inputs.errors import InputError
 from fastmetrics._inputs.groups import KeyColumns
 from fastmetrics._inputs.lists import as_matrix_if_lists
+from fastmetrics._inputs.predictions import rows_that_differ
 from fastmetrics._summaries.rows import Grouping
 from fastmetrics._types import Array, ArrayLike
 from fastmetrics.evaluation._plan import Plan
@@ -57,7 +56,8 @@ class ModelSamples:
         grouping: Grouping | None,
     ) -> None:
         rows, context = shared.plan.summarise(batch), shared.plan.context(batch.schema)
-        self._y_pred, self.grouping = y_pred, grouping
+        self.grouping = grouping
+        self._y_pred = batch.scores if batch.has_scores else y_pred  # Named columns are in order there.
         self.overall = Sample.of(options, rows, shared.clusters, context)
         self.grouped = None
         if grouping is not None:
@@ -70,10 +70,7 @@ class ModelSamples:
 
     def differing_rows(self, other: ModelSamples) -> Array:
         """A mask of the rows for which two models were given different predictions."""
-        ours, theirs = self._as_given, other._as_given
-        if ours.shape != theirs.shape:
-            return np.ones(len(ours), bool)
-        return (ours != theirs).reshape(len(ours), -1).any(axis=1)
+        return rows_that_differ(self._as_given, other._as_given)
 
 
 @contextlib.contextmanager

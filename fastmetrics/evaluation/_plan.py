@@ -106,6 +106,8 @@ class Plan:
             has_counts=intervals.weights_are == "counts",
         )
         self._need(sampled)
+        if "labels" in self.settings.reads:
+            self._need(COUNTS)  # Labels are stored as fingerprints, and only counts remember which they were.
 
     def metrics_of_rows(self) -> list[Metric]:
         """Those that are no means over queries."""

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetrics._inputs.fingerprints import fingerprints
+from fastmetrics._inputs.predictions import rows_that_differ
 from fastmetrics._summaries.kind import Summaries
 from fastmetrics._summaries.ranks.stored import StoredRows
-from fastmetrics._summaries.sampled_rows import SampledRows
+from fastmetrics._summaries.sampled_rows import RowReader, SampledRows
 from fastmetrics._types import Array
 from fastmetrics.evaluation._assembly import GroupSummaries, add_intervals, assemble, report_of_no_rows
 from fastmetrics.evaluation._report import Report
@@ -60,7 +61,8 @@ class _Finished(NamedTuple):
         if by_group and self.groups is not None:
             summaries, sizes, places = self.groups.summaries, self.groups.rows, self.places
         context, sampled = totals.plan.context(totals.schema), totals.of_kind[SampledRows.name].overall()
-        return Stream(totals.plan, context, summaries, sampled, totals.counted_classes(), sizes, places)
+        reader = RowReader(totals.plan.settings, totals.schema, sampled.facts, totals.counted_classes())
+        return Stream(totals.plan, context, summaries, sampled, reader, sizes, places)
 
 
 def report_of_totals(totals: Totals) -> Report:
@@ -105,7 +107,8 @@ def _differing_rows(models: Sequence[_Finished], streams: Sequence[Stream], base
     if not streams[0].sampled.facts.are_stored:  # Queries show by their values whether they differ.
         return [np.ones(1) if model.groups is None else model.groups.rows for model in models]
     stored = [stream.sampled.store.pieces() for stream in streams]
-    task = partial(_differing_in_piece, [model.places for model in models], baseline)
+    readers, places = [stream.reader for stream in streams], [model.places for model in models]
+    task = partial(_differing_in_piece, readers, places, baseline)
     return list(stored[0].added_up(task, stored[1:]))
 
 
@@ -125,22 +128,25 @@ def _outline(model: _Finished, stream: Stream) -> list[Array]:
 
 
 def _differing_in_piece(
-    places: list[Array | None], baseline: int, first_row: int, rows: Sequence[StoredRows]
+    readers: list[RowReader],
+    places: list[Array | None],
+    baseline: int,
+    first_row: int,
+    rows: Sequence[StoredRows],
 ) -> Array:
-    in_place = [
-        part if table is None else part._replace(slots=table[part.slots]) for table, part in zip(places, rows)
-    ]
-    theirs, groups = in_place[baseline], places[baseline]
+    def all_but_prediction(model: int) -> tuple[Array, Array, Array | None, Array | None]:
+        ours, table = rows[model], places[model]
+        slots = np.zeros(ours.size, np.int8) if table is None else table[ours.slots]
+        return slots, readers[model].truth(ours), ours.weights, ours.groups
+
+    shared, groups = all_but_prediction(baseline), places[baseline]
     counts = np.zeros((len(rows), 1 if groups is None else len(groups)), np.int64)
-    for model, ours in enumerate(in_place):
+    for model, ours in enumerate(rows):
         if model != baseline:
-            if not _are_equal(
-                *([part.flags, part.weights, part.slots, part.groups] for part in (ours, theirs))
-            ):
+            if not _are_equal(all_but_prediction(model), shared):
                 raise _not_paired()
-            differs = (ours.scores != theirs.scores).reshape(ours.size, -1).any(axis=1)
-            slots = np.zeros(ours.size, np.int8) if ours.slots is None else ours.slots
-            counts[model] = np.bincount(slots[differs], minlength=counts.shape[1])
+            differs = rows_that_differ(ours.scores, rows[baseline].scores)
+            counts[model] = np.bincount(shared[0][differs], minlength=counts.shape[1])
     return counts
 
 

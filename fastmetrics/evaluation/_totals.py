@@ -50,10 +50,8 @@ class Totals(NamedTuple):
             self.plan.settings, y_true, y_pred, sample_weight, streaming=True, column_names=names, query=query
         )
         if options is not None:
-            batch.clusters, batch.has_cluster = (
-                options.clusters(batch.size, batch.queries),
-                options.has_cluster,
-            )
+            batch.clusters = options.clusters(batch.size, batch.queries)
+            batch.has_cluster = options.has_cluster
             layout = batch.schema.layout
             if (
                 options.method == "delong"

@@ -26,14 +26,14 @@ def save(rows):
     pyarrow.csv.write_csv(table[60_000:], "b.csv")
 
 
-def flat(value, close=False):
+def flat(value, close=False, rel=1e-12):
     if isinstance(value, dict | list):
         return [
             leaf
             for item in (value.values() if isinstance(value, dict) else value)
-            for leaf in flat(item, close)
+            for leaf in flat(item, close, rel)
         ]
-    return [pytest.approx(value, rel=1e-12) if close and isinstance(value, float) else value]
+    return [pytest.approx(value, rel=rel) if close and isinstance(value, float) else value]
 
 
 @pytest.fixture
@@ -73,6 +73,16 @@ def test_a_report_is_drawn_from_rows_that_stay_on_the_workers(
         local, close=True
     )
     assert Path("there.html").read_text("utf-8") == Path("here.html").read_text("utf-8")
+
+
+def test_intervals_and_paired_tests_leave_the_rows_on_the_workers(scored, rows, address, rows_stay):
+    table = pa.table(rows | {"shop": np.where(rows["user"] < 50, "small", "large")})
+    pq.write_table(table[:5000], "a.parquet", row_group_size=2500)
+    job = "a.parquet --truth y --pred old --pred new --baseline old --metrics roc_auc --slice shop"
+    job += " --ci 0.9 --resamples 40 --cluster user"
+    local = scored(job)
+    rows_stay()
+    assert flat(scored(job, "--scheduler", address)) == flat(local, close=True, rel=1e-5)
 
 
 @pytest.mark.parametrize("more", ["", "--metrics spearman"])

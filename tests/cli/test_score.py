@@ -15,6 +15,7 @@ import pytest
 from sklearn import metrics as sk
 
 import fastmetrics as fm
+from fastmetrics._summaries.ranks.stored import SpillFile
 
 CANCER = "--truth malignant --pred logistic --pred forest"
 
@@ -96,6 +97,33 @@ def test_weights_groups_and_spilling(scored, rows):
             ]
         )
     assert len(model["groups"]) == 4
+
+
+def test_intervals_within_a_tiny_memory_limit_are_the_librarys(scored, rows, monkeypatch):
+    spilled, write = [], SpillFile.write
+    monkeypatch.setattr(SpillFile, "write", lambda file, part: spilled.append(part.size) or write(file, part))
+    pq.write_table(pa.table(rows), "f.parquet", row_group_size=10_000)
+    job = "f.parquet --truth y --pred old --pred new --baseline old --metrics roc_auc,log_loss --by country"
+    model = scored(f"{job} --ci 0.9 --cluster user --memory-limit 1MB")["models"]["new"]
+    assert sum(spilled) > len(rows["y"])
+    models, names = {name: rows[name] for name in ("old", "new")}, ["roc_auc", "log_loss"]
+    board = fm.leaderboard(rows["y"], models, names, baseline="old", ci=0.9, cluster=rows["user"])
+    for name in names:
+        assert model["intervals"][name] == pytest.approx(board["new"].intervals[name], rel=1e-6)
+        assert list(model["differences"][name].values())[:4] == pytest.approx(
+            board.differences["new"][name][:4]
+        )
+
+
+def test_held_rows_get_a_note_and_the_bootstrap_a_floor(run, rows):
+    y = rows["y"][:300]
+    pq.write_table(pa.table({"y": y, "old": rows["old"][:300], "new": y + rows["new"][:300]}), "f.parquet")
+    job = "f.parquet --truth y --pred old --pred new --baseline old --ci 0.9 --resamples 99 --metrics"
+    status, out, err = run(job, "roc_auc,ks")
+    assert err == "fastmetrics: note: all rows are held in memory, whatever the limit, for 'ks'.\n"
+    assert status == 0 and "≤0.02" in out
+    status, out, err = run(job, "roc_auc")
+    assert (status, err) == (0, "") and "≤0.02" not in out
 
 
 def test_intervals_differences_and_thresholds_are_the_librarys(scored, rows):

@@ -194,6 +194,60 @@ def test_labels_of_any_type_are_read_again(rows):
         )
 
 
+@pytest.mark.parametrize("rows", [300, 5000])
+def test_a_users_function_gets_the_labels_themselves(rows):
+    names = np.array(["dog", "ant", "cat", "bee"])
+    y, p = (names[codes] for codes in sample("multiclass", rows))
+    missed = [
+        fm.row_metric("missed", lambda y, p: (y == "dog") & (p != y), higher_is_better=False, reads="labels")
+    ]
+    assert_same(
+        filled(y, p, missed, n_resamples=40).result(), fm.evaluate(y, p, missed, ci=0.95, n_resamples=40)
+    )
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+def test_each_batch_keeps_the_meaning_of_its_precision(columns):
+    y, p = sample("probabilities", 300)
+    p = p.round(1) if columns == 1 else np.column_stack([1 - p.round(1), p.round(1)])
+    options = {"threshold": 0.3, "labels": [0, 1], "n_resamples": 40}
+    mixed = (
+        filled(y[:200], p[:200].astype(np.float16), ["f1", "brier"], **options)
+        .update(y[200:], p[200:])
+        .result()
+    )
+    expected = fm.evaluate(y, p, ["f1", "brier"], ci=0.95, **options)
+    assert mixed.intervals["f1"] == pytest.approx(expected.intervals["f1"])
+    assert mixed.intervals["brier"] == pytest.approx(expected.intervals["brier"], rel=0.01)
+
+
+def test_predictions_of_different_forms_are_compared():
+    (y, p), other = sample("probabilities", 300), sample("probabilities", 300, 1)[1]
+    names, matrix = np.array(["no", "yes"]), np.column_stack([1 - other, other])
+    options = {"labels": names, "pos_label": "no", "n_resamples": 40}
+    for first, metrics in ((1 - p, ["roc_auc", "f1"]), (names[(p > 0.5) * 1], ["f1"])):
+        a, b = (filled(names[y], given, metrics, keep=["rows"], **options) for given in (first, matrix))
+        expected = fm.compare(names[y], matrix, first, metrics, **options)
+        assert_same(fm.compare_evaluators({"a": a, "b": b}, "a").differences["b"], expected)
+        with pytest.raises(ValueError, match="same rows"):
+            fm.compare_evaluators(
+                {"a": a, "b": filled(names[1 - y], matrix, metrics, keep=["rows"], **options)}, "a"
+            )
+
+
+def test_named_columns_in_another_order_are_the_same_prediction():
+    y, p = sample("class_probabilities", 100)
+    frame = pd.DataFrame(p, columns=list("abcd"))
+    found = fm.compare(frame.columns[y], frame, frame[list("dcba")], "accuracy")["accuracy"]
+    assert found[:4] == (0, 0, 0, 1)
+
+
+def test_a_group_beyond_float64_has_a_reason():
+    y = np.arange(4020.0)
+    groups = fm.evaluate(y, y * np.where(y < 4000, 1e200, 2), "mse", by=y >= 4000, ci=0.95).groups
+    assert groups.reasons["mse"] == {0: "it is beyond the range of float64"}
+
+
 def test_closed_forms_store_no_rows(tmp_path):
     y, p = sample("probabilities", 20_000)
     for step in (20_000, 50):

@@ -48,6 +48,29 @@ def test_files_of_format_2_open_and_take_more_rows():
     assert_same_reports(loaded.merge(of_format_2()).result(), of_format_2().merge(of_format_2()).result())
 
 
+def with_intervals():
+    """Its stored rows hold fingerprints of text labels, and hashes of clusters."""
+    row = np.arange(24)
+    y, p = np.tile(Y, 4), np.where(row % 5 < 2, "spam", "ham")
+    options = {
+        "pos_label": "spam",
+        "ci": 0.9,
+        "weights_are": "importance",
+        "n_resamples": 40,
+        "keep": ["rows"],
+    }
+    return fm.Evaluator(["f1", "mcc"], **options).update(
+        y, p, sample_weight=np.tile(W, 4), by=row // 12, cluster=[f"user {at % 10}" for at in row]
+    )
+
+
+def test_files_with_intervals_open_and_take_more_rows():
+    loaded, fresh = fm.Evaluator.load(FIXTURE.with_name("format-2-intervals.fmev")), with_intervals()
+    assert loaded.result().to_dict() == fresh.result().to_dict()
+    assert fm.compare_evaluators({0: loaded, 1: fresh}, 0).differences[1]["f1"][:4] == (0, 0, 0, 1)
+    assert loaded.merge(fresh).result().to_dict() == with_intervals().merge(fresh).result().to_dict()
+
+
 def test_spilled_rows_are_saved(tmp_path):
     y, p = scored("plain")
     with fm.Evaluator("roc_auc", memory_limit="1MB") as evaluator:

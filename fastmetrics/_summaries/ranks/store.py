@@ -212,12 +212,8 @@ class Store:
     def pieces_by_range(self, ranges: SlotRanges) -> list[Spans]:
         chunks = self.chunks()
         dtypes, memory = common_dtypes(chunks), min(self._limit - self._contents.held, sys.maxsize)
-        fits = (
-            sum(chunk.size for chunk in chunks) * row_bytes(dtypes)
-            <= 2 * HELD_SHARE * self._limit - self._contents.held
-        )
-        batch_rows, file = (
-            min(rows_per_range(memory, dtypes), SORTED_ROWS),
-            None if fits else SpillFile(self._folder),
-        )
+        copy_bytes = sum(chunk.size for chunk in chunks) * row_bytes(dtypes)
+        fits = self._contents.held + copy_bytes <= 2 * HELD_SHARE * self._limit
+        file = None if fits else SpillFile(self._folder)
+        batch_rows = min(rows_per_range(memory, dtypes), SORTED_ROWS)
         return [Spans(spans, dtypes) for spans in spans_by_range(chunks, ranges, batch_rows, file)]

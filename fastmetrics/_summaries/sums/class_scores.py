@@ -16,13 +16,15 @@ from fastmetrics._summaries.sums.adding import Sum
 from fastmetrics._types import Array
 
 
-def forecast_losses(codes: Column, scores: Array, brier: bool) -> tuple[Sum, Column, Array]:
-    """The sum, and its two columns, for multiclass log loss or Brier loss."""
+def forecast_losses(
+    codes: Column, scores: Array, brier: bool, warns: bool = True
+) -> tuple[Sum, Column, Array]:
+    """The sum, and its two columns, for multiclass log loss or Brier loss. It ``warns`` of sums other than 1."""
     values = np.empty(len(scores))
     sum_errors = over_score_rows(
         lambda rows, chunk: loops.forecasts(codes[rows], chunk, brier, values[rows]), scores
     )
-    if max(sum_errors) > math.sqrt(epsilon(scores.dtype)) + 1e-8 and not np.isnan(values).any():
+    if warns and max(sum_errors) > math.sqrt(epsilon(scores.dtype)) + 1e-8 and not np.isnan(values).any():
         warn("The probabilities in a row do not sum to one.", UserWarning)
     if brier:
         return losses.GIVEN, values, values

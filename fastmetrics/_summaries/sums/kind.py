@@ -114,6 +114,10 @@ class _OfProbabilities(Sums):
     reads, needs_probabilities = "scores", True
 
 
+def _losses_of_classes(batch: Batch, brier: bool) -> tuple[Sum, Column, Array]:
+    return forecast_losses(true_columns(batch), batch.scores, brier, warns=not batch.is_read_again)
+
+
 class LogLoss(_OfProbabilities):
     name = "log_loss"
 
@@ -121,7 +125,7 @@ class LogLoss(_OfProbabilities):
         scores = batch.scores
         if scores.ndim == 1:
             return _forecasts(batch, losses.log_loss(scores.dtype), batch.truth, scores)
-        return _forecasts(batch, *forecast_losses(true_columns(batch), scores, brier=False))
+        return _forecasts(batch, *_losses_of_classes(batch, brier=False))
 
 
 class BrierLoss(_OfProbabilities):
@@ -131,7 +135,7 @@ class BrierLoss(_OfProbabilities):
         scores = batch.scores
         if scores.ndim == 1:
             return _forecasts(batch, losses.BRIER, batch.truth, scores)
-        of, y, values = forecast_losses(true_columns(batch), scores, brier=True)
+        of, y, values = _losses_of_classes(batch, brier=True)
         if scores.shape[1] == 2:  # Two columns give the same loss as the positive class's alone.
             values /= 2
         return _forecasts(batch, of, y, values)

@@ -261,15 +261,12 @@ class LargeSample(UnitEstimates):
             return None
         formula = _Formula(metric, "formula", self.context)
         task = partial(_contributions, terms, formula, totals / 2)
+        repeats = None
         if self._buckets:
-            values, repeats = (
-                self.pieces.added_up(partial(_bucketed, task, self._buckets), other.pieces),
-                None,
-            )
+            values = self.pieces.added_up(partial(_bucketed, task, self._buckets), other.pieces)
         else:
-            values, repeats = np.concatenate(
-                self.pieces.added_up(partial(_differing, task), other.pieces), axis=1
-            )
+            by_piece = self.pieces.added_up(partial(_differing, task), other.pieces)
+            values, repeats = np.concatenate(by_piece, axis=1)
         return UnitValues.in_one_slot(values, repeats) if np.isfinite(values).all() else None
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from fastmetrics._formulas import intervals as formulas
 from fastmetrics._formulas.metrics import Metric
+from fastmetrics._inputs.predictions import rows_that_differ
 from fastmetrics._summaries.resampling import Replicates
 from fastmetrics._types import Array
 from fastmetrics.evaluation.intervals.estimates import Estimates, UnitEstimates, UnitValues
@@ -288,10 +289,7 @@ def _contributions(a: Sample, b: Sample, metric: Metric) -> UnitValues | None:
 
 
 def _jackknifed_contributions(a: Sample, b: Sample, metric: Metric) -> UnitValues | None:
-    design, of_a, of_b = a.design, a.predictions(metric), b.predictions(metric)
-    differs = np.ones(design.size, bool)
-    if of_a.shape == of_b.shape:
-        differs = (of_a != of_b).reshape(design.size, -1).any(axis=1)
+    design, differs = a.design, rows_that_differ(a.predictions(metric), b.predictions(metric))
     if design.weights is not None:
         differs &= design.weights[:] > 0
     units = rows = np.flatnonzero(differs)

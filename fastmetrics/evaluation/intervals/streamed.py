@@ -27,7 +27,7 @@ from fastmetrics._summaries.resampling import Design
 from fastmetrics._summaries.rows import Rows
 from fastmetrics._summaries.sampled_rows import RowReader, SampledSummary
 from fastmetrics._summaries.slots import cuts_near
-from fastmetrics._types import Array, Label
+from fastmetrics._types import Array
 from fastmetrics.evaluation._plan import Plan
 from fastmetrics.evaluation.intervals.estimates import Estimates
 from fastmetrics.evaluation.intervals.large import FEWEST_ROWS, LargeSample, Piece
@@ -65,7 +65,7 @@ class Stream(NamedTuple):
     context: Context
     summaries: Summaries
     sampled: SampledSummary
-    classes: list[Label]
+    reader: RowReader
     sizes: Array
     places: Array | None
     """The slot of each group, by its number in the stored rows. None if all rows are in one."""
@@ -166,17 +166,13 @@ def _of_stored_rows(
 ) -> list[Findings]:
     first = streams[0]
     exponent = 0 if options.repeats else weight_exponent(first.sampled.facts.largest_weight)
-    models = []
-    for plan, context, _, sampled, classes, _, places in streams:
-        reader = RowReader(plan.settings, context.schema, sampled.facts, classes)
-        models.append(_Model(plan, options, context, reader, exponent, places))
+    models = [_Model(s.plan, options, s.context, s.reader, exponent, s.places) for s in streams]
     bounds = np.append(0, first.sizes.cumsum(dtype=np.int64))
-    cuts = _cuts(bounds, max(first.context.schema.layout.pred_columns, 1))
+    cuts = _cuts(bounds, max(1, *(stream.context.schema.layout.pred_columns for stream in streams)))
     by_model = [_by_run(stream, cuts) for stream in streams]
 
-    waiting = []
+    kinds, waiting = _kinds_of(first.plan, first.plan.metrics_of_rows()), []
     for (start, stop), stored in zip(pairwise(cuts), zip(*by_model)):
-        kinds = _kinds_of(first.plan, first.plan.metrics_of_rows())
         summaries = [
             {name: kind.take(stream.summaries[name], slice(start, stop)) for name, kind in kinds.items()}
             for stream in streams
