@@ -61,6 +61,11 @@ class Layout(NamedTuple):
     thresholded: bool = False
     """Whether a threshold decides between two classes, so that counts are of the flags 0 and 1."""
 
+    @property
+    def has_many_problems(self) -> bool:
+        """Whether scores pose several binary problems: one for each label, or for each of more than two classes."""
+        return self.truth_columns > 0 or self.pred_columns > 2
+
 
 class Schema(NamedTuple):
     """What some rows have shown about their task."""

@@ -85,9 +85,8 @@ class SampledRows(Kind[_SampledColumns, SampledSummary]):
     def read(self, batch: Batch) -> _SampledColumns:
         layout, clusters = batch.schema.layout, batch.clusters
         sampling = Sampling(batch.has_cluster, batch.weights is not None, batch.queries is not None)
-        is_matrix = layout.truth_columns > 0 or layout.pred_columns > 2
         stored = not self._only_facts and (
-            self._always or clusters is not None or (self._if_matrix and is_matrix)
+            self._always or clusters is not None or (self._if_matrix and layout.has_many_problems)
         )
         y, p = _stored_form(batch) if stored else (np.empty(0), np.empty(0))
         has_own_checks = clusters is not None or (self._has_counts and sampling.has_weights)

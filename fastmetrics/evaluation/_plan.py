@@ -11,7 +11,7 @@ from fastmetrics._formulas.metrics import Metric, Metrics, resolve
 from fastmetrics._formulas.recipe import Context
 from fastmetrics._formulas.recipes.counts import COUNTS
 from fastmetrics._formulas.recipes.ranks import CURVES
-from fastmetrics._inputs.batch import Batch, Reads, Schema, Settings
+from fastmetrics._inputs.batch import Batch, Layout, Reads, Schema, Settings
 from fastmetrics._inputs.elements import Elements
 from fastmetrics._inputs.labels import label_list, positive_label, show, too_many_classes
 from fastmetrics._inputs.options import one_of, plain
@@ -20,7 +20,7 @@ from fastmetrics._summaries.kind import AnyKind, Json, Summaries
 from fastmetrics._summaries.rows import Rows
 from fastmetrics._summaries.sampled_rows import SampledRows
 from fastmetrics._types import Array, ArrayLike, Label
-from fastmetrics.evaluation.intervals.options import IntervalSettings, not_for_delong
+from fastmetrics.evaluation.intervals.options import IntervalOptions, IntervalSettings, not_for_delong
 
 Keep: TypeAlias = Literal["confusion", "curves", "rows"]
 _KIND_TO_KEEP: dict[str, AnyKind] = {"confusion": COUNTS, "curves": CURVES}
@@ -108,6 +108,15 @@ class Plan:
         self._need(sampled)
         if "labels" in self.settings.reads:
             self._need(COUNTS)  # Labels are stored as fingerprints, and only counts remember which they were.
+
+    def check_intervals(self, options: IntervalOptions, layout: Layout) -> None:
+        """Refuse a stream's batch for what would otherwise show only in the result, when all rows have been read."""
+        for metric in (metric for metric in self.metrics if metric.recipe.has_interval):
+            has_delong = metric.recipe.delong is not None and not layout.has_many_problems
+            if options.method == "delong" and not has_delong:
+                raise not_for_delong(metric)
+            if not (options.independent and (has_delong or metric.recipe.is_proportion)):
+                options.require_enough_resamples()  # There may be few rows, in all or in some group.
 
     def metrics_of_rows(self) -> list[Metric]:
         """Those that are no means over queries."""

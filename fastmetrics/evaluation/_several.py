@@ -41,6 +41,10 @@ def compare_evaluators(evaluators: Mapping[Name, Evaluator], baseline: Hashable)
     >>> fm.compare_evaluators(evaluators, "old").differences["new"]["accuracy"].p_value
     0.5
     """
+    if not isinstance(evaluators, Mapping):
+        raise ValueError(
+            f"evaluators must be a dictionary by the models' names, got {type(evaluators).__name__}."
+        )
     names = list(evaluators)
     if baseline not in evaluators:
         raise ValueError(f"baseline={baseline!r} is not among the models {names!r:.200}.")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastmetrics._inputs.arrays import cut
 from fastmetrics._inputs.fingerprints import fingerprints
 from fastmetrics._inputs.predictions import rows_that_differ
 from fastmetrics._summaries.kind import Summaries
@@ -112,16 +113,19 @@ def _differing_rows(models: Sequence[_Finished], streams: Sequence[Stream], base
     return list(stored[0].added_up(task, stored[1:]))
 
 
-def _outline(model: _Finished, stream: Stream) -> list[Array]:
+def _outline(model: _Finished, stream: Stream) -> list[Array | None]:
     """What shows without the rows whether two models have had the same ones: their groups and queries."""
-    outline, keys = [np.array([model.totals.rows, *stream.sampled.facts.sampling])], []
+    outline: list[Array | None] = [np.array([model.totals.rows, *stream.sampled.facts.sampling])]
+    keys = []
     if model.groups is not None:
         outline.append(model.groups.rows)
         keys += model.groups.keys
     for metric in stream.plan.metrics:
         if metric.recipe.by_query is not None:
-            key, rows, _ = metric.recipe.by_query(model.overall[metric.recipe.kind.name])
-            outline.append(rows)
+            summary = model.overall[metric.recipe.kind.name]
+            key, rows, _ = metric.recipe.by_query(summary)
+            queries, clusters = metric.recipe.kind.observed(summary)
+            outline += [rows, clusters, cut(queries.columns.w, 0, len(rows))]
             keys.append(key)
             break
     return outline + [array for key in keys for array in (fingerprints(key.values), key.codes)]

@@ -19,7 +19,7 @@ from fastmetrics._types import ArrayLike, Label
 from fastmetrics.evaluation._group_index import GroupIndex
 from fastmetrics.evaluation._plan import Plan
 from fastmetrics.evaluation._subtotal import Subtotal, joined_schema
-from fastmetrics.evaluation.intervals.options import not_for_delong, options_for_rows
+from fastmetrics.evaluation.intervals.options import options_for_rows
 
 
 class Totals(NamedTuple):
@@ -52,13 +52,7 @@ class Totals(NamedTuple):
         if options is not None:
             batch.clusters = options.clusters(batch.size, batch.queries)
             batch.has_cluster = options.has_cluster
-            layout = batch.schema.layout
-            if (
-                options.method == "delong"
-                and self.plan.metrics
-                and (layout.truth_columns or layout.pred_columns > 2)
-            ):
-                raise not_for_delong(self.plan.metrics[0])
+            self.plan.check_intervals(options, batch.schema.layout)
         return batch
 
     def subtotal_of(self, batch: Batch, rows: Rows, by: KeyColumns | None) -> Subtotal:

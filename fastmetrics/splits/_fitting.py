@@ -6,8 +6,8 @@ import contextlib
 import importlib
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from numbers import Integral
 
-from fastmetrics._inputs.options import integer
 from fastmetrics.splits._models import Model
 from fastmetrics.splits._study import Fold, Predictions, Study
 
@@ -18,7 +18,8 @@ def predictions_of(
     """What a fresh copy of each model predicts for its fold, in the order of ``fits``."""
     if n_jobs is None:
         return (_fit_and_predict(study, model, fold) for model, fold in fits)
-    integer(n_jobs, "n_jobs", -sys.maxsize)
+    if not (isinstance(n_jobs, int | Integral) and n_jobs):
+        raise ValueError(f"n_jobs must be a number of processes, or -1 for one on each core; got {n_jobs!r}.")
     try:
         import joblib
     except ModuleNotFoundError:

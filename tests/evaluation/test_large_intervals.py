@@ -355,6 +355,9 @@ def test_refusals():
         fm.Evaluator("brier").update(y, p, cluster=y)
     with pytest.raises(ValueError, match="weights_are"):
         fm.Evaluator("brier", ci=0.95).update(y, p).update(y, p, sample_weight=p)
+    with pytest.raises(ValueError, match="n_resamples of at least 1,999"):
+        fm.Evaluator("brier", ci=0.999).update(y, p)
+    assert fm.Evaluator(["roc_auc", "recall"], ci=0.999).update(y, p).result().intervals["roc_auc"][0] > 0
     with pytest.raises(ValueError, match="different intervals"):
         fm.Evaluator("brier", ci=0.9).merge(fm.Evaluator("brier"))
 
@@ -382,3 +385,12 @@ def test_only_the_same_rows_are_compared():
             fm.compare_evaluators({0: first, 1: filled(truth, p, "brier", **ours | change)}, 0)
     with pytest.raises(ValueError, match=r"keep=\['rows'\]"):
         fm.compare_evaluators({0: first, 1: filled(y, p, "brier")}, 0)
+
+
+@pytest.mark.parametrize("argument", ["cluster", "sample_weight"])
+def test_only_the_same_queries_are_compared(argument):
+    (y, p), query = sample("probabilities", 100), np.arange(100) // 5
+    options = {"query": query, "keep": ["rows"], "weights_are": "counts"}
+    evaluators = {step: filled(y, p, "map", **options, **{argument: query // step}) for step in (1, 2)}
+    with pytest.raises(ValueError, match="same rows"):
+        fm.compare_evaluators(evaluators, 1)

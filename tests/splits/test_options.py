@@ -48,6 +48,12 @@ def test_predictions_are_out_of_fold_and_in_row_order(model, y, metrics, options
     np.testing.assert_array_equal(found, expected)
 
 
+@pytest.mark.parametrize("n_jobs", [0, 1.5, "2"])
+def test_a_bad_number_of_jobs(n_jobs):
+    with pytest.raises(ValueError, match="n_jobs must be a number of processes"):
+        fm.cross_evaluate(RidgeClassifier(), X, AMOUNTS > 0, "accuracy", n_jobs=n_jobs)
+
+
 @pytest.mark.parametrize("n_jobs", [None, 2])
 @pytest.mark.parametrize(
     ("y", "metric", "options", "message"),

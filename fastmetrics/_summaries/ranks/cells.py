@@ -25,8 +25,9 @@ from fastmetrics._types import Array
 if TYPE_CHECKING:
     from fastmetrics._summaries.ranks.kind import RankColumns
 
-KNOTS, FEWEST_KNOTS = 8000, 240
-"""For each side of a binary problem. Several problems share the first number, but each gets at least the second."""
+KNOTS, FEWEST_KNOTS = 8000, 210
+"""For each side of a binary problem. Several problems share the first number, but each gets at least the second.
+Knots are drawn by chance and padded to a power of two, so both leave some room below one."""
 ROWS_PER_KNOT = 8
 """More knots would cost more than the rows do."""
 
@@ -36,7 +37,10 @@ def knots_of(summary: RankSums, gather: Gather[RankColumns], rows: int, weight: 
     sides = summary.records[0][:, [NEGATIVE, POSITIVE]]
     wanted = max(min(KNOTS // len(sides), rows // ROWS_PER_KNOT), FEWEST_KNOTS)
     rates = np.where(sides > 0, wanted / weight * (sides.sum(axis=1, keepdims=True) / sides), 0.0)
-    knots = [np.unique(np.concatenate(parts)) for parts in zip(*gather(partial(_chosen_scores, rates)))]
+    problems, scores = map(np.concatenate, zip(*gather(partial(_chosen_scores, rates))))
+    order = problems.argsort()
+    by_problem = np.split(scores[order], problems[order].searchsorted(np.arange(1, len(sides))))
+    knots = list(map(np.unique, by_problem))
     size = 1 << max(map(len, knots)).bit_length()
     return np.array([np.pad(of_problem, (0, size - len(of_problem)), "edge") for of_problem in knots])
 
@@ -49,14 +53,15 @@ def _entries(columns: RankColumns, rows: slice) -> tuple[Array, Array]:
     return (flags != 0).reshape(shape), as_scores(scores.ravel())[:].reshape(shape)
 
 
-def _chosen_scores(rates: Array, columns: RankColumns, design: Design) -> list[Array]:
-    """For each problem, the knots among one piece of rows."""
+def _chosen_scores(rates: Array, columns: RankColumns, design: Design) -> tuple[Array, Array]:
+    """The knots among one piece of rows: each one's problem, and its score."""
     flags, scores = _entries(columns, slice(None))
     chosen, width = np.empty(scores.shape, bool), scores.shape[1]
     by_column = rates if len(rates) == width else rates.repeat(width, axis=0) / width
     weights = cut(design.weights, 0, design.size)
     loops.choose_rows(np.ascontiguousarray(flags), weights, design.first_row, by_column.copy(), chosen)
-    return [scores[chosen]] if len(rates) == 1 else [scores[chosen[:, j], j] for j in range(width)]
+    places = np.flatnonzero(chosen)
+    return places % len(rates), scores.ravel()[places]
 
 
 class Cells(AdditiveResampler[RankSums]):

@@ -176,14 +176,17 @@ class IntervalOptions:
             queries.refuse_split(clusters, "cluster")
         return clusters
 
-    @cached_property
-    def bootstrap_keys(self) -> Array:
-        """A key for each replicate. All metrics, groups and models of a call share them."""
+    def require_enough_resamples(self) -> None:
         needed = math.ceil(2 / (1 - self.level) - 1 - 1e-6)
         if self._resamples < needed:
             raise ValueError(
                 f"A bootstrap interval with ci={self.level:g} needs n_resamples of at least {needed:,}."
             )
+
+    @cached_property
+    def bootstrap_keys(self) -> Array:
+        """A key for each replicate. All metrics, groups and models of a call share them."""
+        self.require_enough_resamples()
         # NumPy promises that RandomState's stream never changes.
         generator = np.random.RandomState(np.random.MT19937(self._seed))
         return generator.randint(2**32, size=self._resamples, dtype=np.uint32)

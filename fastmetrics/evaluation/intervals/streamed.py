@@ -7,7 +7,7 @@ The stored rows are sorted into *runs* of groups. A run of small groups is loade
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
@@ -101,6 +101,10 @@ class _Model(NamedTuple):
         summarised = Rows(kinds, columns, batch.weights, batch.size, bounds, known)
         return Sample.of(self.options, summarised, rows.groups, self.context, first_row)
 
+    def large_sample(self, stored: StoredPieces, summaries: Summaries) -> LargeSample:
+        pieces = _ReadAgain(self, stored.for_many_passes())
+        return LargeSample(self.options, self.plan.kinds, summaries, self.context, pieces)
+
 
 class _ReadAgain:
     """The ``Pieces`` of one slot's stored rows."""
@@ -143,7 +147,7 @@ def findings_of(streams: Sequence[Stream], options: IntervalOptions, baseline: i
     of_queries = [metric for metric in plan.metrics if metric not in of_rows]
     for name, kind in _kinds_of(plan, of_queries).items():
         samples = [
-            Sample.of_observations(options, *kind.observed(stream.summaries[name]), stream.context)
+            partial(Sample.of_observations, options, *kind.observed(stream.summaries[name]), stream.context)
             for stream in streams
         ]
         of_kind = [metric for metric in of_queries if metric.recipe.kind.name == name]
@@ -151,13 +155,21 @@ def findings_of(streams: Sequence[Stream], options: IntervalOptions, baseline: i
     return found
 
 
-def _of_samples(samples: list[Sample], metrics: list[Metric], baseline: int | None) -> list[Findings]:
+def _beside_baseline(
+    samples: Sequence[Callable[[], T]], baseline: int | None
+) -> Iterator[tuple[T, T | None]]:
+    """Each model's sample and the baseline's. They are made in turn, so that memory does not grow with the models."""
+    of_baseline = None if baseline is None else samples[baseline]()
+    for model, make in enumerate(samples):
+        yield of_baseline if of_baseline is not None and model == baseline else make(), of_baseline
+
+
+def _of_samples(
+    samples: Sequence[Callable[[], Sample]], metrics: list[Metric], baseline: int | None
+) -> list[Findings]:
     return [
-        Findings(
-            intervals_of(sample, metrics),
-            [] if baseline is None else differences(sample, samples[baseline], metrics),
-        )
-        for sample in samples
+        Findings(intervals_of(ours, metrics), [] if theirs is None else differences(ours, theirs, metrics))
+        for ours, theirs in _beside_baseline(samples, baseline)
     ]
 
 
@@ -168,7 +180,7 @@ def _of_stored_rows(
     exponent = 0 if options.repeats else weight_exponent(first.sampled.facts.largest_weight)
     models = [_Model(s.plan, options, s.context, s.reader, exponent, s.places) for s in streams]
     bounds = np.append(0, first.sizes.cumsum(dtype=np.int64))
-    cuts = _cuts(bounds, max(1, *(stream.context.schema.layout.pred_columns for stream in streams)))
+    cuts = _cuts(bounds, sum(max(stream.context.schema.layout.pred_columns, 1) for stream in streams))
     by_model = [_by_run(stream, cuts) for stream in streams]
 
     kinds, waiting = _kinds_of(first.plan, first.plan.metrics_of_rows()), []
@@ -189,7 +201,7 @@ def _of_stored_rows(
 
 
 def _cuts(bounds: Array, columns: int) -> list[int]:
-    """The first slot of each run, and then the number of slots."""
+    """The first slot of each run, and then the number of slots. ``columns`` counts those of all models."""
     rows = max(PIECE_CELLS // columns, FEWEST_ROWS)
     large = np.flatnonzero(np.diff(bounds) >= rows)
     return np.unique(np.concatenate([[0], cuts_near(bounds, rows), large, large + 1])).tolist()
@@ -211,16 +223,7 @@ def _of_run(
 ) -> Callable[[], list[Findings]]:
     """Start on a run. The function that is returned waits for each model's findings."""
     if len(slots) == 1 and stored[0].size >= FEWEST_ROWS:
-        samples = [
-            LargeSample(
-                model.options,
-                model.plan.kinds,
-                of_model,
-                model.context,
-                _ReadAgain(model, pieces.for_many_passes()),
-            )
-            for model, pieces, of_model in zip(models, stored, summaries)
-        ]
+        samples = [partial(model.large_sample, stored[at], summaries[at]) for at, model in enumerate(models)]
         found = _of_large_samples(samples, models[0].plan.metrics_of_rows(), baseline)
         if found is not None:
             return lambda: found
@@ -234,14 +237,14 @@ def _of_run(
 
 
 def _of_large_samples(
-    samples: list[LargeSample], metrics: list[Metric], baseline: int | None
+    samples: Sequence[Callable[[], LargeSample]], metrics: list[Metric], baseline: int | None
 ) -> list[Findings] | None:
     """None if some metric needs all the rows at once, as with tens of thousands of classes."""
     wanted, found = [metric for metric in metrics if metric.recipe.has_interval], []
-    for sample in samples:
+    for sample, of_baseline in _beside_baseline(samples, baseline):
         intervals = in_closed_form(sample, wanted)
         intervals |= by_influence(sample, [metric for metric in wanted if metric.key not in intervals])
-        paired = None if baseline is None else differences_by_influence(sample, samples[baseline], metrics)
+        paired = None if of_baseline is None else differences_by_influence(sample, of_baseline, metrics)
         if len(intervals) < len(wanted) or (paired is not None and len(paired) < len(metrics)):
             return None
         found.append(Findings(intervals, [] if paired is None else [by_key(paired, metrics)]))
@@ -256,5 +259,7 @@ def _of_whole_run(
     baseline: int | None,
     rows: Sequence[StoredRows],
 ) -> list[Findings]:
-    samples = [model.sample(rows[at], known[at], slots, first_row) for at, model in enumerate(models)]
+    samples = [
+        partial(model.sample, rows[at], known[at], slots, first_row) for at, model in enumerate(models)
+    ]
     return _of_samples(samples, models[0].plan.metrics_of_rows(), baseline)
