@@ -27,8 +27,8 @@ def report_in_slabs(
         elements = plan.elements(y)
         if elements.all_ignored:
             return None
-        rows, empty = elements.arguments(p, w, keys, None), local_totals(plan)
-        batch = empty.read(rows.y_true, rows.y_pred, rows.sample_weight, None, None)
+        rows, empty = elements.arguments(w, keys, None, None), local_totals(plan)
+        batch = empty.read(rows.y_true, elements.prediction(p, "y_pred"), rows.sample_weight, None, None)
         return empty.subtotal_of(batch, plan.rows_of(batch), rows.by)
 
     def add(subtotal: Subtotal | None) -> None:
@@ -40,7 +40,6 @@ def report_in_slabs(
         totals = local_totals(plan)
         run(subtotal_of, len(slabs), then=add)
         return report_of_totals(totals) if totals.rows else None
-    except (
-        ValueError
-    ):  # A stream takes less than one call does, and would name a bad value's place in a slab.
+    except ValueError:
+        # A stream takes less than one call does, and would name a bad value's place in a slab.
         return None
