@@ -9,7 +9,7 @@ import numpy as np
 
 import fastmetrics as fm
 from fastmetrics.cli._blocks import Block, Values
-from fastmetrics.cli._errors import DataError, listed
+from fastmetrics.cli._errors import DataError, UsageError, listed
 from fastmetrics.cli._job import Job
 from fastmetrics.cli._models import Model
 from fastmetrics.cli.reading._missing import MISSING_PROBLEM
@@ -34,6 +34,11 @@ def explained(job: Job, model: Model | None, blocks: Sequence[Block] = ()) -> It
     try:
         yield
     except ValueError as error:
+        # Only the library knows which metrics it resamples, so this option cannot be checked with the others.
+        if not isinstance(error, fm.InputError) and "needs n_resamples" in str(error):
+            raise UsageError(
+                str(error).replace("n_resamples", "--resamples").replace("ci=", "--ci ")
+            ) from None
         raise _explanation(error, job, [model] if model else _suspects(error, job), blocks) from None
 
 

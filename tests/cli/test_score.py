@@ -185,6 +185,7 @@ def test_the_task_is_read_off_the_rows(scored, content, flags, task, accuracy):
         ("0,0 1,2 2,2", "--metrics top_k_accuracy", 2, "--proba"),
         ("a,a b,c c,c", "--metrics top_k_accuracy", 2, "--proba"),
         ("1,3.5 0,-2", "--metrics f1 --ci 0.9", 3, "row 1: found the value 3.5"),
+        ("0,0.1 1,0.2", "--metrics brier --ci 0.999", 2, "--ci 0.999 needs --resamples of at least 1,999"),
         ("a,0 b,1 c,2", "", 3, "the same way"),
         ("1,3.5 0,-2", "--metrics f1", 3, "--threshold"),
         ("$10,11.5 $20,19.5 $30,1", "", 3, "'$10' is not a number"),
