@@ -129,7 +129,9 @@ def forecasts(prevalence: float) -> Task:
         y = latent < quantile(prevalence)
         return y, 1 / (1 + (1 - prevalence) / prevalence * np.exp(-1.5 * (noise + 1.5 * (y - 0.5))))
 
-    return Task(f"Forecasts, {prevalence:.0%} positive", ("normalized_entropy", "calibration_ratio"), draw)
+    return Task(
+        f"Forecasts, {prevalence:.0%} positive", ("normalized_entropy", "calibration_ratio", "d2_brier"), draw
+    )
 
 
 def correlated(rho: float, sigma: float = 0.0) -> Task:

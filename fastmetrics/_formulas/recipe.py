@@ -102,6 +102,8 @@ class Recipe(NamedTuple):
     has_leverage: bool = False
     """Whether outlying rows pull it toward themselves and so hide their influence, as in a fitted line. Then only
     the units that carry the variance of a difference count as degrees of freedom."""
+    carried_by: Formula | None = None
+    """The denominator of a ratio, which a few units can decide. Then only those count as degrees of freedom."""
     noise_adds: bool = False
     """Whether sampling noise can only raise it, where its true value is near 0."""
     fewest_units: Formula | None = None

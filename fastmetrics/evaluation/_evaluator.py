@@ -439,18 +439,8 @@ def _is_empty(value: ArrayLike) -> bool:
 
 def subtotal_for(plan: Plan, evaluator: Evaluator) -> Subtotal | None:
     """An evaluator's rows, to be added to totals that have this plan."""
-    refuse_other_plan(plan, plan_of(evaluator), "merge")
+    plan.refuse_other(plan_of(evaluator), "merge")
     return evaluator._snapshot()
-
-
-def refuse_other_plan(plan: Plan, other: Plan, purpose: str, but_for: str = "") -> None:
-    ours, theirs = plan.describe(), other.describe()
-    for name in (name for name in ours if name != but_for):
-        in_any_order = name in ("metrics", "keep")
-        if set(ours[name]) != set(theirs[name]) if in_any_order else ours[name] != theirs[name]:
-            raise ValueError(
-                f"Evaluators with different {name} cannot {purpose}: {ours[name]!r:.120} and {theirs[name]!r:.120}."
-            )
 
 
 def plan_of(evaluator: Evaluator) -> Plan:

@@ -154,6 +154,16 @@ class Plan:
         """The rows that ``flatten`` and ``ignore_label`` make. A bootstrap's draws depend on their order."""
         return Elements(y_true, self.flatten, self.ignore_label, in_any_order)
 
+    def refuse_other(self, other: Plan, purpose: str, but_for: str = "") -> None:
+        """Refuse the plan of another evaluator that differs from this one, except in the argument ``but_for``."""
+        ours, theirs = self.describe(), other.describe()
+        for name in (name for name in ours if name != but_for):
+            in_any_order = name in ("metrics", "keep")
+            if set(ours[name]) != set(theirs[name]) if in_any_order else ours[name] != theirs[name]:
+                raise ValueError(
+                    f"Evaluators with different {name} cannot {purpose}: {ours[name]!r:.120} and {theirs[name]!r:.120}."
+                )
+
     def refuse_unused_query(self) -> None:
         """For a call with ``query``, which a metric of rows would ignore."""
         if "queries" not in self.settings.reads:

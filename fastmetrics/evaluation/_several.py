@@ -8,7 +8,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from fastmetrics.evaluation._board import Leaderboard, Name
-from fastmetrics.evaluation._evaluator import Evaluator, plan_of, refuse_other_plan, subtotal_for
+from fastmetrics.evaluation._evaluator import Evaluator, plan_of, subtotal_for
 from fastmetrics.evaluation._stream_reports import reports_with_intervals
 from fastmetrics.evaluation.intervals.holm import adjust
 
@@ -53,7 +53,7 @@ def compare_evaluators(evaluators: Mapping[Name, Evaluator], baseline: Hashable)
     for plan in plans:
         if plan.intervals is None or "rows" not in plan.keep:
             raise ValueError("Paired tests need evaluators that were made with ci and keep=['rows'].")
-        refuse_other_plan(plans[0], plan, "be compared", but_for="keep")
+        plans[0].refuse_other(plan, "be compared", but_for="keep")
     with contextlib.ExitStack() as locks:
         # In one order, so that two calls cannot deadlock.
         for evaluator in sorted(evaluators.values(), key=id):

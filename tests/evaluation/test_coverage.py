@@ -2,7 +2,17 @@
 
 import pytest
 
-from bench.coverage import Design, classes, coverage, errors, labels, rejections, scores
+from bench.coverage import (
+    Design,
+    classes,
+    correlated,
+    coverage,
+    errors,
+    forecasts,
+    labels,
+    rejections,
+    scores,
+)
 
 
 @pytest.mark.parametrize(
@@ -18,6 +28,8 @@ from bench.coverage import Design, classes, coverage, errors, labels, rejections
         (errors(), "mae", Design(200), 400, 0.92, 1.2),
         (errors(1), "mse", Design(200), 500, 0.9, 1.5),
         (errors(1), "r2", Design(200), 500, 0.9, 1.5),
+        (forecasts(0.02), "d2_brier", Design(500), 250, 0.92, 2.5),
+        (correlated(0.7, sigma=1.5), "pearson", Design(200), 250, 0.93, 1.5),
         (scores(0.95, 0.05), "roc_auc", Design(4000, clusters=30, weighted=True), 150, 0.9, 1.4),
     ],
     ids=lambda value: getattr(value, "name", str(value)),

@@ -30,13 +30,23 @@ def over_base_rates(kind: Sums, base_rate_loss: Callable[[Array], Array]) -> Rec
     def formula(state: Array, context: Context) -> Array:
         return ratio(_forecast_loss(state, context), base_rate_loss(state))
 
-    return Recipe(WithBaseRates(kind), formula, False, "the truth has only one class", influence="always")
+    return Recipe(
+        WithBaseRates(kind),
+        formula,
+        False,
+        "the truth has only one class",
+        influence="always",
+        carried_by=lambda state, _: base_rate_loss(state),
+    )
 
 
 def of_forecasts(kind: Sums, base_rate_loss: Callable[[Array], Array]) -> Recipe:
+    """Rare positives make both losses skewed, and cancel in their ratio. So it has no ``unexplained``."""
     left = over_base_rates(kind, base_rate_loss)
-    return _d2(
-        left.kind, lambda state, context: 1 - left.formula(state, context), _forecast_loss, left.undefined
+    return left._replace(
+        formula=lambda state, context: 1 - left.formula(state, context),
+        higher_is_better=True,
+        bounds=UP_TO_ONE,
     )
 
 

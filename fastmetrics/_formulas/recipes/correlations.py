@@ -5,12 +5,13 @@ from __future__ import annotations
 from fastmetrics._formulas.recipe import SIGNED, Formula, Recipe
 from fastmetrics._formulas.recipes.sums import over_outputs
 from fastmetrics._summaries.kind import AnyKind
-from fastmetrics._summaries.sums.pearson import Correlations, correlation
+from fastmetrics._summaries.sums.pearson import Correlations, correlation, deviations
 from fastmetrics._summaries.whole_rows.rank_correlations import KENDALL, SPEARMAN, RankCorrelations
 
 
 def pearson() -> Recipe:
-    return _correlation(Correlations(), over_outputs(correlation))
+    recipe = _correlation(Correlations(), over_outputs(correlation))
+    return recipe._replace(carried_by=over_outputs(deviations))
 
 
 def spearman() -> Recipe:

@@ -27,6 +27,11 @@ def correlation(fields: Array) -> Array:
     return np.where(varies, np.minimum(np.maximum(fields[CORRELATION], -1.0), 1.0), np.nan)
 
 
+def deviations(fields: Array) -> Array:
+    """The product of both standard deviations, by which the covariance is divided."""
+    return fields[TRUTH + 2] * fields[PREDICTION + 2]
+
+
 class Correlations(RegressionSums):
     def __init__(self) -> None:
         super().__init__(PEARSON)

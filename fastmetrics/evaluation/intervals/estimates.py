@@ -14,6 +14,9 @@ from fastmetrics._summaries.kind import Summaries, Summary
 from fastmetrics._types import Array
 from fastmetrics.evaluation.intervals.options import IntervalOptions
 
+DF_PER_CARRIER = 2
+"""A sum of squares that k equal terms carry varies about as much as one of 2k normal values."""
+
 
 class Spread(NamedTuple):
     """Of a sum over independent units, in each slot."""
@@ -91,6 +94,16 @@ class UnitEstimates(Estimates):
     def spread(self, metric: Metric, formula: Formula) -> Spread | None:
         """That of the units' influence on a formula of the metric's recipe; None if it tells no variance."""
         raise NotImplementedError
+
+    def degrees_of_freedom(self, metric: Metric) -> Array:
+        """Those of an unbounded metric's variance, in each slot."""
+        formula = metric.recipe.carried_by
+        spread = None if formula is None else self.spread(metric, formula)
+        if spread is None:
+            return self.units - 1
+        return np.fmin(
+            self.units - 1, np.where(spread.carriers > 0, DF_PER_CARRIER * spread.carriers, np.nan)
+        )
 
     def effective_rows(self, metric: Metric, weigh: Callable[[Summary], Array]) -> Array:
         if self.options.weights_are != "importance":

@@ -81,7 +81,7 @@ class _Formula:
     """A field of a metric's recipe as a function of the summary, in a form that can go to a worker."""
 
     metric: Metric
-    field: Literal["formula", "unexplained", "trials"]
+    field: Literal["formula", "unexplained", "carried_by", "trials"]
     context: Context
     part: int | None = None
     """Which one of the trials."""
@@ -177,6 +177,7 @@ class LargeSample(UnitEstimates):
         terms, weight = self._terms[kind.name], self._weight_and_units[0]
         functions = [_Formula(metric, "formula", self.context) for metric in metrics]
         functions += [_Formula(m, "unexplained", self.context) for m in metrics if m.recipe.unexplained]
+        functions += [_Formula(m, "carried_by", self.context) for m in metrics if m.recipe.carried_by]
         wanted = [
             (function.metric, getattr(function.metric.recipe, function.field)) for function in functions
         ]

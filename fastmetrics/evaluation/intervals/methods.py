@@ -28,6 +28,8 @@ from fastmetrics.evaluation.intervals.sample import Sample
 
 FEWEST_UNITS = 8
 """An unbounded metric has no interval on fewer units."""
+FEWEST_DEGREES = 3
+"""Below so many degrees of freedom, the approximation of Student's t is far too large."""
 PRIOR_ERRORS = 3.0
 """A bounded metric's own variance counts as much as a proportion's when it rests on this many errors."""
 MAXIMUM_BIAS = 3.0
@@ -339,6 +341,10 @@ def _with_heavy_tail(sample: UnitEstimates, metric: Metric, margin: Margin) -> M
     spread, quantile = sample.spread(metric, metric.recipe.formula), _quantile(sample)
     if spread is None:
         return margin
+    if metric.recipe.carried_by is not None:
+        df = np.fmax(sample.degrees_of_freedom(metric), FEWEST_DEGREES)
+        wider = np.fmax(formulas.student_quantile(sample.options.z, df) / quantile, 1.0)
+        margin, quantile = Margin(margin.below * wider, margin.above * wider), quantile * wider
     tail_deviation, skewness = spread.deviation, spread.skewness
     if metric.recipe.unexplained is not None:
         # In a ratio, the tails of its two terms hide each other. So that of the loss is taken by itself.

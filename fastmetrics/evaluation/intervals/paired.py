@@ -17,7 +17,7 @@ from fastmetrics._formulas.metrics import Metric
 from fastmetrics._inputs.predictions import rows_that_differ
 from fastmetrics._summaries.resampling import Replicates
 from fastmetrics._types import Array
-from fastmetrics.evaluation.intervals.estimates import Estimates, UnitEstimates, UnitValues
+from fastmetrics.evaluation.intervals.estimates import DF_PER_CARRIER, Estimates, UnitEstimates, UnitValues
 from fastmetrics.evaluation.intervals.large import LargeSample
 from fastmetrics.evaluation.intervals.methods import (
     ROUNDING,
@@ -135,7 +135,7 @@ def _of_large_samples(a: LargeSample, b: LargeSample, metric: Metric) -> Differe
         contributions = a.contributions(b, metric)
     if contributions is None and deviation:
         # With so few degrees of freedom, Student's test is as careful as the other would be.
-        df = min(df, 2 * carriers)
+        df = min(df, DF_PER_CARRIER * carriers)
     if recipe.has_leverage and deviation:
         df = min(df, carriers)
     if df > 0:
@@ -265,7 +265,7 @@ def _degrees_of_freedom(
     a: UnitEstimates, b: UnitEstimates, metric: Metric, clusters: Array | None = None
 ) -> float:
     if metric.recipe.trials is None:
-        return a.units.item() - 1
+        return min(model.degrees_of_freedom(metric).item() for model in (a, b))
     sizes = [trial_sizes(a, metric), trial_sizes(b, metric)] if clusters is None else [clusters]
     return min(formulas.degrees_of_freedom(size, a.units).item() for size in sizes)
 
