@@ -64,7 +64,12 @@ def run(*arguments, **environment):
 
 
 def copy_of_the_package(folder):
-    shutil.copytree(PACKAGE, folder / "site" / "fastmetrics", ignore=shutil.ignore_patterns("__pycache__"))
+    """Without the kernels' cache. The other modules keep their bytecode."""
+
+    def left_out(source, names):
+        return ["__pycache__"] if Path(source).name == "_kernels" else []
+
+    shutil.copytree(PACKAGE, folder / "site" / "fastmetrics", ignore=left_out)
     return folder / "site"
 
 
@@ -158,7 +163,7 @@ def test_the_cache_of_an_image_serves_another_processor_and_a_user_who_cannot_wr
     site = copy_of_the_package(tmp_path)
     portable = {"NUMBA_CACHE_DIR": None, "NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     run(tmp_path, "mse()", site, **portable)
-    for file in site.rglob("*.py"):  # Packing an image changes the times of its files.
+    for file in site.glob("*/_kernels/*.py"):  # Packing an image changes the times of its files.
         os.utime(file, (0, 0))
     elsewhere = """
     import os, sys
