@@ -19,6 +19,9 @@ from fastmetrics._types import Array, ArrayLike, DType
 CHUNK = 1 << 18
 """Values that one task reads: enough to hide the hand-off, few enough to stay in cache."""
 
+FEW = 4096
+"""So many values are converted in a microsecond or two."""
+
 BOOL, UINT8, INT8, INT32, INT64, UINT64, FLOAT32, FLOAT64 = map(
     np.dtype, ("?", "u1", "i1", "i4", "i8", "u8", "f4", "f8")
 )
@@ -102,6 +105,11 @@ def native(array: Array, accepted: Collection[DType], otherwise: DType) -> Colum
         dtype = dtype.newbyteorder("=")
         dtype = dtype if dtype in accepted else otherwise
     return derive(lambda rows: rows.astype(dtype, order="C"), array)
+
+
+def converted_if_few(rows: Array, dtype: DType) -> Array:
+    """Few rows in ``dtype``, which spares compiling a kernel for their own."""
+    return rows.astype(dtype, copy=False) if rows.size <= FEW else rows
 
 
 def to_numpy(value: ArrayLike, name: str) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from fastmetrics._inputs.arrays import (
     BOOL,
     CHUNK,
+    FEW,
     INT8,
     INT32,
     INT64,
@@ -50,7 +51,7 @@ class RowCodes(NamedTuple):
     def column(self) -> Column:
         """As ``array``, but in no memory of its own if that would be large."""
         source, table = self.source, self.table
-        if len(source) <= 4096:  # So few are written out at once, and then always have one dtype.
+        if len(source) <= FEW:  # So few are written out at once, and then always have one dtype.
             return self.array()
         # An entry of -1 is one that no row has, unless there are missing rows.
         unchanged = (table == np.arange(self.low, self.low + len(table))) | (table < 0)

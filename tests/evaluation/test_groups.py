@@ -9,6 +9,7 @@ import pytest
 import fastmetrics as fm
 from fastmetrics._inputs.arrays import CHUNK
 from fastmetrics._inputs.factorize import factorize
+from tests.metrics import sample
 
 ROWS = 2 * CHUNK + 77
 """Enough for several parts, each with a table of its own."""
@@ -129,3 +130,12 @@ def test_a_key_outside_the_span_of_a_sample(stray, shift):
     codes, values = factorize(keys, "by")
     assert values.tolist() == sorted({stray, *range(shift, shift + 6)})
     np.testing.assert_array_equal(values[codes], keys)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1"])
+def test_many_rows_are_grouped_in_their_own_dtypes(dtype):
+    (y, p), by = sample("probabilities", 5000), np.arange(5000) % 3
+    y, p = y.astype(dtype), p.astype(np.float32)
+    groups = fm.evaluate(y, p, ["f1", "brier", "log_loss"], by=by).groups
+    expected = fm.evaluate(y[2::3], p[2::3], ["f1", "brier", "log_loss"])
+    assert {name: groups[name][2] for name in expected} == pytest.approx(dict(expected), rel=1e-12)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import CHUNK, FLOAT64, INT32, INT64, Column
+from fastmetrics._inputs.arrays import CHUNK, FLOAT64, INT32, INT64, Column, converted_if_few
 from fastmetrics._inputs.labels import Labels
 from fastmetrics._inputs.tables import filled_table
 from fastmetrics._kernels import groups as loops
@@ -32,7 +32,8 @@ def count_by_group(
 
     def fill(rows: slice, table: Array) -> None:
         weights = None if w is None else w[rows]
-        if not loops.counts_by_group(groups[rows], t[rows], p[rows], weights, low, as_matrix, table, seen):
+        labels = converted_if_few(t[rows], INT64), converted_if_few(p[rows], INT64)
+        if not loops.counts_by_group(groups[rows], *labels, weights, low, as_matrix, table, seen):
             raise RuntimeError(INPUT_CHANGED)
 
     # The narrower the table, the more groups fit in the cache.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import FLOAT64, Column
+from fastmetrics._inputs.arrays import FLOAT64, Column, converted_if_few
 from fastmetrics._inputs.limits import refuse_size
 from fastmetrics._inputs.tables import filled_table
 from fastmetrics._kernels import groups as loops
@@ -21,7 +21,7 @@ def losses_by_group(of: Sum, y: Column, p: Column, w: Column | None, groups: Col
     add = compiled(loops.losses_by_group, loss=losses.given if in_two_steps else of.loss)
 
     def fill(rows: slice, table: Array) -> None:
-        truth, pred = y[rows], p[rows]
+        truth, pred = converted_if_few(y[rows], FLOAT64), converted_if_few(p[rows], FLOAT64)
         if in_two_steps:
             values = np.empty(len(pred))
             compiled(loops.each_loss, **of.bindings[0])(truth, pred, param, values)
