@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import fastmetrics as fm
 from tests.metrics import METRICS, READERS, THOROUGH, assert_close, each, sample, sample_weights
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -77,6 +78,17 @@ def test_layouts_that_are_converted_a_chunk_at_a_time(metric):
         *map(_strided, inputs[2:]),
     ]
     assert_close(metric(*changed), metric(*inputs))
+
+
+@pytest.mark.parametrize("rows", [70_001, 2**18 + 1])
+def test_long_strided_vectors_give_the_same_bits(rows):
+    (y, p), w = sample("real", rows), sample_weights(rows) / 3
+    assert fm.mean_squared_error(_strided(y), p) == fm.mean_squared_error(y, p)
+    backwards = LAYOUTS["reversed"](p)
+    assert fm.r2_score(y, backwards, sample_weight=_strided(w)) == fm.r2_score(y, p, sample_weight=w)
+    y[-1] = np.nan
+    with pytest.raises(fm.InputError, match=f"row {rows - 1}"):
+        fm.mean_squared_error(_strided(y), p)
 
 
 def test_memory_maps(tmp_path):

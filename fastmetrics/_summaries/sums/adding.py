@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import CHUNK, FLOAT64, NUMBERS, Column, cut, native, step_for
+from fastmetrics._inputs.arrays import CHUNK, FEW, FLOAT64, NUMBERS, Column, cut, native, step_for
 from fastmetrics._inputs.domains import FINITE, WEIGHT, Domain
 from fastmetrics._inputs.limits import refuse_size
 from fastmetrics._kernels import losses
@@ -18,6 +19,7 @@ from fastmetrics._kernels.compile import kernel
 from fastmetrics._kernels.elementary import quick_parts
 from fastmetrics._kernels.groups import each_loss
 from fastmetrics._kernels.pool import run, run_chunks
+from fastmetrics._kernels.rows import BLOCK
 from fastmetrics._summaries.slots import Check, Merge, chunk_rows, fold_chunks, merge_slots, slot_count
 from fastmetrics._summaries.sums.scaling import Scaling
 from fastmetrics._types import Array
@@ -30,6 +32,8 @@ class _Kernels(NamedTuple):
 
 WITH_LOGARITHMS = (losses.log_loss, losses.squared_log, losses.poisson, losses.gamma, losses.tweedie)
 """Losses that take so long row by row that it pays to work them out in vectors first."""
+_PIECE = 32 * BLOCK
+"""Whole blocks of ``over_rows``, so that a sum in pieces has the same bits as one of all rows."""
 _QUICK_TWEEDIE = {1.5: losses.tweedie_by_roots, 3.0: losses.inverse_gaussian}
 
 
@@ -87,7 +91,7 @@ class Sum:
 
     def of_numbers(self, y: Array, p: Array, w: Column | None, bounds: Array | None = None) -> Array:
         """As ``of``, for arrays of any dtype and layout."""
-        is_small = bounds is None and y.size <= 4096
+        is_small = bounds is None and y.size <= FEW
         if is_small and y.dtype is p.dtype is FLOAT64 and y.flags.carray and p.flags.carray:
             return self._state(y, p, w, None)  # The same as below, where each step shows in so short a call.
         if y.ndim == 2 and y.strides[0] == y.itemsize and p.strides[0] == p.itemsize:
@@ -102,6 +106,8 @@ class Sum:
                     return self.of_numbers(y[:, j], p[:, j], w, bounds)
 
                 return np.hstack(run(column, outputs) if rows <= CHUNK else list(map(column, range(outputs))))
+        if bounds is None and not self._by_products and _are_long_and_strided(y, p):
+            return self._by_chunks(partial(self._state, strided=True), self._merge, y, p, w, None)
         return self.of(native(y, NUMBERS, FLOAT64), native(p, NUMBERS, FLOAT64), w, bounds)
 
     def of_each_row(self, y: Array, p: Array) -> Array:
@@ -176,14 +182,20 @@ class Sum:
 
             return merge_slots(np.concatenate(run_chunks(of_chunks, len(y), chunk * together)), merge)
 
-    def _state(self, y: Array, p: Array, w: Column | None, bounds: Array | None) -> Array:
+    def _state(
+        self, y: Array, p: Array, w: Column | None, bounds: Array | None, strided: bool = False
+    ) -> Array:
         slots = 1 if bounds is None else len(bounds) - 1
         if w is None and self._by_products and y.ndim == 1:
             state = np.zeros((slots, 1, 2))
             loops.log_loss_by_products(y, p, bounds, self.params.item(0), state, np.empty((2, 128)))
             return state
         for kernels in self._attempts:
-            if y.ndim == 1:
+            if strided:
+                state = np.zeros((slots, 1, self.width))
+                for slot, piece in _gathered(y, p, w, bounds):
+                    kernels.over_rows(*piece, None, self.params, state[slot : slot + 1])
+            elif y.ndim == 1:
                 state = np.zeros((slots, 1, self.width))
                 kernels.over_rows(y, p, w, bounds, self.params, state)
             else:
@@ -211,6 +223,26 @@ class Sum:
         self.truth.check(y, "y_true")
         self.pred.check(p, "y_pred")
         WEIGHT.check(w, "sample_weight")
+
+
+def _are_long_and_strided(y: Array, p: Array) -> bool:
+    """Whether these are vectors such as a matrix's columns, whose copies would take longer than their sums."""
+    if y.ndim > 1 or y.size <= 2 * _PIECE or (y.flags.c_contiguous and p.flags.c_contiguous):
+        return False
+    return y.dtype in NUMBERS and p.dtype in NUMBERS
+
+
+def _gathered(
+    y: Array, p: Array, w: Column | None, bounds: Array | None
+) -> Iterator[tuple[int, tuple[Array, Array, Array | None]]]:
+    """Each slot's rows in contiguous pieces. They all reuse one buffer, which stays in the cache."""
+    buffer = np.empty((2, _PIECE))
+    for slot, (first, last) in enumerate(pairwise([0, len(y)] if bounds is None else bounds.tolist())):
+        for start in range(first, last, _PIECE):
+            stop = min(last, start + _PIECE)
+            truth, pred = buffer[0].view(y.dtype)[: stop - start], buffer[1].view(p.dtype)[: stop - start]
+            truth[:], pred[:] = y[start:stop], p[start:stop]
+            yield slot, (truth, pred, cut(w, start, stop))
 
 
 def merged_by(loop: Callable[[Array, Array], None], a: Array, b: Array) -> Array:
