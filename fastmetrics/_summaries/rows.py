@@ -18,7 +18,6 @@ from fastmetrics._inputs.ordering import Ordering
 from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._summaries.kind import AnyKind, Columns, Summary
 from fastmetrics._summaries.mergeable import Mergeable
-from fastmetrics._summaries.slots import chunk_rows
 from fastmetrics._types import Array
 
 
@@ -123,7 +122,7 @@ class Rows:
             }
 
         with np.errstate(all="ignore"):
-            chunks = run_chunks(of_chunk, self.size, chunk_rows(self.size))
+            chunks = run_chunks(of_chunk, self.size, CHUNK)
             return {name: kind.merge_all([chunk[name] for chunk in chunks]) for name, kind in sharing.items()}
 
     def moved(self, move: Callable[[Column], Column], bounds: Array) -> Rows:

@@ -8,7 +8,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fastmetrics._inputs.arrays import CHUNK
 from fastmetrics._kernels.pool import run_chunks
 from fastmetrics._types import Array
 
@@ -36,18 +35,6 @@ def slots_within(bounds: Array, start: int, stop: int) -> tuple[int, Array]:
     """The first slot that has rows in ``start..stop``, and the bounds of those slots counted from ``start``."""
     first, last = int(bounds.searchsorted(start, "right")) - 1, bounds.searchsorted(stop)
     return first, bounds[first : last + 1].clip(start, stop) - start
-
-
-def chunk_rows(rows: int) -> int:
-    """The rows in each chunk of a float sum: up to ``CHUNK``, and so that 2, 4 or 8 threads end together.
-
-    The last chunk is shorter than the others by about the rows that one thread sums while another wakes.
-    """
-    chunks = -(-rows // CHUNK)
-    if chunks > 32:
-        return CHUNK
-    even_chunks = 1 << (chunks - 1).bit_length()
-    return min(CHUNK, (rows + CHUNK // 4) // even_chunks // 64 * 64)  # Whole cache lines.
 
 
 def merge_slots(states: Array, merge: Merge) -> Array:

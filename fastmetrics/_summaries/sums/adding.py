@@ -20,7 +20,7 @@ from fastmetrics._kernels.elementary import quick_parts
 from fastmetrics._kernels.groups import each_loss
 from fastmetrics._kernels.pool import run, run_chunks
 from fastmetrics._kernels.rows import BLOCK
-from fastmetrics._summaries.slots import Check, Merge, chunk_rows, fold_chunks, merge_slots, slot_count
+from fastmetrics._summaries.slots import Check, Merge, fold_chunks, merge_slots, slot_count
 from fastmetrics._summaries.sums.scaling import Scaling
 from fastmetrics._types import Array
 
@@ -171,16 +171,16 @@ class Sum:
             if bounds is not None or y.ndim > 1 or len(y) <= CHUNK:
                 return fold_chunks(build, len(y), bounds, max(256, CHUNK // outputs), merge)
             # A task takes several chunks of a very long column, and gives each a slot.
-            chunk, together = chunk_rows(len(y)), step_for(len(y), y, p, w) // CHUNK
-            cuts = np.arange(together + 1, dtype=np.int64) * chunk
+            step = step_for(len(y), y, p, w)
 
             def of_chunks(start: int, stop: int) -> Array:
-                chunks = -(-(stop - start) // chunk)
+                if step == CHUNK:
+                    return build(start, stop, None)
                 return build(
-                    start, stop, None if together == 1 else np.minimum(cuts[: chunks + 1], stop - start)
+                    start, stop, np.append(np.arange(0, stop - start, CHUNK, dtype=np.int64), stop - start)
                 )
 
-            return merge_slots(np.concatenate(run_chunks(of_chunks, len(y), chunk * together)), merge)
+            return merge_slots(np.concatenate(run_chunks(of_chunks, len(y), step)), merge)
 
     def _state(
         self, y: Array, p: Array, w: Column | None, bounds: Array | None, strided: bool = False
