@@ -172,13 +172,12 @@ class Sum:
                 return fold_chunks(build, len(y), bounds, max(256, CHUNK // outputs), merge)
             # A task takes several chunks of a very long column, and gives each a slot.
             step = step_for(len(y), y, p, w)
+            cuts = None if step == CHUNK else np.arange(0, step + 1, CHUNK, dtype=np.int64)
 
             def of_chunks(start: int, stop: int) -> Array:
-                if step == CHUNK:
-                    return build(start, stop, None)
-                return build(
-                    start, stop, np.append(np.arange(0, stop - start, CHUNK, dtype=np.int64), stop - start)
-                )
+                if cuts is None or stop - start == step:
+                    return build(start, stop, cuts)
+                return build(start, stop, np.append(cuts[cuts < stop - start], stop - start))
 
             return merge_slots(np.concatenate(run_chunks(of_chunks, len(y), step)), merge)
 
