@@ -147,6 +147,9 @@ def refuse_missing(codes: Array, name: str) -> None:
 
 def span(column: Column) -> tuple[int, int]:
     """The least and the greatest value in a column of integers."""
+    if len(column) <= CHUNK:
+        low, high = loops.span(column[:])
+        return int(low), int(high)
     step = step_for(len(column), column)
     lows, highs = zip(*run_chunks(lambda start, stop: loops.span(column[start:stop]), len(column), step))
     return int(min(lows)), int(max(highs))

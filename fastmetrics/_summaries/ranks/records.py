@@ -134,7 +134,8 @@ def rank_sums(rows: Scored, extras: ExtraSums = NO_EXTRAS, bounds: Array | None 
         return _rank_sums(rows, extras, bounds)
     with np.errstate(all="ignore"):
         records = _rank_sums(rows, extras, bounds)
-    scale = safe_scale(records[:, : NEGATIVE + 1].max())
+    sides = records[:, : NEGATIVE + 1]
+    scale = safe_scale(max(sides.tolist()[0]) if bounds is None else sides.max())  # NumPy's is slow for two.
     if scale != 1:
         rows = rows.scaled(scale)
         records = _rank_sums(rows, extras, bounds)
