@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import TypeAlias
 
@@ -78,3 +78,9 @@ def cuts_near(bounds: Array, rows: int) -> list[int]:
         return [0, len(bounds) - 1]
     firsts = bounds.searchsorted(np.arange(0, bounds[-1], rows), "right") - 1
     return [*np.unique(firsts).tolist(), len(bounds) - 1]
+
+
+def cuts_around(alone: Array, bounds: Array, cuts: Sequence[int] | Array = ()) -> list[int]:
+    """The first slot of each run, and then the number of slots. Runs start at ``cuts``, and some slots go ``alone``."""
+    ends = [0, len(bounds) - 1]
+    return np.unique(np.concatenate([ends, np.asarray(cuts, np.int64), alone, alone + 1])).tolist()

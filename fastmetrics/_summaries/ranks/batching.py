@@ -8,6 +8,7 @@ from typing import TypeVar, cast
 import numpy as np
 
 from fastmetrics._kernels.pool import run
+from fastmetrics._summaries.slots import cuts_around
 from fastmetrics._types import Array
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ def over_slots(
     # Larger batches hold the GIL less often, once there are enough of them for all threads.
     batch_rows = min(max(int(bounds[-1]) // 64, DIRECT_ROWS // 4), DIRECT_ROWS)
     evenly = bounds.searchsorted(np.arange(0, bounds[-1], batch_rows))
-    cuts = np.unique(np.concatenate([[0, len(bounds) - 1], evenly, large_slots, large_slots + 1])).tolist()
+    cuts = cuts_around(large_slots, bounds, evenly)
     is_large = set(large_slots.tolist())
 
     def batch(index: int) -> T | None:

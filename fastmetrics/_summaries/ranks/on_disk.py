@@ -24,6 +24,7 @@ from fastmetrics._summaries.ranks.stored import (
     joined,
     row_bytes,
     spans_of,
+    viewed_or_joined,
 )
 from fastmetrics._summaries.ranks.whole_slots import Finish, SlotRanges, T
 from fastmetrics._types import Array
@@ -110,8 +111,7 @@ def spans_by_range(
     """Each range's rows in their order, in ``file`` or else in memory. So many rows are sorted at a time."""
     dtypes, by_range = common_dtypes(chunks), [list[Span]() for _ in range(ranges.count)]
     for spans in _batches(spans_of(chunks, min(batch_rows, 4 * CHUNK)), batch_rows):
-        is_whole = len(spans) == 1 and spans[0].chunk.dtypes == dtypes
-        rows, bounds, _ = ranges.split(spans[0].rows() if is_whole else joined(spans, dtypes))
+        rows, bounds, _ = ranges.split(viewed_or_joined(spans, dtypes))
         chunk = rows if file is None else file.write(rows)
         for of_range, (start, stop) in zip(by_range, pairwise(bounds.tolist())):
             if stop > start:

@@ -212,3 +212,10 @@ def joined(spans: Sequence[Span], dtypes: DTypes, room: StoredRows | None = None
         for index in range(len(spans)):
             copy(index)
     return out
+
+
+def viewed_or_joined(spans: Sequence[Span], dtypes: DTypes) -> StoredRows:
+    """These rows in one piece. They are copied only if they lie in several spans, or lack these dtypes."""
+    if len(spans) == 1 and spans[0].chunk.dtypes == dtypes:
+        return spans[0].rows()
+    return joined(spans, dtypes)

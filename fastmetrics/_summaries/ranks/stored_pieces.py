@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from typing import Protocol, Self, TypeVar
 
 from fastmetrics._summaries.pieces import Addable, added_up, piece_rows
-from fastmetrics._summaries.ranks.stored import DTypes, Span, StoredRows, joined, row_bytes
+from fastmetrics._summaries.ranks.stored import DTypes, Span, StoredRows, row_bytes, viewed_or_joined
 
 T = TypeVar("T")
 
@@ -50,15 +50,12 @@ class Spans:
         return cls([Span(rows, 0, rows.size)], rows.dtypes, first_row)
 
     def _rows(self, start: int, stop: int) -> StoredRows:
-        """They are copied only if they lie in several spans, or lack the common dtypes."""
         first, last = bisect_right(self._starts, start) - 1, bisect_left(self._starts, stop)
         spans = [
             Span(span.chunk, span.start + max(start - at, 0), min(span.start + stop - at, span.stop))
             for span, at in zip(self._spans[first:last], self._starts[first:last])
         ]
-        if len(spans) == 1 and spans[0].chunk.dtypes == self._dtypes:
-            return spans[0].rows()
-        return joined(spans, self._dtypes)
+        return viewed_or_joined(spans, self._dtypes)
 
     def _cuts(self) -> list[int]:
         """Where pieces start and stop. Those of long spans end with them."""

@@ -17,6 +17,7 @@ from fastmetrics._summaries.kind import Observations, Summaries, Summary
 from fastmetrics._summaries.pieces import Addable, added_up, piece_rows
 from fastmetrics._summaries.resampling import MAX_CELLS_PER_TASK, Design, Resampler
 from fastmetrics._summaries.rows import Rows
+from fastmetrics._summaries.slots import cuts_around
 from fastmetrics._types import Array
 from fastmetrics.evaluation.intervals.estimates import Spread, UnitEstimates, UnitValues
 from fastmetrics.evaluation.intervals.large import FEWEST_ROWS, LargeSample, Piece
@@ -143,7 +144,7 @@ class Sample(UnitEstimates):
     def runs(self) -> list[slice]:
         """The slots in order: each large one by itself, and the others in runs."""
         large = np.flatnonzero(np.diff(self.design.bounds) >= FEWEST_ROWS)
-        cuts = np.unique(np.concatenate([[0, len(self.design.bounds) - 1], large, large + 1])).tolist()
+        cuts = cuts_around(large, self.design.bounds)
         return list(map(slice, cuts, cuts[1:]))
 
     def large(self, slot: int) -> LargeSample | None:

@@ -26,7 +26,7 @@ from fastmetrics._summaries.ranks.whole_slots import SlotRanges
 from fastmetrics._summaries.resampling import Design
 from fastmetrics._summaries.rows import Rows
 from fastmetrics._summaries.sampled_rows import RowReader, SampledSummary
-from fastmetrics._summaries.slots import cuts_near
+from fastmetrics._summaries.slots import cuts_around, cuts_near
 from fastmetrics._types import Array
 from fastmetrics.evaluation._plan import Plan
 from fastmetrics.evaluation.intervals.estimates import Estimates
@@ -204,7 +204,7 @@ def _cuts(bounds: Array, columns: int) -> list[int]:
     """The first slot of each run, and then the number of slots. ``columns`` counts those of all models."""
     rows = max(PIECE_CELLS // columns, FEWEST_ROWS)
     large = np.flatnonzero(np.diff(bounds) >= rows)
-    return np.unique(np.concatenate([[0], cuts_near(bounds, rows), large, large + 1])).tolist()
+    return cuts_around(large, bounds, cuts_near(bounds, rows))
 
 
 def _by_run(stream: Stream, cuts: list[int]) -> Sequence[StoredPieces]:
